@@ -1,0 +1,1 @@
+"""Runs any submission over a folder of photos, as the platform does."""

@@ -1,0 +1,62 @@
+"""The platform's rules for requirements.txt."""
+
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+from hybridwing_ingest.submission import SubmissionError
+
+WHITELIST = (
+    "pytorch tensorflow numpy scikit-learn keras torch open-clip-torch torchvision transformers "
+    "pandas Pillow scipy tqdm pyarrow duckdb matplotlib xgboost nflows lightgbm seaborn iminuit "
+    "timm torchaudio catboost plotly opencv-python-headless albumentations"
+).split()
+_SPELLINGS = {name.lower(): name for name in WHITELIST}
+_SPELLINGS |= {"pil": "Pillow", "sklearn": "scikit-learn", "open-clip": "open-clip-torch"}
+_SPELLINGS |= dict.fromkeys(("cv2", "opencv-python"), "opencv-python-headless")
+
+
+def whitelisted_as(name: str) -> str | None:
+    """The whitelist's spelling of a package or module name."""
+    return _SPELLINGS.get(name.lower().replace("_", "-"))
+
+
+def read_requirements(folder: Path) -> list[str]:
+    path = folder / "requirements.txt"
+    if not path.is_file():
+        return []
+    return [
+        line.strip() for line in path.read_text(encoding="utf-8", errors="replace").splitlines()
+    ]
+
+
+def _fault(line: str) -> str | None:
+    name = re.split(r"[^\w.-]", line)[0]
+    if not line or line.startswith("#"):
+        return "blank lines and comments abort the run; delete it"
+    if not line.isascii():
+        return "it holds a byte-order mark or other hidden characters; save the file as plain ASCII"
+    if not re.fullmatch(r"[\w.-]+(==\w[\w.+*]*)?", line):
+        return f"write only `{name}` or `{name}==VERSION`"
+    if name == "pytorch":
+        return "it is whitelisted, but pip cannot install it; write torch"
+    if name in WHITELIST:
+        return None
+    if spelling := whitelisted_as(name):
+        return f"spell it {spelling}"
+    return f"{name} is not on the whitelist, which is: {', '.join(WHITELIST)}"
+
+
+def requirement_faults(lines: list[str]) -> list[str]:
+    return [
+        f"requirements.txt, line {number} ({line!r}): {fault}"
+        for number, line in enumerate(lines, 1)
+        if (fault := _fault(line))
+    ]
+
+
+def install_requirements(lines: list[str]) -> None:
+    for line in lines:
+        if subprocess.run([sys.executable, "-m", "pip", "install", "--quiet", line]).returncode:
+            raise SubmissionError(f"pip could not install {line}")

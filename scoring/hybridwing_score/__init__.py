@@ -1,0 +1,1 @@
+"""The leaderboard's metrics, their intervals and the results page."""

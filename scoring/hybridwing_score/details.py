@@ -1,0 +1,82 @@
+"""Everything beyond the organisers' eight figures."""
+
+from collections import Counter
+from typing import Any
+
+import numpy as np
+
+from hybridwing_score import metrics
+from hybridwing_score.inputs import Reference
+
+TITLES = {
+    "A": "Species A",
+    "major": "Signal (major)",
+    "minor": "Non-signal (minor)",
+    "mimic": "Mimic (species B)",
+}
+
+
+def group_details(
+    labels: metrics.Labels, scores: np.ndarray, name: str, target: float
+) -> dict[str, float]:
+    rows = labels.within(name)
+    hybrid = labels.hybrid[rows]
+    hybrids = int(hybrid.sum())
+    details: dict[str, float] = {"hybrids": hybrids, "non_hybrids": len(hybrid) - hybrids}
+    cut = metrics.species_threshold(labels, scores, name, target)
+    if cut is not None:
+        flagged = scores[rows] > cut
+        found, false_alarms = int((flagged & hybrid).sum()), int((flagged & ~hybrid).sum())
+        details |= {"threshold": cut, "found": found, "false_alarms": false_alarms}
+        if hybrids:
+            details |= {
+                "recall": found / hybrids,
+                "f1": 2 * found / (hybrids + found + false_alarms),
+            }
+        if flagged.any():
+            details["precision"] = found / (found + false_alarms)
+    if metrics.has_both(hybrid):
+        details["roc_auc"] = metrics.roc_auc(hybrid, scores[rows])
+        details["average_precision"] = metrics.average_precision(hybrid, scores[rows])
+    return details
+
+
+def _cross_name(name: str) -> str:
+    """`b x a` and `a x b` are one cross."""
+    return " x ".join(sorted(name.split(" x ")))
+
+
+def subspecies_details(
+    reference: Reference, scores: np.ndarray, target: float
+) -> list[dict[str, Any]]:
+    """For a cross, `share` is its recall; for a pure subspecies, its rate of false alarms."""
+    labels = reference.labels
+    photos: Counter[tuple[str, bool, str]] = Counter()
+    flagged = photos.copy()
+    for group in metrics.GROUPS if any(reference.subspecies) else ():
+        cut = metrics.species_threshold(labels, scores, group, target)
+        for row in np.nonzero(labels.within(group))[0] if cut is not None else ():
+            key = (
+                group,
+                bool(labels.hybrid[row]),
+                _cross_name(reference.subspecies[row]) or "(unnamed)",
+            )
+            photos[key] += 1
+            flagged[key] += bool(scores[row] > cut)
+    return [
+        dict(zip(("group", "hybrid", "name"), key, strict=True))
+        | {"photos": count, "flagged": flagged[key], "share": flagged[key] / count}
+        for key, count in sorted(photos.items())
+    ]
+
+
+def explain_gaps(labels: metrics.Labels, figures: dict[str, float]) -> list[str]:
+    undefined = [title for key, title in metrics.LEADERBOARD.items() if key not in figures]
+    lacking = [
+        f"{kind} in the group {group}"
+        for group in metrics.GROUPS
+        for kind, wanted in (("hybrids", True), ("non-hybrids", False))
+        if not (labels.within(group) & (labels.hybrid == wanted)).any()
+    ]
+    note = f"Not defined: {', '.join(undefined)}. The reference has no {' and no '.join(lacking)}."
+    return [note] if undefined else []

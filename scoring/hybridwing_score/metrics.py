@@ -1,0 +1,96 @@
+"""The leaderboard's metrics, as pure functions of scores and labels. All are O(n log n)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+TARGET = 0.95
+GROUPS = ("major", "minor", "mimic")
+# The organisers' keys, in their order, with the names that we show.
+LEADERBOARD = {
+    "A_score_major_recall": "Signal recall",
+    "A_score_minor_recall": "Non-signal recall",
+    "A_PRC_AUC": "Species A AP",
+    "A_PRC_AUC_major": "Signal AP",
+    "A_PRC_AUC_minor": "Non-signal AP",
+    "mimic_recall": "Mimic recall",
+    "mimic_PRC_AUC": "Mimic AP",
+    "challenge_score": "Challenge score",
+}
+RECALL_KEYS = dict(zip(GROUPS, (key for key in LEADERBOARD if key.endswith("recall")), strict=True))
+AP_KEYS = {
+    "A": "A_PRC_AUC",
+    "major": "A_PRC_AUC_major",
+    "minor": "A_PRC_AUC_minor",
+    "mimic": "mimic_PRC_AUC",
+}
+
+
+@dataclass(frozen=True)
+class Labels:
+    hybrid: np.ndarray  # Boolean.
+    group: np.ndarray  # Indices into GROUPS.
+
+    def take(self, rows: np.ndarray) -> "Labels":
+        return Labels(self.hybrid[rows], self.group[rows])
+
+    def within(self, name: str) -> np.ndarray:
+        """The photos of a group, or of species "A"."""
+        return self.group < 2 if name == "A" else self.group == GROUPS.index(name)
+
+    def species_of(self, name: str) -> np.ndarray:
+        return self.within("mimic" if name == "mimic" else "A")
+
+
+def threshold(pure_scores: np.ndarray, *, target: float = TARGET) -> float:
+    """The lowest score at or below which at least `target` of the non-hybrids lie."""
+    shares = np.arange(1, len(pure_scores) + 1) / len(pure_scores)
+    return float(np.sort(pure_scores)[np.searchsorted(shares, target)])
+
+
+def curve(hybrid: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Hybrids found and false alarms, from none, as the threshold passes each distinct score."""
+    order = np.argsort(-scores)
+    ends = np.r_[np.nonzero(np.diff(scores[order]))[0], len(scores) - 1]
+    found = np.cumsum(hybrid[order])[ends]
+    return np.r_[0, found], np.r_[0, ends + 1 - found]
+
+
+# These two are scikit-learn's definitions, without the input checks that take most of its time.
+def average_precision(hybrid: np.ndarray, scores: np.ndarray) -> float:
+    found, false = curve(hybrid, scores)
+    return float(np.diff(found) @ (found[1:] / (found + false)[1:]) / found[-1])
+
+
+def roc_auc(hybrid: np.ndarray, scores: np.ndarray) -> float:
+    found, false = curve(hybrid, scores)
+    return float(np.diff(false) @ (found[1:] + found[:-1]) / (2 * found[-1] * false[-1]))
+
+
+def has_both(hybrid: np.ndarray) -> bool:
+    return bool(hybrid.any() and not hybrid.all())
+
+
+def species_threshold(labels: Labels, scores: np.ndarray, name: str, target: float) -> float | None:
+    pure = scores[labels.species_of(name) & ~labels.hybrid]
+    return threshold(pure, target=target) if len(pure) else None
+
+
+def leaderboard(labels: Labels, scores: np.ndarray, *, target: float = TARGET) -> dict[str, float]:
+    """The organisers' eight figures, less those that these labels leave undefined."""
+    figures = {}
+    for name, key in RECALL_KEYS.items():
+        hybrids = scores[labels.within(name) & labels.hybrid]
+        cut = species_threshold(labels, scores, name, target)
+        if len(hybrids) and cut is not None:
+            figures[key] = float(np.mean(hybrids > cut))
+    if len(figures) == len(GROUPS):
+        recalls = list(figures.values())
+        figures["challenge_score"] = (
+            3 / sum(1 / recall for recall in recalls) if all(recalls) else 0.0
+        )
+    for name, key in AP_KEYS.items():
+        rows = labels.within(name)
+        if has_both(labels.hybrid[rows]):
+            figures[key] = average_precision(labels.hybrid[rows], scores[rows])
+    return {key: figures[key] for key in LEADERBOARD if key in figures}

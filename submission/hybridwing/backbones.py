@@ -1,0 +1,60 @@
+"""The three families of image backbone, rebuilt from a description with no download."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from hybridwing.errors import HybridwingError
+
+
+@dataclass(frozen=True)
+class BackboneSpec:
+    family: str  # "open_clip", "timm" or "dinov2"
+    name: str
+    mean: list[float]
+    std: list[float]
+    config: dict[str, Any] = field(default_factory=dict)
+
+
+def build_tower(spec: BackboneSpec) -> nn.Module:
+    """The family's own module, without trained weights. Each library is imported only if needed."""
+    if spec.family == "timm":
+        import timm
+
+        return timm.create_model(**spec.config, pretrained=False, num_classes=0)
+    if spec.family == "open_clip":
+        # The public factory would also build the text tower, which is never used.
+        from open_clip.model import _build_vision_tower
+
+        return _build_vision_tower(**spec.config)
+    if spec.family == "dinov2":
+        from transformers import Dinov2Config, Dinov2Model
+
+        return Dinov2Model(Dinov2Config(**spec.config))
+    raise HybridwingError(f"unknown backbone family {spec.family!r}")
+
+
+class Backbone(nn.Module):
+    """Images [N, 3, H, W] in 0..1 -> embeddings [N, D]."""
+
+    mean: Tensor
+    std: Tensor
+
+    def __init__(self, spec: BackboneSpec, tower: nn.Module | None = None) -> None:
+        super().__init__()
+        self.spec = spec
+        self.tower = build_tower(spec) if tower is None else tower
+        self.register_buffer("mean", torch.tensor(spec.mean).view(3, 1, 1), persistent=False)
+        self.register_buffer("std", torch.tensor(spec.std).view(3, 1, 1), persistent=False)
+
+    def normalise(self, images: Tensor) -> Tensor:
+        return ((images - self.mean) / self.std).contiguous(memory_format=torch.channels_last)
+
+    def forward(self, images: Tensor) -> Tensor:
+        output = self.tower(self.normalise(images))
+        if self.spec.family == "dinov2":
+            tokens = output.last_hidden_state
+            return torch.cat([tokens[:, 0], tokens[:, 1:].mean(dim=1)], dim=1)
+        return output

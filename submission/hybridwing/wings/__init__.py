@@ -1,0 +1,1 @@
+"""Finding detached wings in a photo, and normalising them to plates."""

@@ -1,0 +1,71 @@
+"""The wing finder's two small networks."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+FRAME = 224  # Every photo is squashed to this square before wings are looked for.
+POSE_CROP = 32
+POSES = ("left forewing", "right forewing", "left hindwing", "right hindwing", "no wing")
+
+
+def _convolution(inputs: int, outputs: int, stride: int = 1) -> nn.Sequential:
+    return nn.Sequential(
+        nn.Conv2d(inputs, outputs, 3, stride, 1, bias=False), nn.BatchNorm2d(outputs), nn.ReLU(True)
+    )
+
+
+class Segmenter(nn.Module):
+    """A U-Net that marks wings, and their cores, which stay apart where two wings touch."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        widths = (16, 24, 32, 48, 64)
+        pairs = list(zip(widths, widths[1:], strict=False))
+        self.stem = _convolution(3, widths[0], 2)
+        self.down = nn.ModuleList(
+            nn.Sequential(_convolution(fine, coarse, 2), _convolution(coarse, coarse))
+            for fine, coarse in pairs
+        )
+        self.narrow = nn.ModuleList(nn.Conv2d(coarse, fine, 1) for fine, coarse in pairs)
+        self.up = nn.ModuleList(_convolution(fine, fine) for fine, _ in pairs)
+        self.out = nn.Conv2d(widths[0], 2 * 4, 1)
+
+    def forward(self, photos: Tensor) -> Tensor:
+        """[N, 3, H, W] in 0..1 -> logits [N, (wing, core), H, W]."""
+        levels = [self.stem(photos * 2 - 1)]
+        for down in self.down:
+            levels.append(down(levels[-1]))
+        features = levels.pop()
+        for level in reversed(range(len(levels))):
+            coarse = functional.interpolate(self.narrow[level](features), scale_factor=2.0)
+            features = self.up[level](levels[level] + coarse)
+        return functional.pixel_shuffle(self.out(features), 2)
+
+
+class Poser(nn.Module):
+    """Says which wing a whitened crop shows, and by what angle it is turned."""
+
+    outlines: Tensor
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.body = nn.Sequential(
+            _convolution(4, 24, 2),
+            _convolution(24, 24),
+            _convolution(24, 48, 2),
+            _convolution(48, 48),
+            _convolution(48, 64, 2),
+            nn.Flatten(),
+            nn.Linear(64 * (POSE_CROP // 8) ** 2, 128),
+            nn.ReLU(True),
+        )
+        self.pose = nn.Linear(128, len(POSES))
+        self.direction = nn.Linear(128, 4 * 2)
+        # The mean masks of an intact left forewing and hindwing: the yardstick of quality.
+        self.register_buffer("outlines", torch.zeros(2, POSE_CROP, POSE_CROP))
+
+    def forward(self, crops: Tensor) -> tuple[Tensor, Tensor]:
+        """[N, RGB and mask, 32, 32] -> logits [N, 5], and each wing pose's x axis [N, 4, 2]."""
+        features = self.body(crops * 2 - 1)
+        return self.pose(features), self.direction(features).unflatten(1, (4, 2))

@@ -1,0 +1,33 @@
+"""Which wing a shape is, and which way it points, from its outline and veins alone."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from hybridwing.wings.geometry import cut_small, turned, whitening_frame
+from hybridwing.wings.networks import Poser
+
+_MIRRORED_POSES = [1, 0, 3, 2, 4]
+
+
+@torch.inference_mode()
+def read_poses(poser: Poser, photo: Tensor, masks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For [N, H, W] masks: probabilities of POSES [N, 5], and each wing pose's frame [N, 4, 2, 3].
+
+    The eight quarter turns and mirrors of each crop vote, so turning a photo changes nothing.
+    """
+    frames = np.stack([whitening_frame(mask) for mask in masks])
+    crops = cut_small(photo, masks, frames)
+    views = [side.rot90(turns, (2, 3)) for side in (crops, crops.flip(3)) for turns in range(4)]
+    logits, axes = (output.unflatten(0, (2, 4, -1)) for output in poser(torch.cat(views)))
+
+    # As complex numbers, the axes turn back with a product and mirror back with a conjugate.
+    turn_back = torch.tensor([1, 1j, -1, -1j])[:, None, None]
+    plain, mirrored = (torch.view_as_complex(axes.contiguous()) * turn_back).sum(dim=1)
+    x_axes = torch.view_as_real(plain - mirrored[:, _MIRRORED_POSES[:4]].conj()).numpy()
+    votes = (logits[0] + logits[1][..., _MIRRORED_POSES]).mean(dim=0) / 2
+    posed = [
+        [turned(frame, axis, pose % 2 == 1) for pose, axis in enumerate(wing_axes)]
+        for frame, wing_axes in zip(frames, x_axes, strict=True)
+    ]
+    return votes.softmax(dim=1).numpy(), np.array(posed)

@@ -1,0 +1,1 @@
+"""Training of hybrid detectors and species classifiers."""

@@ -1,0 +1,79 @@
+"""Augmentation of whole batches on the training device, with its own draw for every image.
+
+Random numbers come from a NumPy generator that the caller seeds per step, so a resumed run and
+every device draw the same ones.
+"""
+
+import numpy as np
+import torch
+from pydantic import BaseModel, ConfigDict, Field
+from torch import Tensor
+from torch.nn import functional
+
+
+class Augmentation(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    min_area: float = Field(
+        1.0, gt=0, le=1
+    )  # The random crop keeps this share of the area or more.
+    aspect: float = Field(0.0, ge=0, lt=1)  # Its aspect ratio is 1 ± this.
+    degrees: float = Field(0.0, ge=0, le=180)
+    shift: float = Field(0.0, ge=0, le=1)
+    horizontal_flip: float = Field(0.0, ge=0, le=1)
+    vertical_flip: float = Field(0.0, ge=0, le=1)
+    perspective: float = Field(0.0, ge=0, le=0.5)
+    perspective_chance: float = Field(0.0, ge=0, le=1)
+    brightness: float = Field(0.0, ge=0, le=1)
+    contrast: float = Field(0.0, ge=0, le=1)
+    saturation: float = Field(0.0, ge=0, le=1)
+    hue: float = Field(0.0, ge=0, le=0.5)  # In turns of the colour wheel.
+
+
+def _homographies(count: int, how: Augmentation, random: np.random.Generator) -> np.ndarray:
+    """[count, 3, 3] maps from output to input coordinates."""
+    area = random.uniform(how.min_area, 1, count)
+    aspect = random.uniform(1 - how.aspect, 1 + how.aspect, count)
+    extent = np.minimum(np.sqrt(np.c_[area * aspect, area / aspect]), 1)
+    flips = random.random((count, 2)) < (how.horizontal_flip, how.vertical_flip)
+    angle = np.radians(random.uniform(-how.degrees, how.degrees, count))
+    turn = np.stack([np.c_[np.cos(angle), -np.sin(angle)], np.c_[np.sin(angle), np.cos(angle)]], 1)
+
+    matrices = np.tile(np.eye(3), (count, 1, 1))
+    matrices[:, :2, :2] = (extent * np.where(flips, -1, 1))[:, :, None] * turn
+    matrices[:, :2, 2] = random.uniform(-1, 1, (count, 2)) * (1 - extent)
+    matrices[:, :2, 2] += 2 * random.uniform(-how.shift, how.shift, (count, 2))
+    tilted = random.random((count, 1)) < how.perspective_chance
+    matrices[:, 2, :2] = tilted * random.uniform(-0.5, 0.5, (count, 2)) * how.perspective
+    return matrices
+
+
+def warp(
+    images: Tensor, how: Augmentation, size: tuple[int, int], random: np.random.Generator
+) -> Tensor:
+    """Crop, turn, shift, flip and tilt [N, C, H, W] images to `size`, in one resampling."""
+    matrices = torch.from_numpy(_homographies(len(images), how, random)).to(images)
+    rows, columns = ((torch.arange(side).to(images) * 2 + 1) / side - 1 for side in size)
+    y, x = torch.meshgrid(rows, columns, indexing="ij")
+    points = torch.stack([x, y, torch.ones_like(x)], dim=-1).flatten(0, 1) @ matrices.mT
+    grid = (points[..., :2] / points[..., 2:]).unflatten(1, size)
+    return functional.grid_sample(images, grid, align_corners=False)
+
+
+def jitter_colour(images: Tensor, how: Augmentation, random: np.random.Generator) -> Tensor:
+    """Vary the brightness, contrast, saturation and hue of [N, 3, H, W] images in 0..1."""
+    brightness, contrast, saturation = (
+        random.uniform(1 - amount, 1 + amount, (len(images), 1, 1))
+        for amount in (how.brightness, how.contrast, how.saturation)
+    )
+    angle = 2 * np.pi * random.uniform(-how.hue, how.hue, (len(images), 1, 1))
+    # A change of hue is a turn of the colour cube about its grey diagonal.
+    grey = np.full((3, 3), 1 / 3)
+    quarter_turn = np.array([[0, -1, 1], [1, 0, -1], [-1, 1, 0]]) / np.sqrt(3)
+    colour = grey + saturation * (np.cos(angle) * (np.eye(3) - grey) + np.sin(angle) * quarter_turn)
+
+    mix = torch.from_numpy(brightness * contrast * colour).to(images)
+    level = torch.from_numpy(brightness * (1 - contrast)).to(images)
+    pixels = images.flatten(2)
+    jittered = mix @ pixels + level * pixels.mean(dim=(1, 2), keepdim=True)
+    return jittered.clamp_(0, 1).view(images.shape)

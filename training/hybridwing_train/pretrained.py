@@ -1,0 +1,104 @@
+"""Loading a named backbone's published weights. A failure is never papered over."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from huggingface_hub import hf_hub_download
+from torch import nn
+
+from hybridwing.backbones import Backbone, BackboneSpec, build_tower
+from hybridwing.errors import HybridwingError
+
+IMAGENET = [0.485, 0.456, 0.406], [0.229, 0.224, 0.225]
+_SHORT_NAMES = {name: f"hf-hub:imageomics/{name}" for name in ("bioclip", "bioclip-2")}
+_DINOV2_KEYS = (
+    "hidden_size num_hidden_layers num_attention_heads mlp_ratio hidden_act layer_norm_eps "
+    "image_size patch_size qkv_bias layerscale_value use_swiglu_ffn"
+).split()
+
+
+def _read_config(name: str, filename: str) -> dict[str, Any]:
+    path = Path(name) / filename if Path(name).is_dir() else Path(hf_hub_download(name, filename))
+    return json.loads(path.read_text(encoding="utf-8"))
+
+
+def _open_clip(name: str, pretrained: bool, size: int) -> tuple[BackboneSpec, nn.Module | None]:
+    import open_clip
+
+    source = name.removeprefix("hf-hub:")
+    published = _read_config(source, "open_clip_config.json")
+    model, preprocess = published["model_cfg"], published.get("preprocess_cfg", {})
+    config = {
+        "embed_dim": model["embed_dim"],
+        "vision_cfg": model["vision_cfg"] | {"image_size": size},
+        "quick_gelu": model.get("quick_gelu", False),
+    }
+    mean = list(preprocess.get("mean", open_clip.OPENAI_DATASET_MEAN))
+    std = list(preprocess.get("std", open_clip.OPENAI_DATASET_STD))
+    is_folder = Path(name).is_dir()
+    spec = BackboneSpec("open_clip", Path(name).name if is_folder else name, mean, std, config)
+    if not pretrained:
+        return spec, None
+    location = f"local-dir:{name}" if is_folder else name
+    return spec, open_clip.create_model(
+        location, require_pretrained=True, force_image_size=size
+    ).visual
+
+
+def _timm(name: str, pretrained: bool, size: int) -> tuple[BackboneSpec, nn.Module | None]:
+    import timm
+
+    config: dict[str, Any] = {"model_name": name.removeprefix("timm/")}
+    published = timm.get_pretrained_cfg(config["model_name"])
+    if published is None:
+        raise ValueError("timm has no model of that name")
+    if published.fixed_input_size:
+        config["img_size"] = size
+    spec = BackboneSpec("timm", name, list(published.mean), list(published.std), config)
+    return spec, timm.create_model(**config, pretrained=True, num_classes=0) if pretrained else None
+
+
+def _dinov2(name: str, pretrained: bool, size: int) -> tuple[BackboneSpec, nn.Module | None]:
+    from transformers import Dinov2Model
+
+    published = _read_config(name, "config.json")
+    if published.get("model_type") != "dinov2":
+        raise ValueError(f"its model_type is {published.get('model_type')!r}, not dinov2")
+    config = {key: published[key] for key in _DINOV2_KEYS if key in published}
+    spec = BackboneSpec(
+        "dinov2", Path(name).name if Path(name).is_dir() else name, *IMAGENET, config
+    )
+    if not pretrained:
+        return spec, None
+    tower, report = Dinov2Model.from_pretrained(name, output_loading_info=True)
+    if report["missing_keys"]:
+        raise ValueError(f"its weights lack {sorted(report['missing_keys'])[0]}")
+    return spec, tower
+
+
+def load_backbone(name: str, pretrained: bool, size: int) -> Backbone:
+    name = _SHORT_NAMES.get(name, name)
+    if name.startswith("hf-hub:") or (Path(name) / "open_clip_config.json").is_file():
+        family = _open_clip
+    elif name.startswith("timm/"):
+        family = _timm
+    elif "dinov2" in name or (Path(name) / "config.json").is_file():
+        family = _dinov2
+    else:
+        raise HybridwingError(
+            f"unknown backbone {name!r}; write hf-hub:ORG/NAME (open_clip), timm/NAME, "
+            "facebook/dinov2-SIZE, or the folder of an open_clip or DINOv2 model"
+        )
+    try:
+        spec, tower = family(name, pretrained, size)
+    except Exception as error:  # Three libraries and the hub each raise their own kinds.
+        raise HybridwingError(
+            f"cannot get the weights of {name}: {str(error).strip().splitlines()[0]}\n"
+            "Point `--set backbone=FOLDER` at a local copy, or choose a recipe on another backbone: "
+            "wings-cpu or paper-cpu for hybrids, cpu for species."
+        ) from error
+    backbone = Backbone(spec, build_tower(spec) if tower is None else tower)
+    if spec.family == "dinov2":  # Unused here, and distributed training rejects idle parameters.
+        backbone.get_parameter("tower.embeddings.mask_token").requires_grad_(False)
+    return backbone

@@ -1,0 +1,81 @@
+"""Measuring a saved species classifier on a labelled collection."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from tqdm import tqdm
+
+from hybridwing.errors import HybridwingError, PhotoError
+from hybridwing.parallel import map_photos
+from hybridwing.saved import model_folder
+from hybridwing.species import SpeciesClassifier
+from hybridwing_score.tables import clean_label, name_some
+from hybridwing_train.species.index import (
+    SPLIT_FILE,
+    index_collection,
+    read_groups,
+    read_seen_digests,
+)
+from hybridwing_train.species.measure import measure
+from hybridwing_train.species.report import write_report
+from hybridwing_train.store import digest_pixels
+
+
+def evaluate_species(
+    model: Path,
+    source: Path,
+    out: Path,
+    *,
+    adjust: bool = False,
+    images: Path | None = None,
+    groups: Path | None = None,
+) -> dict[str, Any]:
+    classifier = SpeciesClassifier(model, adjust=adjust)
+    collection, group_names = index_collection(source, images), read_groups(groups)
+    numbers = {clean_label(name): number for number, name in enumerate(classifier.model.classes)}
+    split_file = model_folder(model).resolve().parent / SPLIT_FILE
+    seen = read_seen_digests(split_file) if split_file.exists() else set()
+    known = [
+        (path, numbers[clean_label(name)])
+        for path, name in zip(collection.paths, collection.species, strict=True)
+        if clean_label(name) in numbers
+    ]
+    unusable, familiar = [f"{name} (missing)" for name in collection.missing], []
+
+    def logits(photo: tuple[Path, int]) -> np.ndarray | None:
+        try:
+            pixels, _ = classifier.read(photo[0])
+        except PhotoError as error:
+            unusable.append(f"{photo[0].name} ({error})")
+            return None
+        if digest_pixels(pixels) in seen:
+            familiar.append(photo[0])
+            return None
+        return classifier.logits(pixels)
+
+    outputs = tqdm(map_photos(logits, known), total=len(known), unit="photo", mininterval=1)
+    judged = [
+        (*photo, output) for output, photo in zip(outputs, known, strict=True) if output is not None
+    ]
+
+    notes = []
+    if unknown := sorted({name for name in collection.species if clean_label(name) not in numbers}):
+        notes.append(f"Left out, as the model does not know them: {name_some(unknown)}.")
+    if unusable:
+        notes.append(f"Left out as unusable: {name_some(sorted(unusable))}.")
+    if familiar:
+        notes.append(
+            f"Left out: {len(familiar)} photos that the model was trained or calibrated on."
+        )
+    if not split_file.exists():
+        notes.append(
+            f"The run's {SPLIT_FILE} is not beside the model, so any training photos here are counted."
+        )
+    if not judged:
+        raise HybridwingError(f"no photo is left to evaluate on. {' '.join(notes)}")
+    paths, labels, rows = zip(*judged, strict=True)
+    result = measure(classifier.model, np.stack(rows), np.array(labels), adjust, group_names)
+    result["notes"] += notes
+    write_report(result, paths, out)
+    return result

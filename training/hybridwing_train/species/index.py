@@ -1,0 +1,116 @@
+"""Listing a species collection and splitting it. Nothing here opens a photo."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from hybridwing.errors import HybridwingError
+from hybridwing.photos import SUFFIXES, is_litter, walk_files
+from hybridwing_score.tables import clean_label, read_table
+from hybridwing_train.labels import locate
+from hybridwing_train.sampling import hold_out
+
+PARTS = ("train", "validation", "test")
+SPLIT_FILE = "split.csv"
+
+
+@dataclass(frozen=True)
+class Collection:
+    paths: list[Path]
+    species: list[str]
+    missing: list[str]  # Names in a table that match no file.
+
+    def without_rare(self, min_photos: int) -> tuple["Collection", dict[str, int]]:
+        rare = {
+            name: count
+            for name, count in sorted(Counter(self.species).items())
+            if count < min_photos
+        }
+        kept = [row for row, name in enumerate(self.species) if name not in rare]
+        return Collection(
+            [self.paths[row] for row in kept], [self.species[row] for row in kept], self.missing
+        ), rare
+
+
+def _one_spelling(names: Sequence[str]) -> list[str]:
+    first: dict[str, str] = {}
+    spelling = {
+        name: first.setdefault(clean_label(name), " ".join(name.split()))
+        for name in dict.fromkeys(names)
+    }
+    return [spelling[name] for name in names]
+
+
+def index_collection(source: Path, images: Path | None = None) -> Collection:
+    """From a folder that holds a folder per species, or from a table of filename and species."""
+    if source.is_dir():
+        folders = [
+            path for path in sorted(source.iterdir()) if path.is_dir() and not is_litter(path.name)
+        ]
+        found = [
+            (path, folder.name)
+            for folder in folders
+            for path in walk_files(folder)
+            if path.suffix.lower() in SUFFIXES
+        ]
+        if not found:
+            raise HybridwingError(f"{source} needs a folder of photos for each species")
+        return Collection(
+            [path for path, _ in found], _one_spelling([name for _, name in found]), []
+        )
+
+    table = read_table(source, ["filename", "species"])
+    if "" in (labels := table.labels("species")):
+        raise table.error(labels.index(""), "the species is empty")
+    names = table.filenames()
+    rows = list(
+        zip(
+            names,
+            locate(names, images or source.parent),
+            _one_spelling(table.columns["species"]),
+            strict=True,
+        )
+    )
+    return Collection(
+        [path for _, path, _ in rows if path],
+        [species for _, path, species in rows if path],
+        [name for name, path, _ in rows if not path],
+    )
+
+
+def split(
+    labels: np.ndarray, digests: Sequence[str], test: float, validation: float, seed: int
+) -> np.ndarray:
+    """An index into PARTS for each photo, by species. Copies of a photo all go to one part."""
+    _, firsts, original = np.unique(digests, return_index=True, return_inverse=True)
+    parts = np.where(hold_out(labels[firsts], test, seed), 2, 0)
+    rest = np.nonzero(parts == 0)[0]
+    parts[rest[hold_out(labels[firsts][rest], validation, seed + 1)]] = 1
+    return parts[original]
+
+
+def read_seen_digests(path: Path) -> set[str]:
+    """The photos that shaped a model, by the split file of its run."""
+    columns = read_table(path, ["part", "digest"]).columns
+    return {
+        digest
+        for part, digest in zip(columns["part"], columns["digest"], strict=True)
+        if part != "test"
+    }
+
+
+def read_groups(path: Path | None) -> dict[str, str]:
+    """Group names by cleaned species name."""
+    if path is None:
+        return {}
+    table = read_table(path, ["species", "group"])
+    groups: dict[str, str] = {}
+    for index, (species, group) in enumerate(
+        zip(table.labels("species"), _one_spelling(table.columns["group"]), strict=True)
+    ):
+        if groups.setdefault(species, group) != group:
+            raise table.error(index, f"{species} is already in the group {groups[species]}")
+    return groups

@@ -1,0 +1,119 @@
+"""The figures of the species report."""
+
+from collections import Counter
+from typing import Any
+
+import numpy as np
+from scipy.stats import binomtest
+
+from hybridwing.saved import SavedModel
+from hybridwing.species import Calibration
+from hybridwing_score.tables import clean_label
+from hybridwing_train.species.calibrate import accuracy_by_coverage
+
+MOST_PAIRS = 15
+CURVE_POINTS = 200
+
+
+def _share(part: float, whole: float) -> float | None:
+    return float(part / whole) if whole else None
+
+
+def _per_species(model: SavedModel, labels: np.ndarray, named: np.ndarray) -> list[dict[str, Any]]:
+    true, predicted, right = (
+        np.bincount(values, minlength=len(model.classes))
+        for values in (labels, named, labels[named == labels])
+    )
+    return [
+        {
+            "species": name,
+            "training_photos": model.calibration["training_photos"][index],
+            "true": int(true[index]),
+            "predicted": int(predicted[index]),
+            "right": int(right[index]),
+            "precision": _share(right[index], predicted[index]),
+            "recall": _share(right[index], true[index]),
+        }
+        for index, name in enumerate(model.classes)
+    ]
+
+
+def _means(species: list[dict[str, Any]]) -> dict[str, float]:
+    """Over the species that have photos here. One that is never predicted has a precision of 0."""
+    present = [row for row in species if row["true"]]
+    return {
+        "top1": sum(row["right"] for row in present) / sum(row["true"] for row in present),
+        "mean_precision": float(np.mean([row["precision"] or 0 for row in present])),
+        "mean_recall": float(np.mean([row["recall"] for row in present])),
+    }
+
+
+def _per_group(species: list[dict[str, Any]], groups: dict[str, str]) -> list[dict[str, Any]]:
+    members: dict[str, list[dict[str, Any]]] = {}
+    for row in species if groups else ():
+        if row["true"]:
+            members.setdefault(groups.get(clean_label(row["species"])) or "(no group)", []).append(
+                row
+            )
+    return [
+        {"group": name, "species": len(rows), "photos": sum(row["true"] for row in rows)}
+        | _means(rows)
+        for name, rows in sorted(members.items())
+    ]
+
+
+def measure(
+    model: SavedModel, logits: np.ndarray, labels: np.ndarray, adjust: bool, groups: dict[str, str]
+) -> dict[str, Any]:
+    calibrations = {mode: Calibration(**model.calibration[mode]) for mode in ("plain", "adjusted")}
+    calibration = calibrations["adjusted" if adjust else "plain"]
+    probabilities = calibration.probabilities(logits)
+    ranking = np.argsort(-probabilities, axis=1, kind="stable")
+    named, confidence = ranking[:, 0], probabilities.max(axis=1)
+    right, accepted = named == labels, calibration.accepts(confidence)
+    species = _per_species(model, labels, named)
+    confused = Counter(zip(labels[~right], named[~right], strict=True)).most_common(MOST_PAIRS)
+    _, covered, correct = accuracy_by_coverage(confidence, right)
+    shown = np.unique(np.linspace(0, len(covered) - 1, CURVE_POINTS).astype(int))
+    return {
+        "photos": len(labels),
+        "adjusted": adjust,
+        **_means(species),
+        "top1_interval": list(binomtest(int(right.sum()), len(right)).proportion_ci()),
+        **{
+            f"top{k}": float((ranking[:, :k] == labels[:, None]).any(axis=1).mean()) for k in (3, 5)
+        },
+        "logit_adjustment": {
+            mode: _means(_per_species(model, labels, each.probabilities(logits).argmax(axis=1)))
+            for mode, each in calibrations.items()
+        },
+        "acceptance": {
+            "target": model.recipe["target_accuracy"],
+            "temperature": calibration.temperature,
+            "threshold": calibration.threshold,
+            "accepted": int(accepted.sum()),
+            "coverage": float(accepted.mean()),
+            "accuracy": _share((right & accepted).sum(), accepted.sum()),
+        },
+        "species": species,
+        "groups": _per_group(species, groups),
+        "confused": [
+            {"true": model.classes[true], "predicted": model.classes[wrong], "photos": count}
+            for (true, wrong), count in confused
+        ],
+        "curve": {
+            "coverage": (covered / len(labels))[shown].tolist(),
+            "accuracy": (correct / covered)[shown].tolist(),
+        },
+        "mistakes": [
+            {
+                "row": int(row),
+                "true": model.classes[labels[row]],
+                "predicted": model.classes[named[row]],
+                "confidence": float(confidence[row]),
+            }
+            for row in np.argsort(-confidence)
+            if not right[row]
+        ],
+        "notes": [calibration.caveat] if calibration.caveat else [],
+    }

@@ -1,0 +1,58 @@
+"""The species report, as JSON and as a page."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from hybridwing.photos import read_photo, thumbnail_jpeg
+from hybridwing_score.pages import data_url, load_template, new_plot, plot_url, write_results
+
+GALLERY = 48
+
+
+def _plots(result: dict[str, Any]) -> dict[str, str]:
+    figures = []
+    for measure in ("recall", "precision"):
+        figure, axes = new_plot(
+            f"{measure.capitalize()} by species", "Training photos", measure.capitalize()
+        )
+        rows = [row for row in result["species"] if row[measure] is not None]
+        axes.scatter(
+            [row["training_photos"] for row in rows], [row[measure] for row in rows], alpha=0.6
+        )
+        axes.set(xscale="log", ylim=(-0.03, 1.03))
+        figures.append(figure)
+
+    figure, axes = new_plot("Counts by species", "True photos", "Predicted photos")
+    axes.axline((0, 0), slope=1, color="grey", linestyle=":")
+    axes.scatter(
+        *([row[key] for row in result["species"]] for key in ("true", "predicted")), alpha=0.6
+    )
+    figures.append(figure)
+
+    figure, axes = new_plot(
+        "Accuracy and coverage", "Share of photos accepted", "Accuracy of those accepted"
+    )
+    acceptance = result["acceptance"]
+    axes.plot(result["curve"]["coverage"], result["curve"]["accuracy"])
+    axes.axhline(acceptance["target"], color="grey", linestyle=":", label="Target")
+    if acceptance["accepted"]:
+        axes.plot(acceptance["coverage"], acceptance["accuracy"], "o", label="At the threshold")
+    axes.legend()
+    return {each.axes[0].get_title(): plot_url(each) for each in [*figures, figure]}
+
+
+def write_report(result: dict[str, Any], paths: Sequence[Path], out: Path) -> None:
+    gallery = []
+    for mistake in result["mistakes"]:
+        path = paths[mistake.pop("row")]
+        mistake["filename"] = f"{path.parent.name}/{path.name}".encode(errors="replace").decode()
+        if len(gallery) < GALLERY:
+            gallery.append(
+                mistake
+                | {"url": data_url(thumbnail_jpeg(read_photo(path, 224), 224), "image/jpeg")}
+            )
+    page = load_template(Path(__file__).with_name("report.html")).render(
+        result, plots=_plots(result), gallery=gallery
+    )
+    write_results(out, {"report.html": page, "metrics.json": result})
