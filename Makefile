@@ -24,6 +24,7 @@ lint: setup
 
 benchmark: setup
 	$(BIN)/python -m benchmarks.speed
+	$(BIN)/python -m benchmarks.large_collection
 
 twin: setup
 	$(BIN)/python .ci/twin.py

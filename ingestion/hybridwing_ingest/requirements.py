@@ -7,11 +7,12 @@ from pathlib import Path
 
 from hybridwing_ingest.submission import SubmissionError
 
-WHITELIST = (
-    "pytorch tensorflow numpy scikit-learn keras torch open-clip-torch torchvision transformers "
-    "pandas Pillow scipy tqdm pyarrow duckdb matplotlib xgboost nflows lightgbm seaborn iminuit "
-    "timm torchaudio catboost plotly opencv-python-headless albumentations"
-).split()
+WHITELIST = [
+    "pytorch", "tensorflow", "numpy", "scikit-learn", "keras", "torch", "open-clip-torch",
+    "torchvision", "transformers", "pandas", "Pillow", "scipy", "tqdm", "pyarrow", "duckdb",
+    "matplotlib", "xgboost", "nflows", "lightgbm", "seaborn", "iminuit", "timm", "torchaudio",
+    "catboost", "plotly", "opencv-python-headless", "albumentations",
+]  # fmt: skip
 _SPELLINGS = {name.lower(): name for name in WHITELIST}
 _SPELLINGS |= {"pil": "Pillow", "sklearn": "scikit-learn", "open-clip": "open-clip-torch"}
 _SPELLINGS |= dict.fromkeys(("cv2", "opencv-python"), "opencv-python-headless")

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFilter, ImageOps
+from scipy import ndimage
 from scipy.interpolate import CubicSpline
 
 WING = (300, 200)
@@ -14,8 +15,14 @@ Colour = tuple[int, int, int]
 Shape = list[tuple[float, float]]
 
 # Left wings, base to the right, as shares of the WING box.
-FOREWING: Shape = [(0.99, 0.56), (0.84, 0.36), (0.58, 0.18), (0.28, 0.11), (0.07, 0.22), (0.02, 0.42), (0.14, 0.62), (0.33, 0.82), (0.5, 0.84), (0.76, 0.72)]  # fmt: skip
-HINDWING: Shape = [(0.9, 0.26), (0.7, 0.12), (0.42, 0.12), (0.17, 0.25), (0.12, 0.48), (0.28, 0.76), (0.55, 0.88), (0.78, 0.78), (0.88, 0.52)]  # fmt: skip
+FOREWING: Shape = [
+    (0.99, 0.56), (0.84, 0.36), (0.58, 0.18), (0.28, 0.11), (0.07, 0.22),
+    (0.02, 0.42), (0.14, 0.62), (0.33, 0.82), (0.5, 0.84), (0.76, 0.72),
+]  # fmt: skip
+HINDWING: Shape = [
+    (0.92, 0.3), (0.8, 0.15), (0.5, 0.12), (0.22, 0.2), (0.1, 0.42),
+    (0.2, 0.68), (0.46, 0.86), (0.72, 0.8), (0.87, 0.56),
+]  # fmt: skip
 BAND: Shape = [
     (0.5, 0.1),
     (0.57, 0.3),
@@ -28,14 +35,14 @@ BAND: Shape = [
 OUTER_PATCH: Shape = [(0.36, 0.18), (0.4, 0.32), (0.33, 0.52), (0.23, 0.5), (0.22, 0.3)]
 INNER_PATCH: Shape = [(0.58, 0.28), (0.61, 0.45), (0.53, 0.66), (0.45, 0.6), (0.48, 0.36)]
 BASE_PATCH: Shape = [(1.0, 0.55), (0.84, 0.34), (0.68, 0.3), (0.65, 0.5), (0.6, 0.74), (0.8, 0.72)]
-BAR: Shape = [(0.88, 0.32), (0.6, 0.31), (0.24, 0.42), (0.58, 0.46), (0.85, 0.42)]
+BAR: Shape = [(0.88, 0.36), (0.6, 0.37), (0.26, 0.47), (0.58, 0.5), (0.85, 0.44)]
 FRONT_EDGE: Shape = [
-    (0.92, 0.22),
-    (0.7, 0.08),
+    (0.95, 0.24),
+    (0.7, 0.06),
     (0.4, 0.08),
-    (0.15, 0.26),
-    (0.45, 0.24),
-    (0.7, 0.23),
+    (0.12, 0.32),
+    (0.45, 0.27),
+    (0.7, 0.26),
 ]
 
 
@@ -63,7 +70,7 @@ def _outline(shape: Shape, random: np.random.Generator) -> Shape:
 def _draw_wing(pattern: Pattern, fore: bool, random: np.random.Generator) -> Image.Image:
     wing = Image.new("RGB", WING, pattern.ground)
     draw = ImageDraw.Draw(wing)
-    marks = [(FRONT_EDGE, (176, 158, 140)), (BAR, pattern.bar)]
+    marks = [(FRONT_EDGE, (150, 125, 104)), (BAR, pattern.bar)]
     if fore:
         marks = [(BASE_PATCH, pattern.base_patch), (BAND, pattern.band)]
         marks += [(OUTER_PATCH, pattern.outer_patch), (INNER_PATCH, pattern.inner_patch)]
@@ -79,12 +86,17 @@ def _draw_wing(pattern: Pattern, fore: bool, random: np.random.Generator) -> Ima
     for shape, colour in marks:
         if colour:
             draw.polygon(_outline(shape, random), colour)
-    for direction in directions if fore else ():
-        draw.line([*base, *(base + WING[0] * direction)], pattern.ground, 2)
+    vein = tuple(level + 22 for level in pattern.ground)
+    for angle in fan + 0.1:
+        draw.line([*base, *(base + WING[0] * np.array([np.cos(angle), np.sin(angle)]))], vein, 3)
 
     mask = Image.new("L", WING)
     ImageDraw.Draw(mask).polygon(_outline(FOREWING if fore else HINDWING, random), 255)
-    wing = wing.filter(ImageFilter.GaussianBlur(1.5))
+    scales = ndimage.gaussian_filter(random.normal(0, 45, (*WING[::-1], 1)), (2, 4, 0))
+    # Wings pale towards the base, as worn ones do.
+    fading = np.linspace(0, 18, WING[0])[:, None]
+    pixels = np.asarray(wing.filter(ImageFilter.GaussianBlur(2.5))) + scales + fading
+    wing = Image.fromarray(pixels.clip(0, 255).astype(np.uint8))
     wing.putalpha(mask)
     return wing
 

@@ -53,7 +53,9 @@ def _split_line(line: str, known: Container[str], where: str) -> list[str]:
     for separator in tables.SEPARATORS:
         cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
         if len(cells) > 1 and _known_name(cells[0], known):
-            if separator == "," and re.fullmatch(r"-?\d+,\d+", ",".join(cells[1:3]).strip()):
+            if separator == "," and re.fullmatch(
+                r"-?\d+ \d[\deE+-]*", " ".join(cells[1:3]).strip()
+            ):
                 raise TableError(
                     f"{where}: a comma may be a decimal mark or a separator here; use a point"
                 )

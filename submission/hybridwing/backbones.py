@@ -49,6 +49,16 @@ class Backbone(nn.Module):
         self.register_buffer("mean", torch.tensor(spec.mean).view(3, 1, 1), persistent=False)
         self.register_buffer("std", torch.tensor(spec.std).view(3, 1, 1), persistent=False)
 
+    @torch.no_grad()
+    def width(self, size: tuple[int, int]) -> int:
+        return self.eval()(torch.zeros(1, 3, *size)).shape[1]
+
+    def freeze_first(self, share: float) -> None:
+        """Leave this share of the weight tensors, counted from the input, as they are."""
+        weights = list(self.parameters())
+        for tensor in weights[: round(share * len(weights))]:
+            tensor.requires_grad_(False)
+
     def normalise(self, images: Tensor) -> Tensor:
         return ((images - self.mean) / self.std).contiguous(memory_format=torch.channels_last)
 
@@ -57,4 +67,4 @@ class Backbone(nn.Module):
         if self.spec.family == "dinov2":
             tokens = output.last_hidden_state
             return torch.cat([tokens[:, 0], tokens[:, 1:].mean(dim=1)], dim=1)
-        return output
+        return output[-1].mean(dim=(2, 3)) if self.spec.config.get("features_only") else output

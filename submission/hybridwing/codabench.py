@@ -18,6 +18,8 @@ class Model:
 
     def load(self) -> None:
         self.detector = Detector.load(self.folder)
+        if self.detector.model.view.kind != "wings":
+            self.detector.model.finder = None  # Here any score from the network beats the fallback.
         self.device = str(self.detector.device)
 
     def predict(self, image: Image.Image) -> float:

@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
-import torch
 from PIL import Image
 
 from hybridwing.errors import HybridwingError, PhotoError
@@ -16,7 +15,6 @@ from hybridwing.parallel import map_photos
 from hybridwing.photos import GREYSCALE, find_photos, is_greyscale, read_photo, upright_rgb
 from hybridwing.saved import BUILT_IN, SavedModel, load_model
 from hybridwing.views import Sample, render
-from hybridwing.wings.finder import WingFinder
 
 FALSE_ALARM_RATE = 0.05
 Source = str | os.PathLike[str]
@@ -49,8 +47,7 @@ class Detector:
     def __init__(self, model: SavedModel, false_alarm_rate: float = FALSE_ALARM_RATE) -> None:
         self.model = model
         self.threshold = self.threshold_at(false_alarm_rate)
-        self.device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
-        model.network.prepare_for_inference(self.device)
+        self.device = model.prepare_for_inference()
 
     @classmethod
     def load(
@@ -79,8 +76,7 @@ class Detector:
         sources = [photos] if isinstance(photos, str | os.PathLike) else photos
         return map_photos(self.predict, find_photos(sources))
 
-    def examine(self, source: Source | Image.Image, gate: WingFinder | None = None) -> Examination:
-        """With a `gate`, a whole-photo model too refuses a picture in which it finds no wings."""
+    def examine(self, source: Source | Image.Image) -> Examination:
         view = self.model.view
         path = None if isinstance(source, Image.Image) else Path(source)
         photo = None
@@ -90,8 +86,10 @@ class Detector:
             else:
                 photo = read_photo(Path(source), view.min_side)
             sample = render(view, photo, self.model.finder)
-            if gate and not sample.wings:
-                sample = Sample(sample.pixels, sample.quality, gate.find(photo))
+            if (
+                self.model.finder and not sample.wings
+            ):  # A whole-photo model, too, refuses nonsense.
+                sample = Sample(sample.pixels, sample.quality, self.model.finder.find(photo))
         except PhotoError as error:
             return Examination(Verdict(path, str(error)), photo)
 

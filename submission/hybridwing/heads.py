@@ -9,13 +9,14 @@ from torch.nn import functional
 
 @dataclass(frozen=True)
 class HeadSpec:
-    kind: str  # "mlp", "linear", "svm" or "knn"
+    kind: str  # "wings", "mlp", "linear", "svm" or "knn"
     inputs: int
     classes: int
     hidden: list[int] = field(default_factory=list)
     dropout: float = 0.0
     stored: int = 0  # How many training embeddings an "svm" or "knn" head keeps.
     neighbours: int = 0
+    members: int = 1  # How many networks a "wings" head averages.
 
 
 class _UnitLength(nn.Module):
@@ -67,6 +68,12 @@ class _Stored(nn.Module):
 def build_head(spec: HeadSpec) -> nn.Sequential:
     if spec.kind in ("svm", "knn"):
         return nn.Sequential(Standardise(spec.inputs), _Stored(spec))
+    if spec.kind == "wings":
+        return nn.Sequential(
+            nn.BatchNorm1d(spec.inputs),
+            nn.Dropout(spec.dropout),
+            nn.Linear(spec.inputs, spec.classes),
+        )
     if spec.kind == "linear":
         linear = nn.Linear(spec.inputs, spec.classes)
         return nn.Sequential(Standardise(spec.inputs), nn.Dropout(spec.dropout), linear)

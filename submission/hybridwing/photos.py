@@ -1,6 +1,7 @@
 """Finding photos and reading them as upright RGB, alike in training and prediction."""
 
 import io
+import logging
 import os
 import warnings
 from collections.abc import Iterable, Iterator
@@ -51,10 +52,16 @@ def is_litter(name: str) -> bool:
     return name.startswith(".") or name.lower() in ("__macosx", "thumbs.db", "desktop.ini")
 
 
+def _warn_unlisted(error: OSError) -> None:
+    logging.getLogger("hybridwing").warning(
+        "Skipped the folder %s: %s", error.filename, error.strerror
+    )
+
+
 def walk_files(folder: Path) -> Iterator[Path]:
     """Every file below a folder, in a fixed order. Linked folders are followed once."""
     seen = set()
-    for parent, folders, names in os.walk(folder, followlinks=True):
+    for parent, folders, names in os.walk(folder, onerror=_warn_unlisted, followlinks=True):
         seen.add(os.path.realpath(parent))
         folders[:] = sorted(
             name

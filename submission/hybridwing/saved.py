@@ -7,14 +7,16 @@ from pathlib import Path
 from typing import Any
 
 import safetensors.torch
+import torch
 from torch import nn
 
 from hybridwing.backbones import Backbone, BackboneSpec
 from hybridwing.errors import HybridwingError
 from hybridwing.files import replacing
 from hybridwing.heads import HeadSpec
-from hybridwing.network import Network
+from hybridwing.network import Network, build_network
 from hybridwing.rules import Rule
+from hybridwing.speedups import fold_batch_norm, linearise_pointwise
 from hybridwing.views import View
 from hybridwing.wings.finder import WingFinder
 
@@ -41,16 +43,36 @@ class SavedModel:
         parts = {"network": self.network, "finder": self.finder}
         return nn.ModuleDict({name: part for name, part in parts.items() if part is not None})
 
+    def prepare_for_inference(self) -> torch.device:
+        """Make the model fast, on the GPU if there is one. It can't be saved afterwards."""
+        device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+        modules = self.modules().eval()
+        fold_batch_norm(modules)
+        if self.view.kind == "wings":
+            linearise_pointwise(self.network)
+        modules.requires_grad_(False).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.network.to(device)
+        return device
+
+
+def matrices(network: nn.Module) -> dict[str, nn.Parameter]:
+    """The weights that make up nearly all of a network's size, and may be stored at half precision."""
+    return {name: value for name, value in network.named_parameters() if value.ndim > 1}
+
 
 def save_model(model: SavedModel, card: str, folder: Path) -> None:
     tensors = {
         name: value.cpu().contiguous() for name, value in model.modules().state_dict().items()
     }
+    if model.recipe["half_weights"]:
+        tensors |= {
+            f"network.{name}": tensors[f"network.{name}"].half() for name in matrices(model.network)
+        }
     weights = safetensors.torch.save(tensors)
     description = {
         "format_version": FORMAT_VERSION,
         "task": model.task,
-        "backbone": asdict(model.network.backbone.spec),
+        "backbone": asdict(model.network.backbone_spec),
         "head": asdict(model.network.head_spec),
         "view": asdict(model.view),
         "classes": model.classes,
@@ -99,18 +121,18 @@ def _load(folder: Path, task: str) -> SavedModel:
     if hashlib.sha256(weights).hexdigest() != description["weights_sha256"]:
         raise HybridwingError(f"the model in {folder} is corrupt: {WEIGHTS} fails its checksum")
 
-    view = View(**description["view"])
+    tensors = safetensors.torch.load(weights)
     model = SavedModel(
-        network=Network(
+        network=build_network(
             Backbone(BackboneSpec(**description["backbone"])), HeadSpec(**description["head"])
         ),
-        view=view,
-        finder=WingFinder() if view.kind == "wings" else None,
+        view=View(**description["view"]),
+        finder=WingFinder() if any(name.startswith("finder.") for name in tensors) else None,
         rule=description["rule"] and Rule(**description["rule"]),
         **{
             key: description[key]
             for key in ("task", "classes", "recipe", "seed", "threshold", "calibration")
         },
     )
-    model.modules().eval().load_state_dict(safetensors.torch.load(weights))
+    model.modules().eval().load_state_dict(tensors)
     return model

@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from scipy.special import softmax
 
+from hybridwing.judge import to_images
 from hybridwing.photos import GREYSCALE, is_greyscale, read_photo
 from hybridwing.saved import load_model
 from hybridwing.views import render
@@ -32,8 +33,7 @@ class SpeciesClassifier:
     def __init__(self, folder: Path, *, adjust: bool = False) -> None:
         self.model = load_model(folder, "species")
         self.calibration = Calibration(**self.model.calibration["adjusted" if adjust else "plain"])
-        self.device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
-        self.model.network.prepare_for_inference(self.device)
+        self.device = self.model.prepare_for_inference()
 
     def read(self, path: Path) -> tuple[np.ndarray, str]:
         """The pixels that the network sees, and the photo's status. Raises PhotoError."""
@@ -44,5 +44,4 @@ class SpeciesClassifier:
 
     @torch.inference_mode()
     def logits(self, pixels: np.ndarray) -> np.ndarray:
-        images = torch.from_numpy(pixels).to(self.device).movedim(-1, -3) / 255
-        return self.model.network(images)[0].cpu().numpy()
+        return self.model.network(to_images(pixels, self.device))[0].cpu().numpy()

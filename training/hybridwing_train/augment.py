@@ -28,6 +28,10 @@ class Augmentation(BaseModel):
     contrast: float = Field(0.0, ge=0, le=1)
     saturation: float = Field(0.0, ge=0, le=1)
     hue: float = Field(0.0, ge=0, le=0.5)  # In turns of the colour wheel.
+    gamma: float = Field(
+        0.0, ge=0, le=1
+    )  # The spread of log gamma; white balance gets a fifth of it.
+    blur: float = Field(0.0, ge=0, le=1)  # The share of images that lose detail.
 
 
 def _homographies(count: int, how: Augmentation, random: np.random.Generator) -> np.ndarray:
@@ -76,4 +80,26 @@ def jitter_colour(images: Tensor, how: Augmentation, random: np.random.Generator
     level = torch.from_numpy(brightness * (1 - contrast)).to(images)
     pixels = images.flatten(2)
     jittered = mix @ pixels + level * pixels.mean(dim=(1, 2), keepdim=True)
-    return jittered.clamp_(0, 1).view(images.shape)
+    jittered = jittered.clamp_(0, 1)
+    if how.gamma:
+        gamma = torch.from_numpy(random.lognormal(0, how.gamma, (len(images), 1, 1))).to(images)
+        balance = torch.from_numpy(random.lognormal(0, how.gamma / 5, (len(images), 3, 1))).to(
+            images
+        )
+        jittered = (jittered**gamma * balance).clamp_(0, 1)
+    return jittered.view(images.shape)
+
+
+def blur_some(images: Tensor, how: Augmentation, random: np.random.Generator) -> Tensor:
+    """Make some of the images look as if they had been photographed smaller."""
+    chosen = torch.from_numpy(np.nonzero(random.random(len(images)) < how.blur)[0]).to(
+        images.device
+    )
+    if not len(chosen):
+        return images
+    small = functional.interpolate(
+        images[chosen], scale_factor=random.uniform(0.3, 0.7), mode="bilinear", antialias=True
+    )
+    return images.index_copy(
+        0, chosen, functional.interpolate(small, images.shape[-2:], mode="bilinear")
+    )

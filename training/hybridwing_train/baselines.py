@@ -10,13 +10,13 @@ from sklearn.svm import SVC
 
 from hybridwing.backbones import Backbone
 from hybridwing.heads import HeadSpec
-from hybridwing.network import Network
+from hybridwing.network import PhotoNetwork
 from hybridwing_train.recipe import HybridRecipe
 
 
 def fit_baseline(
     backbone: Backbone, embeddings: np.ndarray, hybrid: np.ndarray, recipe: HybridRecipe, seed: int
-) -> Network:
+) -> PhotoNetwork:
     scaler = StandardScaler().fit(embeddings)
     points = scaler.transform(embeddings)
     width = points.shape[1]
@@ -43,7 +43,7 @@ def fit_baseline(
         )
         arrays |= {"1.points": points, "1.weights": hybrid, "1.bias": 0, "1.gamma": 0}
 
-    network = Network(backbone, spec)
+    network = PhotoNetwork(backbone, spec)
     network.head.load_state_dict(
         {name: torch.tensor(value).float() for name, value in arrays.items()}
     )

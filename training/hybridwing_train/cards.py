@@ -22,7 +22,7 @@ def _card(
     lines = [
         f"# {title}",
         "",
-        f"- Backbone: `{model.network.backbone.spec.name}`, from {start}, {use}.",
+        f"- Backbone: `{model.network.backbone_spec.name}`, from {start}, {use}.",
         f"- Input: {_VIEWS[model.view.kind]}, {model.view.size} pixels a side.",
         f"- Photos: {photos}. Seed: {model.seed}. `model.json` holds the classes and the recipe.",
         "",

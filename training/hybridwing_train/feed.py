@@ -9,11 +9,12 @@ from torch import Tensor, nn
 
 from hybridwing.backbones import Backbone
 from hybridwing.heads import HeadSpec
-from hybridwing.network import Network
-from hybridwing_train.augment import jitter_colour, warp
+from hybridwing.judge import to_images
+from hybridwing.network import PhotoNetwork
+from hybridwing_train.augment import blur_some, jitter_colour, warp
 from hybridwing_train.loop import Augmenter, Reader
 from hybridwing_train.run import Run
-from hybridwing_train.store import PhotoStore, to_images
+from hybridwing_train.store import PhotoStore
 
 
 @dataclass
@@ -36,23 +37,24 @@ class Feed:
             self.embeddings = self.store.embeddings(self.backbone, self.run.accelerator.device)
         return self.embeddings
 
-    def new_network(self, head: str, classes: int, train: np.ndarray) -> Network:
+    def new_network(
+        self, head: str, classes: int, train: np.ndarray
+    ) -> tuple[PhotoNetwork, nn.Module]:
+        """A network, and the part of it that the loop trains."""
         recipe = self.run.recipe
-        with torch.no_grad():
-            blank = torch.zeros(1, 3, recipe.size, recipe.size)
-            width = self.backbone.eval()(blank).shape[1]
+        width = self.backbone.width((recipe.size, recipe.size))
         hidden = recipe.hidden if head == "mlp" else []
-        network = Network(self.backbone, HeadSpec(head, width, classes, hidden, recipe.dropout))
-        if recipe.frozen:
-            seen = torch.from_numpy(self.embed()[train])
-            if head == "linear":
-                network.head[0].load_state_dict(
-                    {"mean": seen.mean(dim=0), "scale": seen.std(dim=0) + 1e-3}
-                )
-        return network
-
-    def trainable(self, network: Network) -> nn.Module:
-        return network if self.embeddings is None else network.head
+        network = PhotoNetwork(
+            self.backbone, HeadSpec(head, width, classes, hidden, recipe.dropout)
+        )
+        if not recipe.frozen:
+            return network, network
+        seen = torch.from_numpy(self.embed()[train])
+        if head == "linear":
+            network.head[0].load_state_dict(
+                {"mean": seen.mean(dim=0), "scale": seen.std(dim=0) + 1e-3}
+            )
+        return network, network.head
 
     def read(self, rows: np.ndarray) -> np.ndarray:
         return self.store.read(rows)[0][:, 0] if self.embeddings is None else self.embeddings[rows]
@@ -66,7 +68,8 @@ class Feed:
         if random is None:
             return images
         warped = warp(images, recipe.augment, (recipe.size, recipe.size), random)
-        return jitter_colour(warped, recipe.augment, random)
+        jittered = jitter_colour(warped, recipe.augment, random)
+        return blur_some(jittered, recipe.augment, random) if recipe.augment.blur else jittered
 
     def batches(self, train: np.ndarray, targets: np.ndarray) -> tuple[Reader, Augmenter]:
         """The loop's `read` and `augment`, for the store's rows `train`."""

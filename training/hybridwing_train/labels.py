@@ -13,10 +13,10 @@ from hybridwing_score.tables import read_table, same_text
 
 PARENT_COLUMNS = ("parent_subspecies_1", "parent_subspecies_2")
 # The challenge's codes 0 to 13 are these Heliconius erato subspecies, in alphabetical order.
-CHALLENGE_NAMES = (
-    "amalfreda chestertonii cyrbia demophoon dignus erato etylus hydara lativitta notabilis "
-    "petiverana phyllis reductimacula venus"
-).split()
+CHALLENGE_NAMES = [
+    "amalfreda", "chestertonii", "cyrbia", "demophoon", "dignus", "erato", "etylus", "hydara",
+    "lativitta", "notabilis", "petiverana", "phyllis", "reductimacula", "venus",
+]  # fmt: skip
 _CHALLENGE_CODES = {str(code): name for code, name in enumerate(CHALLENGE_NAMES)}
 
 
@@ -92,3 +92,9 @@ def soft_targets(specimens: Sequence[Specimen], classes: Sequence[str]) -> np.nd
     for row, specimen in zip(targets, specimens, strict=True):
         row[[classes.index(name) for name in specimen.ancestry]] = 1 / len(specimen.ancestry)
     return targets
+
+
+def with_hybrid_class(parents: np.ndarray, share: float) -> np.ndarray:
+    """Soft targets with a last class, which takes `share` of each hybrid from its parents."""
+    hybrid = share * (parents.max(axis=1, keepdims=True) < 1)
+    return np.hstack([parents * (1 - hybrid), hybrid]).astype(np.float32)

@@ -23,6 +23,7 @@ from tqdm import tqdm
 from hybridwing.errors import HybridwingError
 from hybridwing.files import replacing
 from hybridwing.parallel import batches, ordered_map
+from hybridwing.saved import matrices
 from hybridwing_train.recipe import Recipe
 from hybridwing_train.sampling import balancing_weights, epoch_order
 
@@ -85,7 +86,7 @@ def _optimiser(network: nn.Module, recipe: Recipe) -> torch.optim.Optimizer:
     groups: dict[float, list[nn.Parameter]] = {}
     for name, parameter in network.named_parameters():
         if parameter.requires_grad:
-            rate = recipe.backbone_lr if name.startswith("backbone.") else recipe.head_lr
+            rate = recipe.backbone_lr if "backbone" in name.split(".") else recipe.head_lr
             groups.setdefault(rate, []).append(parameter)
     kind = torch.optim.AdamW if recipe.optimizer == "adamw" else torch.optim.Adam
     settings = [{"params": group, "lr": rate, "full_lr": rate} for rate, group in groups.items()]
@@ -145,8 +146,17 @@ def fit(
     def learn(rows: np.ndarray, batch: Any, random: np.random.Generator) -> None:
         torch.manual_seed(int(random.integers(2**63)))
         inputs, targets = job.augment(batch, random)
-        each = functional.cross_entropy(
-            wrapped(inputs), targets, reduction="none", label_smoothing=recipe.label_smoothing
+        logits = wrapped(inputs)
+        # A network may answer several questions about a photo; each gets the same weight.
+        each = (
+            functional.cross_entropy(
+                logits.flatten(0, -2),
+                targets.flatten(0, logits.ndim - 2),
+                reduction="none",
+                label_smoothing=recipe.label_smoothing,
+            )
+            .view(len(rows), -1)
+            .mean(dim=1)
         )
         if recipe.imbalance == "weighted_loss":
             each = each * loss_weights[rows].to(each)
@@ -175,8 +185,11 @@ def fit(
                 state["step"] += 1
                 bar.update()
 
-                epoch_ended = state["step"] % per_epoch == 0
-                if epoch_ended:
+                validating = (
+                    state["step"] % (per_epoch * recipe.validate_every) == 0
+                    or state["step"] == steps
+                )
+                if validating:
                     wrapped.eval()
                     _share_buffers(network, accelerator)
                     history.append(
@@ -184,7 +197,7 @@ def fit(
                     )
                     losses.clear()
                     bar.set_postfix(history[-1], refresh=False)
-                if not quiet and (epoch_ended or time.monotonic() - saved_at > CHECKPOINT_SECONDS):
+                if not quiet and (validating or time.monotonic() - saved_at > CHECKPOINT_SECONDS):
                     parts = {
                         name: part.state_dict()
                         for name, part in stateful.items()
@@ -195,6 +208,9 @@ def fit(
                     saved_at = time.monotonic()
                     on_epoch(history)
     network.eval()
+    if recipe.half_weights:  # Rounded now, so that calibration sees the weights that are saved.
+        for weights in matrices(network).values():
+            weights.data.copy_(weights.half())
     if not quiet:
         on_epoch(history)
 

@@ -1,6 +1,7 @@
 """Loading a named backbone's published weights. A failure is never papered over."""
 
 import json
+import logging
 from pathlib import Path
 from typing import Any
 
@@ -12,10 +13,16 @@ from hybridwing.errors import HybridwingError
 
 IMAGENET = [0.485, 0.456, 0.406], [0.229, 0.224, 0.225]
 _SHORT_NAMES = {name: f"hf-hub:imageomics/{name}" for name in ("bioclip", "bioclip-2")}
-_DINOV2_KEYS = (
-    "hidden_size num_hidden_layers num_attention_heads mlp_ratio hidden_act layer_norm_eps "
-    "image_size patch_size qkv_bias layerscale_value use_swiglu_ffn"
-).split()
+_DINOV2_KEYS = [
+    "hidden_size", "num_hidden_layers", "num_attention_heads", "mlp_ratio", "hidden_act",
+    "layer_norm_eps", "image_size", "patch_size", "qkv_bias", "layerscale_value", "use_swiglu_ffn",
+]  # fmt: skip
+
+
+# timm lists the classifier that we drop as "unexpected keys", which reads like a fault.
+logging.getLogger("timm.models._builder").addFilter(
+    lambda record: "Unexpected keys" not in record.getMessage()
+)
 
 
 def _read_config(name: str, filename: str) -> dict[str, Any]:
@@ -23,7 +30,9 @@ def _read_config(name: str, filename: str) -> dict[str, Any]:
     return json.loads(path.read_text(encoding="utf-8"))
 
 
-def _open_clip(name: str, pretrained: bool, size: int) -> tuple[BackboneSpec, nn.Module | None]:
+def _open_clip(
+    name: str, pretrained: bool, size: tuple[int, int]
+) -> tuple[BackboneSpec, nn.Module | None]:
     import open_clip
 
     source = name.removeprefix("hf-hub:")
@@ -31,7 +40,7 @@ def _open_clip(name: str, pretrained: bool, size: int) -> tuple[BackboneSpec, nn
     model, preprocess = published["model_cfg"], published.get("preprocess_cfg", {})
     config = {
         "embed_dim": model["embed_dim"],
-        "vision_cfg": model["vision_cfg"] | {"image_size": size},
+        "vision_cfg": model["vision_cfg"] | {"image_size": list(size)},
         "quick_gelu": model.get("quick_gelu", False),
     }
     mean = list(preprocess.get("mean", open_clip.OPENAI_DATASET_MEAN))
@@ -46,7 +55,9 @@ def _open_clip(name: str, pretrained: bool, size: int) -> tuple[BackboneSpec, nn
     ).visual
 
 
-def _timm(name: str, pretrained: bool, size: int) -> tuple[BackboneSpec, nn.Module | None]:
+def _timm(
+    name: str, pretrained: bool, size: tuple[int, int]
+) -> tuple[BackboneSpec, nn.Module | None]:
     import timm
 
     config: dict[str, Any] = {"model_name": name.removeprefix("timm/")}
@@ -54,12 +65,17 @@ def _timm(name: str, pretrained: bool, size: int) -> tuple[BackboneSpec, nn.Modu
     if published is None:
         raise ValueError("timm has no model of that name")
     if published.fixed_input_size:
-        config["img_size"] = size
+        config["img_size"] = list(size)
+    elif size[0] != size[1]:
+        # For a wing, the last feature map does as well as the layers after it, in less room.
+        config |= {"features_only": True, "out_indices": [-1]}
     spec = BackboneSpec("timm", name, list(published.mean), list(published.std), config)
     return spec, timm.create_model(**config, pretrained=True, num_classes=0) if pretrained else None
 
 
-def _dinov2(name: str, pretrained: bool, size: int) -> tuple[BackboneSpec, nn.Module | None]:
+def _dinov2(
+    name: str, pretrained: bool, size: tuple[int, int]
+) -> tuple[BackboneSpec, nn.Module | None]:
     from transformers import Dinov2Model
 
     published = _read_config(name, "config.json")
@@ -77,7 +93,7 @@ def _dinov2(name: str, pretrained: bool, size: int) -> tuple[BackboneSpec, nn.Mo
     return spec, tower
 
 
-def load_backbone(name: str, pretrained: bool, size: int) -> Backbone:
+def load_backbone(name: str, pretrained: bool, size: tuple[int, int]) -> Backbone:
     name = _SHORT_NAMES.get(name, name)
     if name.startswith("hf-hub:") or (Path(name) / "open_clip_config.json").is_file():
         family = _open_clip

@@ -22,6 +22,7 @@ class Recipe(BaseModel):
     backbone: str
     pretrained: bool = True
     frozen: bool = False
+    freeze_first: float = Field(0.0, ge=0, le=1)
     size: int = Field(224, ge=32, le=1024, multiple_of=2)
     hidden: list[PositiveInt] = [1024, 512]
     dropout: float = Field(0.2, ge=0, lt=1)
@@ -38,6 +39,8 @@ class Recipe(BaseModel):
     imbalance: Literal["none", "oversample", "weighted_loss"] = "oversample"
     precision: Literal["auto", "no", "bf16", "fp16"] = "auto"
     validation: float = Field(0.15, gt=0, le=0.5)
+    validate_every: PositiveInt = 1
+    half_weights: bool = False
     cache: str = "run"
     augment: Augmentation = Augmentation()
 
@@ -46,12 +49,19 @@ class HybridRecipe(Recipe):
     view: Literal["wings", "crop"] = "crop"
     box: list[float] = Field([0.0, 0.0, 1.0, 1.0], min_length=4, max_length=4)
     photo_size: int = Field(224, ge=224, le=2048)
-    head: Literal["mlp", "linear", "svm", "sgd", "knn"] = "mlp"
+    head: Literal["wings", "mlp", "linear", "svm", "sgd", "knn"] = "mlp"
     neighbours: PositiveInt = 5
-    rule: Literal["probability_filter", "margin", "hybrid_class"] = "probability_filter"
+    rule: Literal["wing_pair", "probability_filter", "margin", "hybrid_class"] = (
+        "probability_filter"
+    )
     filter_threshold: float = Field(0.75, gt=0, lt=1)
     hybrid_class: bool = False
     withhold_hybrids: bool = False
+    members: PositiveInt = 1
+    trim: float = Field(0.0, ge=0, lt=1)
+    crosses: float = Field(0.0, ge=0, le=1)
+    damage: float = Field(0.0, ge=0, le=1)
+    quality_weight: float = Field(0.0, ge=0)
 
     @property
     def is_baseline(self) -> bool:
@@ -66,8 +76,15 @@ class HybridRecipe(Recipe):
             raise ValueError(f"head={self.head} needs frozen=true and rule=hybrid_class")
         if self.rule == "hybrid_class" and not (self.hybrid_class or self.is_baseline):
             raise ValueError("rule=hybrid_class needs hybrid_class=true")
-        if self.frozen and self.view == "wings":
-            raise ValueError("frozen=true needs view=crop")
+        if (self.view == "wings") != (self.head == "wings"):
+            raise ValueError("view=wings and head=wings go together")
+        if self.view == "wings" and (self.frozen or not self.hybrid_class):
+            raise ValueError("view=wings needs frozen=false and hybrid_class=true")
+        for_wings = (
+            self.members > 1 or self.crosses or self.damage or self.trim or self.rule == "wing_pair"
+        )
+        if for_wings and self.view != "wings":
+            raise ValueError("members, crosses, damage, trim and rule=wing_pair need view=wings")
         return self
 
 

@@ -10,21 +10,16 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from torch import Tensor
 from tqdm import tqdm
 
 from hybridwing.backbones import Backbone
 from hybridwing.errors import PhotoError
 from hybridwing.files import replacing, write_text
+from hybridwing.judge import to_images
 from hybridwing.parallel import batches, map_photos
 from hybridwing.photos import read_photo
 from hybridwing.views import Sample, View, render
 from hybridwing.wings.finder import WingFinder
-
-
-def to_images(pixels: np.ndarray, device: torch.device) -> Tensor:
-    """uint8 [..., H, W, C] -> [..., C, H, W] in 0..1, converted on the device."""
-    return torch.from_numpy(pixels).to(device).movedim(-1, -3) / 255
 
 
 def digest_pixels(pixels: np.ndarray) -> str:

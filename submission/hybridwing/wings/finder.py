@@ -28,9 +28,15 @@ MAX_BACKDROP_ROUGHNESS = 0.1
 class Wing:
     kind: str  # "forewing" or "hindwing"
     side: str  # "left" or "right", as the wing appears: seen from below, a left wing looks right.
-    mask: np.ndarray  # Boolean [224, 224], over the photo squashed to that size.
+    # [224, 224] in 0..1, over the photo squashed to that size. The soft edge keeps a change of one
+    # grey level from moving the plate by a jump.
+    alpha: np.ndarray
     frame: np.ndarray  # See `geometry`.
     quality: float  # 1 for a whole, flat wing; towards 0 if it is torn or folded.
+
+    @property
+    def mask(self) -> np.ndarray:
+        return self.alpha > 0.5
 
 
 def squash(photo: Image.Image, side: int) -> Tensor:
@@ -40,7 +46,7 @@ def squash(photo: Image.Image, side: int) -> Tensor:
 
 
 def _separate(wing: np.ndarray, core: np.ndarray) -> np.ndarray:
-    """One mask [N, H, W] for each core, largest first; every wing pixel joins its nearest core."""
+    """One soft mask [N, H, W] for each core, largest first; every wing pixel joins its nearest core."""
     cores, _ = ndimage.label(core)
     sizes = np.bincount(cores.ravel())
     sizes[0] = 0
@@ -52,15 +58,18 @@ def _separate(wing: np.ndarray, core: np.ndarray) -> np.ndarray:
     distance, nearest = ndimage.distance_transform_edt(
         ~np.isin(cores, numbers), return_indices=True
     )
-    owners = np.where((wing | core) & (distance < 8), cores[tuple(nearest)], 0)
-    return np.stack([owners == number for number in numbers])
+    owners = cores[tuple(nearest)]
+    alpha = wing * np.clip(9 - distance, 0, 1).astype(np.float32)
+    return np.stack([alpha * (owners == number) for number in numbers])
 
 
 def _assign_poses(chances: np.ndarray, masks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Which shapes are wings, and their poses. A butterfly has two forewings and two hindwings."""
     areas = masks.sum(axis=(1, 2))
     plausible = chances[:, 4] < 0.5
-    inside = ~(masks[:, [0, -1]].any(axis=(1, 2)) | masks[:, :, [0, -1]].any(axis=(1, 2)))
+    inside = (
+        np.hstack([masks[:, 0], masks[:, -1], masks[:, :, 0], masks[:, :, -1]]).max(axis=1) < 0.5
+    )
     # Scraps of clutter are small, or run off the photo's edge.
     plausible &= areas >= np.where(inside, 0.2, 0.6) * areas[plausible].max(initial=0)
     candidates = np.nonzero(plausible)[0]
@@ -73,9 +82,9 @@ def _assign_poses(chances: np.ndarray, masks: np.ndarray) -> tuple[np.ndarray, n
 
 def _backdrop_roughness(photo: Tensor, masks: np.ndarray) -> float:
     """How much the colour varies just outside the wings: little on a card, much in a meadow."""
-    wings = masks.any(axis=0)
-    ring = ndimage.maximum_filter(wings, 21) & ~ndimage.maximum_filter(wings, 7)
-    colours = photo.numpy()[:, ring]
+    wings = masks[:, ::2, ::2].max(axis=0) > 0.5
+    ring = ndimage.maximum_filter(wings, 11) & ~ndimage.maximum_filter(wings, 5)
+    colours = photo.numpy()[:, ::2, ::2][:, ring]
     if not ring.any():
         return 1.0
     return float(np.median(np.abs(colours - np.median(colours, axis=1, keepdims=True)).max(axis=0)))
@@ -99,7 +108,8 @@ class WingFinder(nn.Module):
         """One or two forewings and one or two hindwings, best first. Otherwise, PhotoError."""
         pixels = squash(photo, FRAME)
         logits = self.segmenter(pixels[None].contiguous(memory_format=torch.channels_last))
-        masks = _separate(*(logits[0] > 0).numpy())
+        wing, core = (0.5 + logits[0] / 4).clamp(0, 1)
+        masks = _separate(wing.numpy(), (core > 0.5).numpy() & (wing > 0.5).numpy())
         chances, frames = read_poses(self.poser, pixels, masks)
         shapes, poses = _assign_poses(chances, masks)
         if len(set(poses // 2)) < 2:

@@ -18,11 +18,12 @@ def whitening_frame(mask: np.ndarray) -> np.ndarray:
 
     It undoes any squash, scale or shear of the photo, and leaves only a turn and a mirror to find.
     """
-    rows, columns = np.nonzero(mask)
+    rows, columns = np.divmod(np.flatnonzero(mask > 0), mask.shape[1])
+    weights = mask[rows, columns].astype(float)
     points = np.stack([(columns + 0.5) / mask.shape[1], (rows + 0.5) / mask.shape[0]]) * 2 - 1
-    variances, axes = np.linalg.eigh(np.cov(points))
+    variances, axes = np.linalg.eigh(np.cov(points, aweights=weights))
     spread = axes * np.sqrt(np.maximum(variances, 1e-8)) @ axes.T
-    return np.c_[REACH * spread, points.mean(axis=1)]
+    return np.c_[REACH * spread, np.average(points, axis=1, weights=weights)]
 
 
 def turned(frame: np.ndarray, x_axis: np.ndarray, mirrored: bool) -> np.ndarray:

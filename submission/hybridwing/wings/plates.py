@@ -3,7 +3,7 @@
 import numpy as np
 import torch
 from PIL import Image
-from scipy import ndimage
+from torch.nn import functional
 
 from hybridwing.wings.finder import KINDS, Wing, squash
 from hybridwing.wings.geometry import cut_masked
@@ -15,13 +15,19 @@ def pair_up(wings: list[Wing]) -> list[Wing]:
     return [of_kind[place] for place in (0, -1) for of_kind in by_kind]
 
 
+def _erode(masks: np.ndarray) -> torch.Tensor:
+    rows = np.minimum(np.minimum(masks[:, :-2], masks[:, 1:-1]), masks[:, 2:])
+    inner = np.minimum(np.minimum(rows[..., :-2], rows[..., 1:-1]), rows[..., 2:])
+    return functional.pad(torch.from_numpy(inner), (1, 1, 1, 1))
+
+
 def make_plates(
     photo: Image.Image, wings: list[Wing], size: int, photo_size: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """Two uint8 plates [2, size, size, RGBA], and their wings' quality [2, (fore, hind)]."""
     paired = pair_up(wings)
     # The outermost pixels are part backdrop, whose colour must not reach the network.
-    inner = torch.from_numpy(np.stack([ndimage.minimum_filter(wing.mask, 3) for wing in paired]))
+    inner = _erode(np.stack([wing.alpha for wing in paired]))
     frames = np.stack([wing.frame for wing in paired])
     halves = cut_masked(squash(photo, photo_size), inner, frames, (size // 2, size))
     plates = (halves * 255).round().byte().permute(0, 2, 3, 1).reshape(2, size, size, 4)

@@ -1,6 +1,7 @@
 """Teach the wing finder's networks from the rules' model-labelled masks."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from pathlib import Path
 
 import numpy as np
 import torch
@@ -9,11 +10,13 @@ from torch import Tensor, nn
 from torch.nn import functional
 from tqdm import trange
 
+from hybridwing.photos import read_photo
+from hybridwing.wings.finder import WingFinder
 from hybridwing.wings.geometry import cut_small, turned, whitening_frame
-from hybridwing.wings.networks import POSES, Poser, Segmenter
+from hybridwing.wings.networks import FRAME, POSES, Poser, Segmenter
 from hybridwing.wings.pose import read_poses
 from hybridwing_train.augment import Augmentation, jitter_colour
-from hybridwing_train.finder.rules import solidity
+from hybridwing_train.finder.rules import label_wings, solidity
 from hybridwing_train.finder.scenes import make_scene
 
 LIGHT = Augmentation(brightness=0.35, contrast=0.3, saturation=0.5, hue=0.08)
@@ -180,3 +183,17 @@ def teach_poser_twice(
     two_wing = examples_by_poser(network, photos, labels)
     teach_poser(network, photos, labels, by_place + 4 * two_wing, steps, random)
     return network
+
+
+def teach_finder(
+    paths: Sequence[Path], segmenter_steps: int = 3500, poser_steps: int = 3000
+) -> WingFinder:
+    squashed = (np.array(read_photo(path, FRAME).resize((FRAME, FRAME))) for path in paths)
+    labelled = [(photo, wings) for photo in squashed if (wings := label_wings(photo)) is not None]
+    photos, labels = (np.stack(part) for part in zip(*labelled, strict=True))
+    finder = WingFinder()
+    torch.manual_seed(0)
+    finder.segmenter = teach_segmenter(photos, labels, segmenter_steps, np.random.default_rng(0))
+    torch.manual_seed(0)
+    finder.poser = teach_poser_twice(photos, labels, poser_steps, np.random.default_rng(0))
+    return finder

@@ -43,7 +43,7 @@ def _plots(result: dict[str, Any]) -> dict[str, str]:
 
 
 def write_report(result: dict[str, Any], paths: Sequence[Path], out: Path) -> None:
-    gallery = []
+    gallery: list[dict[str, Any]] = []
     for mistake in result["mistakes"]:
         path = paths[mistake.pop("row")]
         mistake["filename"] = f"{path.parent.name}/{path.name}".encode(errors="replace").decode()

@@ -63,7 +63,8 @@ def train_species(
     for note in notes:
         run.say(note)
     torch.manual_seed(seed)
-    backbone = load_backbone(recipe.backbone, recipe.pretrained, recipe.size)
+    backbone = load_backbone(recipe.backbone, recipe.pretrained, (recipe.size, recipe.size))
+    backbone.freeze_first(recipe.freeze_first)
     run.record()
 
     view = View("centre", recipe.size)
@@ -73,8 +74,7 @@ def train_species(
     labels = np.array([numbers[name] for name in collection.species])
     train, validation, test = _split(run, recipe, collection, labels, feed.store)
 
-    network = feed.new_network(recipe.head, len(classes), train)
-    trainable = feed.trainable(network)
+    network, trainable = feed.new_network(recipe.head, len(classes), train)
 
     def logits(rows: np.ndarray) -> np.ndarray:
         return map_rows(

@@ -1,0 +1,60 @@
+"""Installs the project from a wheel and from git, and uses it outside the checkout.
+
+Both are built from the last commit. They borrow this environment's dependencies, but not its
+editable install of the project.
+"""
+
+import subprocess
+import sys
+import sysconfig
+import tempfile
+import zipfile
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+SOURCE = f"git+{ROOT.as_uri()}"
+
+
+def run(*command: object, folder: Path) -> None:
+    subprocess.run([str(part) for part in command], cwd=folder, check=True)
+
+
+def use(requirement: object, folder: Path) -> None:
+    folder.mkdir()
+    run(sys.executable, "-m", "venv", "venv", folder=folder)
+    run(
+        "venv/bin/python",
+        "-m",
+        "pip",
+        "install",
+        "--quiet",
+        "--no-deps",
+        requirement,
+        folder=folder,
+    )
+    packages = next(folder.glob("venv/lib/python*/site-packages"))
+    (packages / "dependencies.pth").write_text(sysconfig.get_path("purelib"))
+    samples = packages / "hybridwing_samples"
+    for command in (
+        ["demo", "--out", "demo"],
+        ["predict", samples / "val", "--out", "photos.csv", "--report", "photos.html"],
+        ["pack", "--out", "built-in.zip"],
+        ["check", "built-in.zip"],
+        ["evaluate", "built-in.zip", samples / "val", samples / "ref_val.csv", "--out", "scores"],
+    ):
+        run("venv/bin/hybridwing", *command, folder=folder)
+
+
+def main(scratch: Path) -> None:
+    run(sys.executable, "-m", "pip", "wheel", "--quiet", "--no-deps", SOURCE, folder=scratch)
+    wheel = next(scratch.glob("*.whl"))
+    with zipfile.ZipFile(wheel) as archive:
+        names = {name.partition("/")[0] for name in archive.namelist()}
+    assert all(name.startswith("hybridwing") for name in names), names
+    use(wheel, scratch / "from-wheel")
+    use(SOURCE, scratch / "from-git")
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory(prefix="wheel-") as temporary:
+        main(Path(temporary))

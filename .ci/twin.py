@@ -1,0 +1,114 @@
+"""Runs our zips in a twin of the platform, and compares their scores with this environment's.
+
+The twin is Python 3.10 with late-2024 packages and without this project. Set PLATFORM_PYTHON if
+python3.10 is not on the path. The environment is built afresh in a temporary folder.
+"""
+
+import json
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+import tempfile
+import zipfile
+from pathlib import Path
+
+import hybridwing_samples as samples
+from hybridwing_cli.pack import pack
+from hybridwing_ingest.program import list_files, run_submission
+from hybridwing_score.metrics import LEADERBOARD
+
+ROOT = Path(__file__).resolve().parent.parent
+sys.path.insert(0, str(ROOT / "tests"))
+
+from tiny import FAMILIES, train_tiny  # noqa: E402
+
+PLATFORM = [
+    "torch==2.5.1", "torchvision==0.20.1", "transformers==4.46.3", "numpy==1.26.4",
+    "scipy==1.14.1", "Pillow==11.0.0", "pandas==2.2.3", "scikit-learn==1.5.2", "matplotlib==3.9.2",
+]  # fmt: skip
+TOLERANCE = 0.001
+
+
+def find_python() -> str:
+    pyenv = Path(os.environ.get("PYENV_ROOT", Path.home() / ".pyenv"))
+    candidates = [
+        os.environ.get("PLATFORM_PYTHON"),
+        shutil.which("python3.10"),
+        *pyenv.glob("versions/3.10*/bin/python"),
+    ]
+    for candidate in filter(None, candidates):
+        if subprocess.run([candidate, "--version"], capture_output=True).stdout.startswith(
+            b"Python 3.10."
+        ):
+            return str(candidate)
+    sys.exit("The twin needs Python 3.10: install it, or set PLATFORM_PYTHON.")
+
+
+def run_program(name: str, places: dict[str, Path], environment: dict[str, str]) -> None:
+    """Run a copy of ingestion/ or scoring/ by the command in its metadata.yaml."""
+    program = shutil.copytree(ROOT / name, places["$output"].with_name(f"{name}-program"))
+    lines = (program / "metadata.yaml").read_text().splitlines()
+    command = next(line for line in lines if line.startswith("command:")).removeprefix("command:")
+    for variable, path in (places | {"$ingestion_program": program, "$program": program}).items():
+        command = command.replace(variable, shlex.quote(str(path)))
+    subprocess.run(shlex.split(command), cwd=program, env=environment, check=True)
+
+
+def largest_difference(submission: Path, work: Path, environment: dict[str, str]) -> float:
+    with zipfile.ZipFile(submission) as archive:
+        archive.extractall(work / "submission")
+    places = {
+        "$input": samples.VAL,
+        "$output": work / "res",
+        "$submission_program": work / "submission",
+    }
+    run_program("ingestion", places, environment)
+    (work / "ref").mkdir()
+    shutil.copy(samples.REFERENCE, work / "ref")
+    run_program("scoring", {"$input": work, "$output": work / "scores"}, environment)
+    assert list(json.loads((work / "scores/scores.json").read_text())) == list(LEADERBOARD)
+
+    there = dict(
+        line.rsplit(",", 1) for line in (work / "res/predictions.txt").read_text().splitlines()
+    )
+    here = run_submission(submission, list_files(samples.VAL))
+    assert there.keys() == here.keys() and len(set(here.values())) > 1
+    return max(abs(float(there[name]) - score) for name, score in here.items())
+
+
+def main(scratch: Path) -> None:
+    subprocess.run([find_python(), "-m", "venv", scratch / "twin"], check=True)
+    pip = [str(scratch / "twin/bin/python"), "-m", "pip"]
+    subprocess.run([*pip, "install", "--quiet", "--no-compile", *PLATFORM], check=True)
+    environment = {key: value for key, value in os.environ.items() if not key.startswith("PYTHON")}
+    environment |= {"PATH": f"{scratch / 'twin/bin'}{os.pathsep}{os.environ['PATH']}"}
+    environment |= {"HF_HUB_OFFLINE": "1", "HF_HOME": str(scratch / "empty-hub")}
+
+    # Fewest requirements first, so that no zip can lean on what an earlier one installed.
+    differences = {}
+    for name in (
+        "dinov2",
+        "svm",
+        "built-in",
+        *(family for family in FAMILIES if family not in ("dinov2", "svm")),
+    ):
+        work = scratch / name
+        pack(None if name == "built-in" else train_tiny(name, work), work / "submission.zip")
+        differences[name] = largest_difference(work / "submission.zip", work, environment)
+    installed = (
+        subprocess.run([*pip, "freeze"], capture_output=True, text=True, check=True)
+        .stdout.lower()
+        .split()
+    )
+    assert {pin.lower() for pin in PLATFORM} <= set(installed), (
+        "a zip replaced a package of the platform"
+    )
+    print("Largest difference in score between the twin and here:", differences)
+    assert max(differences.values()) <= TOLERANCE
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory(prefix="twin-") as folder:
+        main(Path(folder))

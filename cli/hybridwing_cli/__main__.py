@@ -1,0 +1,3 @@
+from hybridwing_cli.main import main
+
+main()

@@ -1,0 +1,16 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+OutFolder = Annotated[Path, Option("--out", help="The folder to write to.")]
+OutCsv = Annotated[Path, Option("--out", help="The CSV file to write.")]
+Photos = Annotated[list[Path], Argument(help="Photos, or folders to search.")]
+RecipeName = Annotated[str, Option("--recipe", help="A built-in recipe's name, or a TOML file.")]
+Settings = Annotated[
+    list[str] | None, Option("--set", metavar="KEY=VALUE", help="Override a key of the recipe.")
+]
+Seed = Annotated[int, Option(min=0, max=2**32 - 1, help="Seeds the split and the training.")]
+Resume = Annotated[bool, Option("--resume", help="Carry on with the run in --out.")]

@@ -1,0 +1,37 @@
+import os
+
+# Tests run two at a time, and never ask the hub for anything.
+os.environ.update(OMP_NUM_THREADS="1", HF_HUB_OFFLINE="1")
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def detector():
+    from hybridwing import Detector
+
+    return Detector.load()
+
+
+@pytest.fixture(scope="session")
+def tiny_model(tmp_path_factory):
+    from tiny import train_tiny
+
+    return train_tiny("timm", tmp_path_factory.mktemp("tiny"))
+
+
+@pytest.fixture(scope="session")
+def drawn():
+    """A drawn hybrid, 1080 x 720."""
+    import numpy as np
+
+    from hybridwing_samples.draw import pattern_of
+    from hybridwing_samples.wings import draw_specimen
+
+    return draw_specimen(
+        pattern_of("lativitta x notabilis"), np.random.default_rng(3), (200, 200, 200)
+    )

@@ -1,0 +1,135 @@
+import shutil
+import struct
+import subprocess
+import sys
+
+import pytest
+from PIL import Image
+
+from helpers import ROOT, cli, make_zip
+from hybridwing_cli.check import check
+from hybridwing_ingest.program import LABEL_FOLDERS, ingest, list_files
+from hybridwing_ingest.submission import SubmissionError
+
+
+def model(body="return image.width / 3", top=""):
+    return f"{top}\nclass Model:\n    def load(self): pass\n    def predict(self, image):\n        {body}\n"
+
+
+GOOD = {
+    "model.py": model(),
+    "metadata": "description: a test\n",
+    "requirements.txt": "numpy\nPillow==11.0.0\n",
+}
+
+
+@pytest.fixture
+def photos(tmp_path):
+    folder = tmp_path / "photos"
+    (folder / "hybrid").mkdir(parents=True)
+    for width, name in enumerate(["a b,c.JPG", "蝶.png", "hybrid/deep.png"], 1):
+        Image.new("RGB", (width, 4)).save(folder / name)
+    (folder / "notes.txt").write_text("not a photo")
+    return folder
+
+
+def test_the_folder_runs_with_the_platforms_command_line(tmp_path, photos):
+    program = shutil.copytree(ROOT / "ingestion", tmp_path / "program")
+    submission = tmp_path / "submission"
+    submission.mkdir()
+    # The helper shares its name with one of the ingestion program's own modules.
+    (submission / "program.py").write_text("DIVISOR = 3")
+    (submission / "model.py").write_text(
+        model("assert image.tile; return image.width / DIVISOR", "from program import DIVISOR")
+    )
+    subprocess.run(
+        [sys.executable, program / "ingest.py", photos, tmp_path / "out", program, submission],
+        check=True,
+    )
+    assert (tmp_path / "out/predictions.txt").read_text() == "a b,c.JPG,0.3333\n蝶.png,0.6667\n"
+
+
+def test_the_command_reads_label_folders_and_installs_nothing(tmp_path, photos):
+    # Were it installed, a version that does not exist would fail the run.
+    submission = make_zip(tmp_path / "s.zip", GOOD | {"requirements.txt": "nflows==0.0.0.1\n"})
+    assert cli("ingest", submission, photos, "--out", tmp_path, PIP_NO_INDEX="1").returncode == 0
+    assert "deep.png,1.0\n" in (tmp_path / "predictions.txt").read_text()
+    asked = cli("ingest", submission, photos, "--out", tmp_path, "--install", PIP_NO_INDEX="1")
+    assert "pip could not install nflows" in asked.stderr
+
+    shutil.copy(photos / "hybrid/deep.png", photos)
+    with pytest.raises(SubmissionError, match="deep.png is in two places"):
+        list_files(photos, LABEL_FOLDERS)
+
+
+@pytest.mark.parametrize(
+    "body", ["raise ValueError('no')", "return float('nan')", "import os; os._exit(0)"]
+)
+def test_a_failed_run_writes_no_predictions(tmp_path, photos, body):
+    with pytest.raises(SubmissionError, match="a b,c.JPG|ended its process early"):
+        ingest(
+            make_zip(tmp_path / "s.zip", {"model.py": model(body)}), list_files(photos), tmp_path
+        )
+    assert not (tmp_path / "predictions.txt").exists()
+
+
+@pytest.mark.parametrize(
+    "entry", ["../out.txt", "a/../../out.txt", "..\\out.txt", "C:/out.txt", "absolute"]
+)
+def test_an_entry_outside_the_folder_is_refused(tmp_path, entry):
+    entry = str(tmp_path / "out.txt") if entry == "absolute" else entry
+    with pytest.raises(SubmissionError, match="points outside"):
+        check(make_zip(tmp_path / "s.zip", GOOD | {entry: "x"}))
+
+
+def test_a_zip_past_the_limits_is_refused_unopened(tmp_path):
+    with pytest.raises(SubmissionError, match="10,001 entries"):
+        check(make_zip(tmp_path / "many.zip", {f"{number}": "" for number in range(10_001)}))
+
+    path = make_zip(tmp_path / "large.zip", {f"{number}": "x" for number in range(6)})
+    start, *entries = path.read_bytes().split(b"PK\x01\x02")
+    claims = [entry[:20] + struct.pack("<I", 4 * 10**9) + entry[24:] for entry in entries]
+    path.write_bytes(b"PK\x01\x02".join([start, *claims]))
+    with pytest.raises(SubmissionError, match="would unpack to 24.0 GB"):
+        check(path)
+
+
+@pytest.mark.parametrize(
+    ("files", "advice"),
+    [
+        ({"metadata": ""}, "description:"),
+        ({"metadata": "description: x\ncommand: y"}, "`command:` line"),
+        ({"requirements.txt": "numpy>=1"}, "`numpy==VERSION`"),
+        ({"requirements.txt": "numpy\n\nscipy"}, "line 2 (''): blank lines"),
+        ({"requirements.txt": "# mine"}, "comments"),
+        ({"requirements.txt": "pillow"}, "spell it Pillow"),
+        ({"requirements.txt": "open_clip_torch"}, "spell it open-clip-torch"),
+        ({"requirements.txt": "flask"}, "not on the whitelist"),
+        ({"model.py": model(top="import timm")}, "add timm to requirements.txt"),
+        ({"model.py": model("import typer")}, "imports typer, which is neither whitelisted"),
+        ({"model.py": model(top="import hybridwing")}, "imports hybridwing"),
+        ({"model.py": model("raise KeyError('k')")}, "predict() on colour.jpg: KeyError"),
+        ({"model.py": model("return '0.5'")}, "not a finite number"),
+        ({"model.py": model("return image.getpixel((0, 0))[0]")}, "on grey.jpg"),
+        ({"model.py": "try: pass\nexcept* OSError: pass"}, "not valid Python 3.10"),
+        ({"model.py": "x = 1"}, "has no attribute 'Model'"),
+    ],
+)
+def test_check_says_how_to_mend(tmp_path, files, advice):
+    [fault] = check(make_zip(tmp_path / "s.zip", GOOD | files))
+    assert advice in fault
+
+
+def test_check_exits_zero_only_for_a_sound_zip(tmp_path):
+    optional = "import numpy\ntry:\n    import typer\nexcept ImportError:\n    pass"
+    assert (
+        cli(
+            "check", make_zip(tmp_path / "good.zip", GOOD | {"model.py": model(top=optional)})
+        ).returncode
+        == 0
+    )
+    wrapped = cli(
+        "check", make_zip(tmp_path / "w.zip", {f"mine/{name}": text for name, text in GOOD.items()})
+    )
+    assert wrapped.returncode == 1 and "wrapping folder mine/" in wrapped.stderr
+    assert "no model.py" in cli("check", make_zip(tmp_path / "e.zip", {"metadata": ""})).stderr

@@ -1,0 +1,142 @@
+import re
+import shutil
+import sqlite3
+from contextlib import closing
+
+import pytest
+from PIL import Image
+
+import hybridwing_samples as samples
+from helpers import CHALLENGE, ROOT, cli, kill_when, needs_shared, read_rows
+from hybridwing.errors import HybridwingError
+from hybridwing_cli.predict import predict
+from hybridwing_ingest.program import list_files, run_submission
+from hybridwing_score.program import score
+
+SOME = sorted(samples.VAL.iterdir())
+
+
+def run(sources, out, model=None, rate=0.05):
+    predict(sources, out, model, None, rate)
+    return {row["filename"]: row for row in read_rows(out)}
+
+
+def test_odd_names_and_bad_files_each_get_a_row(tmp_path):
+    folder = tmp_path / "photos"
+    (folder / "box 2").mkdir(parents=True)
+    for name in ('a, "b".jpg', "蝶.JPG", "=cmd.jpg", "box 2/c.jpg"):
+        shutil.copy(SOME[0], folder / name)
+    (folder / "empty.jpg").touch()
+    Image.new("RGB", (300, 200), "white").save(folder / "card.png")
+    rows = run([folder], tmp_path / "out.csv")
+    assert {name: row["status"] for name, row in rows.items()} == {
+        **dict.fromkeys(['a, "b".jpg', "蝶.JPG", "'=cmd.jpg", "box 2/c.jpg"], "ok"),
+        "empty.jpg": "empty file",
+        "card.png": "no wings found",
+    }
+    assert [rows["card.png"][key] for key in ("score", "flagged", "subspecies")] == [
+        "",
+        "false",
+        "",
+    ]
+    assert list(rows["蝶.JPG"])[:6] == [
+        "filename",
+        "score",
+        "flagged",
+        "subspecies",
+        "second_subspecies",
+        "status",
+    ]
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["out.csv", "photos"]
+
+
+def test_names_that_would_clash_are_written_in_full(tmp_path):
+    for folder in ("one", "two"):
+        (tmp_path / folder).mkdir()
+        shutil.copy(SOME[0], tmp_path / folder / "a.jpg")
+    rows = run([tmp_path / "one", tmp_path / "two", tmp_path / "one/a.jpg"], tmp_path / "out.csv")
+    assert list(rows) == [str(tmp_path / folder / "a.jpg") for folder in ("one", "two")]
+
+
+def test_a_photo_is_never_overwritten(tmp_path):
+    photo = shutil.copy(SOME[0], tmp_path / "a.jpg")
+    with pytest.raises(HybridwingError, match="photo's name"):
+        run([photo], photo)
+
+
+@pytest.mark.parametrize(
+    "folder", [samples.VAL, pytest.param(CHALLENGE / "val", marks=needs_shared)]
+)
+def test_scores_agree_with_ingestion(tmp_path, folder):
+    photos = list_files(folder)[:30]
+    rows = run(photos, tmp_path / "out.csv")
+    ingested = run_submission(ROOT / "submission", photos)
+    assert {name: float(row["score"]) for name, row in rows.items()} == pytest.approx(
+        ingested, abs=0.001
+    )
+
+
+def test_flags_follow_the_false_alarm_rate_and_the_csv_can_be_scored(tmp_path, detector):
+    assert detector.threshold == detector.model.threshold
+    pure = detector.model.calibration["pure_scores"]
+    for rate in (0, 0.05, 0.5):
+        threshold = detector.threshold_at(rate)
+        assert rate - 0.01 < sum(value > threshold for value in pure) / len(pure) <= rate
+    rows = run([samples.VAL], tmp_path / "out.csv", rate=0.01).values()
+    assert all(
+        (row["flagged"] == "true") == (float(row["score"]) > detector.threshold_at(0.01))
+        for row in rows
+    )
+    assert score(samples.REFERENCE, tmp_path / "out.csv", tmp_path, resamples=0)["photos"] == len(
+        rows
+    )
+
+
+def test_a_whole_photo_model_too_gives_no_number_for_nonsense(tmp_path, tiny_model):
+    Image.new("RGB", (300, 200), "white").save(tmp_path / "card.png")
+    rows = run([tmp_path / "card.png", SOME[0]], tmp_path / "out.csv", tiny_model)
+    assert [bool(row["score"]) for row in rows.values()] == [False, True]
+
+
+def test_a_killed_run_keeps_the_old_file_and_carries_on(tmp_path):
+    folder = shutil.copytree(samples.VAL, tmp_path / "photos")
+    out, journal = tmp_path / "out.csv", tmp_path / ".out.csv.progress"
+    out.write_text("old")
+
+    def some_are_done():
+        try:
+            with closing(sqlite3.connect(f"file:{journal}?mode=ro", uri=True)) as database:
+                return database.execute("select count(*) from rows").fetchone()[0] >= 3
+        except sqlite3.Error:
+            return False
+
+    kill_when(some_are_done, "predict", folder, "--out", out)
+    assert out.read_text() == "old"
+    shutil.copy(SOME[-1], folder / SOME[0].name)  # A photo that changed must be scored again.
+    assert "Carrying on" in cli("predict", folder, "--out", out).stderr
+    assert read_rows(out) == list(run([folder], tmp_path / "fresh.csv").values())
+    assert not journal.exists()
+
+
+def test_a_full_disk_keeps_the_old_report(tmp_path):
+    (tmp_path / "r.html").write_text("old")
+    result = cli(
+        "predict",
+        samples.VAL,
+        "--out",
+        tmp_path / "r.csv",
+        "--report",
+        tmp_path / "r.html",
+        disk_bytes=40_000,
+    )
+    assert result.returncode == 1 and "Traceback" not in result.stderr
+    assert (tmp_path / "r.html").read_text() == "old"
+
+
+def test_the_readmes_example_runs(tmp_path, monkeypatch, capsys):
+    [example] = re.findall(r"```python\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)
+    shutil.copytree(samples.VAL, tmp_path / "photos")
+    monkeypatch.chdir(tmp_path)
+    exec(example)
+    lines = capsys.readouterr().out.splitlines()
+    assert len(lines) == len(SOME) and all(line.endswith("ok") for line in lines)

@@ -1,0 +1,134 @@
+import json
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import hybridwing_samples as samples
+from helpers import ROOT, SHARED, cli, needs_shared, read_rows
+from hybridwing_score.compare import compare
+from hybridwing_score.metrics import LEADERBOARD
+from hybridwing_score.program import score
+from hybridwing_score.tables import TableError
+
+ROWS = read_rows(samples.REFERENCE)
+
+
+def predictions(path, noise=0.0, seed=0):
+    random = np.random.default_rng(seed)
+    path.parent.mkdir(exist_ok=True)
+    path.write_text(
+        "".join(
+            f"{row['filename']},{int(row['hybrid_stat']) + noise * random.random():.4f}\n"
+            for row in ROWS
+        )
+    )
+    return path
+
+
+@needs_shared
+def test_equals_the_organisers_program(tmp_path):
+    cases = sorted((SHARED / "scoring_cases").iterdir())
+    assert cases
+    for case in cases:
+        score(case / "ref.csv", case / "predictions.txt", tmp_path, resamples=0)
+        expected, ours = (
+            json.loads((folder / "scores.json").read_text()) for folder in (case, tmp_path)
+        )
+        assert list(ours) == list(expected)
+        assert ours == pytest.approx(expected, abs=1e-9), case.name
+
+
+def test_the_folder_runs_with_the_platforms_command_line(tmp_path):
+    shutil.copytree(ROOT / "scoring", tmp_path / "program")
+    predictions(tmp_path / "res" / "predictions.txt")
+    (tmp_path / "ref").mkdir()
+    shutil.copy(samples.REFERENCE, tmp_path / "ref" / "only.csv")
+    subprocess.run(
+        [sys.executable, tmp_path / "program/score.py", tmp_path, tmp_path / "out"], check=True
+    )
+    assert json.loads((tmp_path / "out/scores.json").read_text()) == dict.fromkeys(LEADERBOARD, 1)
+    details = json.loads((tmp_path / "out/details.json").read_text())
+    assert details["groups"]["minor"] == {
+        "hybrids": 3, "non_hybrids": 8, "threshold": 0, "found": 3, "false_alarms": 0,
+        "recall": 1, "f1": 1, "precision": 1, "roc_auc": 1, "average_precision": 1,
+    }  # fmt: skip
+    assert {row["name"]: row["flagged"] for row in details["subspecies"]}["hydara x lativitta"] == 2
+    assert (tmp_path / "out/detailed_results.html").read_text().count("<img") == 4
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        (lambda lines: lines[1:], "no prediction for drawn_val_01.jpg"),
+        (lambda lines: [*lines, lines[0]], "more than one prediction for drawn_val_01.jpg"),
+        (
+            lambda lines: ["drawn_val_01.jpg,nan", *lines[1:]],
+            "no finite score for drawn_val_01.jpg",
+        ),
+        (
+            lambda lines: ["drawn_val_01.jpg,-inf", *lines[1:]],
+            "no finite score for drawn_val_01.jpg",
+        ),
+        (
+            lambda lines: ["drawn_val_01.jpg,0,5", *lines[1:]],
+            "row 1: a comma may be a decimal mark",
+        ),
+    ],
+)
+def test_bad_predictions_are_named_and_leave_no_scores(tmp_path, change, cause):
+    path = predictions(tmp_path / "predictions.txt")
+    path.write_text("\n".join(change(path.read_text().splitlines())))
+    (tmp_path / "scores.json").write_text("{}")
+    result = cli("score", samples.REFERENCE, path, "--out", tmp_path)
+    assert result.returncode == 1 and cause in result.stderr and "Traceback" not in result.stderr
+    assert not (tmp_path / "scores.json").exists()
+
+
+def test_a_missing_group_gets_words_not_numbers(tmp_path):
+    reference = tmp_path / "ref.csv"
+    lines = samples.REFERENCE.read_text().replace("hydara", "<b>hydara").splitlines()
+    reference.write_text("\n".join(line for line in lines if "mimic" not in line))
+    result = score(reference, predictions(tmp_path / "p.txt"), tmp_path, resamples=20)
+    assert list(result["scores"]) == [key for key in LEADERBOARD if key.startswith("A_")]
+    assert "no hybrids in the group mimic" in result["notes"][0]
+    assert "&lt;b&gt;hydara" in (tmp_path / "detailed_results.html").read_text()
+
+
+def test_target_moves_the_threshold(tmp_path):
+    path = predictions(tmp_path / "p.txt", noise=0.9)
+    alarms = [
+        score(samples.REFERENCE, path, tmp_path, target=t, resamples=0)["groups"]["A"][
+            "false_alarms"
+        ]
+        for t in (0.95, 0.5)
+    ]
+    assert alarms == [0, 8]
+
+
+def test_compare_tells_apart_only_what_differs(tmp_path):
+    files = [
+        predictions(tmp_path / f"{name}.txt", noise)
+        for name, noise in (("bad", -900), ("good", 0), ("same", 0.5))
+    ]
+    result = compare(samples.REFERENCE, files, tmp_path, resamples=200)
+    assert [entry["name"] for entry in result["entries"]] == [str(files[i]) for i in (1, 2, 0)]
+    assert ["can't be told apart" in pair["verdict"] for pair in result["pairs"]] == [
+        True,
+        False,
+        False,
+    ]
+    with pytest.raises(TableError, match="each once"):
+        compare(samples.REFERENCE, [files[0], files[0]], tmp_path)
+
+
+def test_help_and_score_never_import_torch(tmp_path):
+    for arguments in (
+        ["--help"],
+        ["score", samples.REFERENCE, predictions(tmp_path / "p.txt"), "--out", tmp_path],
+    ):
+        result = cli(*arguments, PYTHONPROFILEIMPORTTIME="1")
+        imported = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
+        assert result.returncode == 0 and "typer" in imported and "torch" not in imported

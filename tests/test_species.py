@@ -1,0 +1,148 @@
+import json
+import shutil
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image
+from scipy.special import softmax
+
+from helpers import cli, read_rows
+from hybridwing.errors import HybridwingError
+from hybridwing_train.recipe import SpeciesRecipe, load_recipe
+from hybridwing_train.species.calibrate import calibrate
+from hybridwing_train.species.evaluate import evaluate_species
+from hybridwing_train.species.index import index_collection, split
+from hybridwing_train.species.train import train_species
+from tiny import SPECIES, TINY_TIMM, species_folder
+
+SMALL = [*TINY_TIMM, "size=32", "batch_size=8", "min_photos=5"]
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    return species_folder(tmp_path_factory.mktemp("species"))
+
+
+@pytest.fixture(scope="module")
+def run(tmp_path_factory, folder):
+    out = tmp_path_factory.mktemp("run")
+    groups = tmp_path_factory.mktemp("groups") / "groups.csv"
+    groups.write_text("Species;Group\nRED admiral;Warm\n")
+    train_species(
+        folder, out, load_recipe(SpeciesRecipe, "cpu", [*SMALL, "imbalance=none"]), groups=groups
+    )
+    return out
+
+
+def test_the_cpu_recipe_learns_and_reports(run):
+    metrics = json.loads((run / "metrics.json").read_text())
+    assert (metrics["photos"], metrics["top1"], metrics["mean_recall"], metrics["top3"]) == (
+        6,
+        1,
+        1,
+        1,
+    )
+    assert [(row["group"], row["photos"]) for row in metrics["groups"]] == [
+        ("(no group)", 3),
+        ("Warm", 3),
+    ]
+    assert (
+        "Too few photos to support 99.5%" in metrics["notes"][0]
+        and "Rarity (2)" in metrics["notes"][1]
+    )
+    page = (run / "report.html").read_text()
+    assert "&lt;b&gt;Blue" in page and "<b>Blue" not in page
+    offsets = json.loads((run / "model/model.json").read_text())["calibration"]["adjusted"][
+        "offsets"
+    ]
+    assert offsets[1] > offsets[0] > offsets[2]  # The rarer the species, the greater its lift.
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        ["pretrained=false"],
+        [*TINY_TIMM, "imbalance=oversample"],
+        [*TINY_TIMM, "imbalance=weighted_loss"],
+    ],
+)
+def test_the_thesis_recipe_trains(tmp_path, folder, settings):
+    recipe = load_recipe(
+        SpeciesRecipe,
+        "resnet152",
+        ["size=32", "batch_size=40", "min_photos=5", "epochs=1", *settings],
+    )
+    train_species(folder, tmp_path, recipe)
+    assert 0 < float(read_rows(tmp_path / "log.csv")[0]["loss"]) < 10
+    assert json.loads((tmp_path / "metrics.json").read_text())["photos"] == 6
+
+
+def test_evaluate_leaves_out_what_the_model_has_seen(tmp_path, folder, run):
+    copy = shutil.copytree(folder, tmp_path / "copy")
+    Image.new("RGB", (40, 40), SPECIES["Red Admiral"][0]).save(copy / "=Green/mislabelled.png")
+    result = evaluate_species(run, copy, tmp_path / "out")
+    assert (result["photos"], result["top1"]) == (7, pytest.approx(6 / 7))
+    assert result["confused"] == [{"true": "=Green", "predicted": "Red Admiral", "photos": 1}]
+    assert result["mean_recall"] == pytest.approx(2.5 / 3) and result[
+        "mean_precision"
+    ] == pytest.approx(2.75 / 3)
+    assert "mislabelled.png" in (tmp_path / "out/report.html").read_text()
+
+
+def test_predict_names_species_and_marks_photos(tmp_path, folder, run):
+    (tmp_path / "bad.jpg").touch()
+    result = cli(
+        "species",
+        "predict",
+        folder / "=Green",
+        tmp_path / "bad.jpg",
+        "--model",
+        run,
+        "--out",
+        tmp_path / "s.csv",
+    )
+    assert result.returncode == 0, result.stderr
+    *good, bad = read_rows(tmp_path / "s.csv")
+    threshold = json.loads((run / "model/model.json").read_text())["threshold"]
+    assert {row["species"] for row in good} == {"'=Green"}
+    assert all(
+        (row["accepted"] == "true") == (float(row["confidence"]) >= round(threshold, 6))
+        for row in good
+    )
+    assert (bad["species"], bad["accepted"], bad["status"]) == ("", "false", "empty file")
+
+
+def test_a_table_names_the_same_collection(tmp_path, folder):
+    table = tmp_path / "t.csv"
+    table.write_text(
+        "filename,species\nRed Admiral/0.png,Red Admiral\nRed Admiral/1.png, red  admiral\nno.png,x\n"
+    )
+    collection = index_collection(table, folder)
+    assert (collection.species, collection.missing) == (["Red Admiral"] * 2, ["no.png"])
+    with pytest.raises(HybridwingError, match="min_photos=50"):
+        train_species(folder, tmp_path / "run", load_recipe(SpeciesRecipe, "resnet152"))
+
+
+@given(st.integers(0, 999))
+def test_copies_never_straddle_the_split(seed):
+    random = np.random.default_rng(seed)
+    digests = random.integers(0, 150, 300)
+    parts = split(digests % 3, digests.astype(str), 0.1, 0.2, seed)
+    assert len(set(zip(digests, parts, strict=True))) == len(set(digests))
+    assert set(parts) == {0, 1, 2}
+
+
+def test_calibration_recovers_the_temperature_and_meets_its_target():
+    random = np.random.default_rng(0)
+    logits = random.normal(0, 3, (8000, 4))
+    labels = random.multinomial(1, softmax(logits, axis=1)).argmax(axis=1)
+    calibration = calibrate(2 * logits[:4000], labels[:4000], np.zeros(4), 0.9)
+    assert calibration.temperature == pytest.approx(2, rel=0.1) and not calibration.caveat
+    chances = calibration.probabilities(2 * logits[4000:])
+    accepted = calibration.accepts(chances.max(axis=1))
+    assert np.mean((chances.argmax(axis=1) == labels[4000:])[accepted]) == pytest.approx(
+        0.9, abs=0.02
+    )
+    assert calibrate(logits, logits.argmin(axis=1), np.zeros(4), 0.9).threshold is None

@@ -1,0 +1,87 @@
+import shutil
+
+import numpy as np
+import pytest
+import torch
+from PIL import Image
+
+import hybridwing_samples as samples
+from helpers import CHALLENGE, needs_shared, read_rows
+from hybridwing.judge import judge, judge_logits
+from hybridwing.rules import Rule, wing_evidence
+from hybridwing.saved import BUILT_IN, load_model
+from hybridwing.views import render
+from hybridwing_train.plates import redden, tear
+from tiny import QUICK, TINY_TIMM, train_sample
+
+
+def logits(*likely):
+    """Three subspecies and the hybrid class; the named ones share the probability."""
+    return torch.tensor([8.0 if index in likely else 0 for index in range(4)])
+
+
+@pytest.mark.parametrize("name", ["wing_pair", "margin", "probability_filter"])
+def test_wings_that_no_one_subspecies_explains_are_evidence(name):
+    rule = Rule(name, hybrid_class=True)
+    assert wing_evidence(rule, logits(0), logits(0, 1)) < -3  # A hindwing that two share.
+    assert wing_evidence(rule, logits(0), logits(2)) > 3
+    assert wing_evidence(rule, logits(3), logits(0)) > 3
+
+
+def test_a_damaged_side_counts_for_less(detector):
+    pure, odd = torch.zeros(2, 2, len(detector.model.classes) + 1)
+    pure[:, 0] = odd[:, -1] = 8
+    sides = torch.stack([pure, odd]).expand(3, -1, -1, -1)
+    quality = np.array([[1, 0.1], [0.1, 1], [0.02, 0.2]], np.float32)[..., None].repeat(2, axis=2)
+    odd_side_torn, pure_side_torn, both_torn = judge_logits(detector.model, sides, quality).scores
+    assert odd_side_torn < detector.threshold < pure_side_torn and both_torn < pure_side_torn
+
+
+def test_made_up_crosses_only_redden_pale_marks():
+    wings = torch.full((2, 4, 24, 48), 0.1)
+    wings[0, :, 6:18, 10:30] = 0.9
+    reddened, has_mark = redden(wings, np.random.default_rng(0))
+    assert has_mark.tolist() == [True, False]
+    assert torch.equal(reddened[:, 0], wings[:, 0]) and torch.equal(
+        reddened[wings < 0.5], wings[wings < 0.5]
+    )
+    assert reddened[0, 1, 6:18, 10:30].min() < 0.55
+    assert torch.equal(tear(wings, 0, np.random.default_rng(0)), wings)
+    assert (tear(wings, 1, np.random.default_rng(0)) == 0).flatten(1).any(dim=1).all()
+
+
+def test_a_mislabelled_photo_is_trimmed(tmp_path):
+    images = shutil.copytree(samples.TRAIN, tmp_path / "images")
+    shutil.copy(
+        samples.VAL / "drawn_val_13.jpg", images / "non-hybrid/drawn_train_02.jpg"
+    )  # hydara, as lativitta
+    train_sample(tmp_path / "run", "wings-cpu", *TINY_TIMM, *QUICK, images=images)
+    assert (tmp_path / "run/trimmed.txt").read_text() == "drawn_train_02.jpg\n"
+
+
+def test_the_fast_path_agrees_with_the_plain_one(tmp_path, drawn, detector):
+    drawn.resize((5184, 3456)).save(tmp_path / "large.jpg", quality=92)
+    plain = load_model(BUILT_IN, "hybrid")
+    sample = render(plain.view, Image.open(tmp_path / "large.jpg"), plain.finder)
+    expected = judge(plain, sample.pixels[None], sample.quality[None]).scores[0]
+    assert detector.predict(tmp_path / "large.jpg").score == pytest.approx(expected, abs=0.01)
+
+
+@needs_shared
+def test_the_built_in_model_finds_real_hybrids_and_names_their_parents(detector):
+    rows = [row for row in read_rows(CHALLENGE / "ref_val.csv") if row["ssp_indicator"] == "major"][
+        :80
+    ]
+    verdicts = list(detector.screen(CHALLENGE / "val" / row["filename"] for row in rows))
+    hybrids, pure = (
+        [v for v, row in zip(verdicts, rows, strict=True) if row["hybrid_stat"] == flag]
+        for flag in "10"
+    )
+    assert np.mean([verdict.flagged for verdict in hybrids]) > 0.9
+    assert np.mean([verdict.flagged for verdict in pure]) < 0.15
+    assert (
+        np.mean(
+            [{v.subspecies, v.second_subspecies} == {"lativitta", "notabilis"} for v in hybrids]
+        )
+        > 0.8
+    )
