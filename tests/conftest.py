@@ -33,5 +33,5 @@ def drawn():
     from hybridwing_samples.wings import draw_specimen
 
     return draw_specimen(
-        pattern_of("lativitta x notabilis"), np.random.default_rng(3), (200, 200, 200)
+        pattern_of("lativitta x notabilis"), np.random.default_rng(3), (185, 185, 185)
     )

@@ -95,6 +95,7 @@ def test_the_platforms_unquoted_names_may_hold_commas_and_quotes(tmp_path):
         ("a.jpg,-1,8,,", "row 2: hybrid_stat is '-1'"),
         ("a.jpg,0,8,,\n\na.jpg,0,9,,", "row 4: a.jpg is already in row 2"),
         ("a.jpg,1,,8,", "row 2: a hybrid needs two different parents"),
+        ("a.jpg,0,#REF!,,", "row 2: a non-hybrid needs a subspecies"),
         ("a.jpg,0,,,", "row 2: a non-hybrid needs a subspecies"),
         ("a.jpg,1,,8,0,9,0", "row 2: more cells than the header"),
         ('"a.jpg,0,8,,\nb.jpg,0,8,,', "unclosed quote"),
@@ -109,7 +110,9 @@ def test_an_ambiguous_table_names_the_file_and_the_cause(tmp_path, rows, cause):
 
 
 def test_only_the_challenges_codes_get_the_challenges_names(tmp_path):
-    (tmp_path / "t.csv").write_text(f"CAMID,{','.join(HEADER)}\nC1,a.jpg,hybrid,,8.0,9.0\n")
+    (tmp_path / "t.csv").write_text(
+        f"CAMID,{','.join(HEADER)}\nC1,a.jpg,hybrid,,8.0E+00,Notabilis\n"
+    )
     specimens = read_specimens(tmp_path / "t.csv")
     assert specimens[0].ancestry == ("lativitta", "notabilis")
     assert soft_targets(specimens, ["hydara", "lativitta", "notabilis"]).tolist() == [[0, 0.5, 0.5]]

@@ -77,7 +77,7 @@ def stop_in_the_second_epoch(self, strata, read, augment, validate):
 
 run.save_model = counted_save
 train_species(folder / "species", folder / "species-run", recipe)
-settings = [*TINY_TIMM, *QUICK, "epochs=3"]
+settings = [*TINY_TIMM, *QUICK, "epochs=3", "validate_every=1"]
 train_sample(folder / "whole", "wings-cpu", *settings)
 Job.__init__ = stop_in_the_second_epoch
 try:

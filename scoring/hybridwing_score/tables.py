@@ -13,7 +13,8 @@ SEPARATORS = ",;\t|"
 MAX_TITLE_ROWS = 30
 _HYBRID_WORDS = {"hybrid": True, "1": True, "true": True, "yes": True}
 _HYBRID_WORDS |= {"nonhybrid": False, "0": False, "false": False, "no": False}
-_BLANKS = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-"}
+_BLANKS = {"", "na", "n/a", "nan", "null", "none", "-"}
+_SPREADSHEET_ERROR = re.compile(r"#(n/a|name\?|[a-z/0]+!)")
 
 
 class TableError(ValueError):
@@ -74,10 +75,10 @@ def same_text(text: str) -> str:
 
 
 def clean_label(cell: str) -> str:
-    label = " ".join(same_text(cell).split()).lower()
-    if whole := re.fullmatch(r"0*(\d+)([.,]0+)?", label):
-        return whole[1]
-    return "" if label in _BLANKS else label
+    label = " ".join(unicodedata.normalize("NFKC", cell).split()).lower()
+    if re.fullmatch(r"\d{1,15}([.,]\d+)?(e[+-]\d\d)?", label):
+        return f"{float(label.replace(',', '.')):.15g}"
+    return "" if label in _BLANKS or _SPREADSHEET_ERROR.fullmatch(label) else label
 
 
 def column_key(cell: str) -> str:

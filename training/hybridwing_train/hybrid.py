@@ -1,6 +1,7 @@
 """Training a hybrid detector, from a table and a folder of photos to a saved model."""
 
 import contextlib
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -140,6 +141,9 @@ def _gather(
         f"{specimens[row].filename} ({cause})" for row, cause in sorted(feed.store.problems.items())
     ]
     run.leave_out(problems, len(listed))
+    # A mistyped label becomes a class of its own, which shows here.
+    counts = Counter(" x ".join(specimen.ancestry) for specimen in specimens).most_common()
+    run.say("Photos: " + ", ".join(f"{name} {count}" for name, count in counts))
     run.record(data=fingerprint((specimens, feed.store.digests)))
     return specimens, feed
 

@@ -34,17 +34,15 @@ def read_specimens(path: Path) -> list[Specimen]:
     table = read_table(path, ["filename", "hybrid_stat", "subspecies"], [*PARENT_COLUMNS, "CAMID"])
     subspecies, first, second = (table.labels(name) for name in ("subspecies", *PARENT_COLUMNS))
     # Codes mean the challenge's subspecies only in the challenge's table, which has a CAMID column.
-    is_challenge = "CAMID" in table.columns and {*subspecies, *first, *second} <= {
-        "",
-        *_CHALLENGE_CODES,
-    }
+    codes = {label for label in (*subspecies, *first, *second) if label.isdigit()}
+    is_challenge = "CAMID" in table.columns and codes <= _CHALLENGE_CODES.keys()
     names = _CHALLENGE_CODES if is_challenge else {}
 
     specimens = []
     for index, (filename, hybrid) in enumerate(
         zip(table.filenames(), table.hybrid_flags(), strict=True)
     ):
-        parents = {first[index], second[index]} - {""}
+        parents = {names.get(code, code) for code in (first[index], second[index]) if code}
         if hybrid and len(parents) != 2:
             raise table.error(
                 index, f"a hybrid needs two different parents in {' and '.join(PARENT_COLUMNS)}"
@@ -53,10 +51,8 @@ def read_specimens(path: Path) -> list[Specimen]:
             raise table.error(index, "a non-hybrid needs a subspecies")
         if not hybrid and len(parents) == 2:
             raise table.error(index, "a non-hybrid has two different parents")
-        ancestry = parents if hybrid else {subspecies[index]}
-        specimens.append(
-            Specimen(filename, tuple(sorted(names.get(code, code) for code in ancestry)))
-        )
+        ancestry = parents if hybrid else {names.get(subspecies[index], subspecies[index])}
+        specimens.append(Specimen(filename, tuple(sorted(ancestry))))
     return specimens
 
 

@@ -4,6 +4,7 @@ Every random draw is seeded by the step that it belongs to. A checkpoint therefo
 generator state, and a resumed run repeats the steps of one that was never stopped.
 """
 
+import io
 import math
 import time
 from collections.abc import Callable, Iterator
@@ -203,8 +204,7 @@ def fit(
                         for name, part in stateful.items()
                         if part is not None
                     }
-                    with replacing(checkpoint) as draft, draft.open("wb") as file:
-                        torch.save(state | parts, file)
+                    _save(state | parts, checkpoint)
                     saved_at = time.monotonic()
                     on_epoch(history)
     network.eval()
@@ -213,6 +213,14 @@ def fit(
             weights.data.copy_(weights.half())
     if not quiet:
         on_epoch(history)
+
+
+def _save(state: dict[str, Any], checkpoint: Path) -> None:
+    # Through memory, since torch's own writer reports a full disk as an internal error.
+    content = io.BytesIO()
+    torch.save(state, content)
+    with replacing(checkpoint) as draft:
+        draft.write_bytes(content.getbuffer())
 
 
 def _share_buffers(network: nn.Module, accelerator: Accelerator) -> None:

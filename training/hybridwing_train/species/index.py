@@ -111,6 +111,8 @@ def read_groups(path: Path | None) -> dict[str, str]:
     for index, (species, group) in enumerate(
         zip(table.labels("species"), _one_spelling(table.columns["group"]), strict=True)
     ):
+        if not species:
+            raise table.error(index, "the species is empty")
         if groups.setdefault(species, group) != group:
             raise table.error(index, f"{species} is already in the group {groups[species]}")
     return groups
