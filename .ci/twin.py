@@ -86,14 +86,9 @@ def main(scratch: Path) -> None:
     environment |= {"PATH": f"{scratch / 'twin/bin'}{os.pathsep}{os.environ['PATH']}"}
     environment |= {"HF_HUB_OFFLINE": "1", "HF_HOME": str(scratch / "empty-hub")}
 
-    # Fewest requirements first, so that no zip can lean on what an earlier one installed.
+    # The order puts the fewest requirements first, so that no zip leans on an earlier one's.
     differences = {}
-    for name in (
-        "dinov2",
-        "svm",
-        "built-in",
-        *(family for family in FAMILIES if family not in ("dinov2", "svm")),
-    ):
+    for name in ("built-in", *FAMILIES):
         work = scratch / name
         pack(None if name == "built-in" else train_tiny(name, work), work / "submission.zip")
         differences[name] = largest_difference(work / "submission.zip", work, environment)

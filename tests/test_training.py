@@ -113,6 +113,17 @@ def test_weights_that_cannot_be_had_are_an_error(name):
         load_backbone(name, True, (56, 56))
 
 
+@pytest.mark.parametrize("size", [(56, 56), (28, 56), (98, 98)])
+def test_dinov2_gives_the_embedding_that_transformers_does(tmp_path, size):
+    from transformers import Dinov2Model
+
+    backbone = load_backbone(str(dinov2_folder(tmp_path)), True, size).eval()
+    images = torch.rand(2, 3, *size, generator=torch.manual_seed(0))
+    tokens = Dinov2Model.from_pretrained(tmp_path)(backbone.normalise(images)).last_hidden_state
+    expected = torch.cat([tokens[:, 0], tokens[:, 1:].mean(dim=1)], dim=1)
+    assert torch.allclose(backbone(images), expected, atol=1e-4)
+
+
 def test_recipes_extend_and_override(tmp_path):
     (tmp_path / "mine.toml").write_text('extends = "paper"\nepochs = 3\n[augment]\nhue = 0.1\n')
     recipe = load_recipe(

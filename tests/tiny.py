@@ -12,7 +12,7 @@ import hybridwing_samples as samples
 from hybridwing_train.hybrid import train_hybrid
 from hybridwing_train.recipe import HybridRecipe, load_recipe
 
-FAMILIES = ("open_clip", "timm", "dinov2", "svm")
+FAMILIES = ("timm", "dinov2", "svm", "open_clip")
 TINY_TIMM = ["backbone=timm/test_resnet", "pretrained=false"]
 QUICK = ["epochs=2", "size=56", "batch_size=16", "hidden=[16, 8]"]
 CLIP_MEAN = [0.4, 0.5, 0.6]

@@ -13,7 +13,7 @@ from hybridwing.saved import BUILT_IN, CARD, DESCRIPTION, WEIGHTS, load_model, m
 # The platform has torch and transformers, which brings safetensors. These versions accept its
 # torch; open-clip-torch 4 would replace it, and spend the time limit doing so.
 _TIMM, _OPEN_CLIP = "timm==1.0.22", "open-clip-torch==3.2.0"
-REQUIREMENTS = {"timm": [_TIMM], "open_clip": [_TIMM, _OPEN_CLIP], "dinov2": []}
+REQUIREMENTS = {"timm": [_TIMM], "open_clip": [_TIMM, _OPEN_CLIP], "dinov2": [_TIMM]}
 
 
 def _zip_root() -> Path:

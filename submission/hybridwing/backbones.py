@@ -30,9 +30,10 @@ def build_tower(spec: BackboneSpec) -> nn.Module:
 
         return _build_vision_tower(**spec.config)
     if spec.family == "dinov2":
-        from transformers import Dinov2Config, Dinov2Model
+        # timm's, because transformers names these weights differently from release to release.
+        from timm.models.vision_transformer import VisionTransformer
 
-        return Dinov2Model(Dinov2Config(**spec.config))
+        return VisionTransformer(**spec.config, init_values=1.0, num_classes=0)
     raise HybridwingError(f"unknown backbone family {spec.family!r}")
 
 
@@ -63,8 +64,8 @@ class Backbone(nn.Module):
         return ((images - self.mean) / self.std).contiguous(memory_format=torch.channels_last)
 
     def forward(self, images: Tensor) -> Tensor:
-        output = self.tower(self.normalise(images))
         if self.spec.family == "dinov2":
-            tokens = output.last_hidden_state
+            tokens = self.tower.forward_features(self.normalise(images))  # type: ignore[operator]
             return torch.cat([tokens[:, 0], tokens[:, 1:].mean(dim=1)], dim=1)
+        output = self.tower(self.normalise(images))
         return output[-1].mean(dim=(2, 3)) if self.spec.config.get("features_only") else output

@@ -6,18 +6,15 @@ from pathlib import Path
 from typing import Any
 
 from huggingface_hub import hf_hub_download
+from safetensors.torch import load_file
 from torch import nn
 
 from hybridwing.backbones import Backbone, BackboneSpec, build_tower
 from hybridwing.errors import HybridwingError
+from hybridwing_train import dinov2
 
 IMAGENET = [0.485, 0.456, 0.406], [0.229, 0.224, 0.225]
 _SHORT_NAMES = {name: f"hf-hub:imageomics/{name}" for name in ("bioclip", "bioclip-2")}
-_DINOV2_KEYS = [
-    "hidden_size", "num_hidden_layers", "num_attention_heads", "mlp_ratio", "hidden_act",
-    "layer_norm_eps", "image_size", "patch_size", "qkv_bias", "layerscale_value", "use_swiglu_ffn",
-]  # fmt: skip
-
 
 # timm lists the classifier that we drop as "unexpected keys", which reads like a fault.
 logging.getLogger("timm.models._builder").addFilter(
@@ -25,9 +22,12 @@ logging.getLogger("timm.models._builder").addFilter(
 )
 
 
+def _locate(name: str, filename: str) -> Path:
+    return Path(name) / filename if Path(name).is_dir() else Path(hf_hub_download(name, filename))
+
+
 def _read_config(name: str, filename: str) -> dict[str, Any]:
-    path = Path(name) / filename if Path(name).is_dir() else Path(hf_hub_download(name, filename))
-    return json.loads(path.read_text(encoding="utf-8"))
+    return json.loads(_locate(name, filename).read_text(encoding="utf-8"))
 
 
 def _open_clip(
@@ -76,20 +76,16 @@ def _timm(
 def _dinov2(
     name: str, pretrained: bool, size: tuple[int, int]
 ) -> tuple[BackboneSpec, nn.Module | None]:
-    from transformers import Dinov2Model
-
-    published = _read_config(name, "config.json")
-    if published.get("model_type") != "dinov2":
-        raise ValueError(f"its model_type is {published.get('model_type')!r}, not dinov2")
-    config = {key: published[key] for key in _DINOV2_KEYS if key in published}
+    config = dinov2.timm_config(_read_config(name, "config.json"), size)
     spec = BackboneSpec(
         "dinov2", Path(name).name if Path(name).is_dir() else name, *IMAGENET, config
     )
     if not pretrained:
         return spec, None
-    tower, report = Dinov2Model.from_pretrained(name, output_loading_info=True)
-    if report["missing_keys"]:
-        raise ValueError(f"its weights lack {sorted(report['missing_keys'])[0]}")
+    tower = build_tower(spec)
+    tower.load_state_dict(
+        dinov2.timm_weights(load_file(_locate(name, "model.safetensors")), config)
+    )
     return spec, tower
 
 
@@ -114,7 +110,4 @@ def load_backbone(name: str, pretrained: bool, size: tuple[int, int]) -> Backbon
             "Point `--set backbone=FOLDER` at a local copy, or choose a recipe on another backbone: "
             "wings-cpu or paper-cpu for hybrids, cpu for species."
         ) from error
-    backbone = Backbone(spec, build_tower(spec) if tower is None else tower)
-    if spec.family == "dinov2":  # Unused here, and distributed training rejects idle parameters.
-        backbone.get_parameter("tower.embeddings.mask_token").requires_grad_(False)
-    return backbone
+    return Backbone(spec, tower)
