@@ -1,4 +1,5 @@
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -28,12 +29,14 @@ def test_wings_that_no_one_subspecies_explains_are_evidence(name):
     assert wing_evidence(rule, logits(3), logits(0)) > 3
 
 
-def test_a_damaged_side_counts_for_less(detector):
+@pytest.mark.parametrize("name", ["wing_pair", "margin", "probability_filter", "hybrid_class"])
+def test_a_damaged_side_counts_for_less(detector, name):
+    model = replace(detector.model, rule=replace(detector.model.rule, name=name))
     pure, odd = torch.zeros(2, 2, len(detector.model.classes) + 1)
     pure[:, 0] = odd[:, -1] = 8
     sides = torch.stack([pure, odd]).expand(3, -1, -1, -1)
     quality = np.array([[1, 0.1], [0.1, 1], [0.02, 0.2]], np.float32)[..., None].repeat(2, axis=2)
-    odd_side_torn, pure_side_torn, both_torn = judge_logits(detector.model, sides, quality).scores
+    odd_side_torn, pure_side_torn, both_torn = judge_logits(model, sides, quality).scores
     assert odd_side_torn < detector.threshold < pure_side_torn and both_torn < pure_side_torn
 
 

@@ -40,12 +40,14 @@ def read_reference(path: Path) -> Reference:
 
 
 def _known_name(cell: str, known: Container[str]) -> str | None:
+    if cell in known:
+        return cell
     name = same_text(cell.strip())
     # A leading apostrophe is how `predict` keeps a name such as =a.jpg from being a formula.
     return next((option for option in (name, name.removeprefix("'")) if option in known), None)
 
 
-def _split_line(line: str, known: Container[str], where: str) -> list[str]:
+def _split_line(line: str, known: Container[str], path: Path, row: int) -> list[str]:
     """A name and a score. The platform quotes nothing, so the reference tells where a name ends."""
     name, _, score = line.rpartition(",")
     if _known_name(name, known):
@@ -57,7 +59,7 @@ def _split_line(line: str, known: Container[str], where: str) -> list[str]:
                 r"-?\d+ \d[\deE+-]*", " ".join(cells[1:3]).strip()
             ):
                 raise TableError(
-                    f"{where}: a comma may be a decimal mark or a separator here; use a point"
+                    f"{path}, row {row}: a comma may be a decimal mark or a separator here; use a point"
                 )
             return cells
     return [name, score]
@@ -76,9 +78,7 @@ def _records(path: Path, known: Container[str]) -> Iterator[tuple[int, str, str]
         rows: Iterator[list[str]] = itertools.chain(*tables.read_sheets(path))
     else:
         lines = enumerate(tables.read_lines(path), 1)
-        rows = (
-            _split_line(line.rstrip("\r\n"), known, f"{path}, row {row}") for row, line in lines
-        )
+        rows = (_split_line(line.rstrip("\r\n"), known, path, row) for row, line in lines)
     yield from ((row, cells[0], cells[1]) for row, cells in enumerate(rows, 1) if len(cells) > 1)
 
 

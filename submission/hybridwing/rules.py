@@ -44,7 +44,7 @@ def evidence(rule: Rule, logits: Tensor) -> Tensor:
 
 def wing_evidence(rule: Rule, fore: Tensor, hind: Tensor) -> Tensor:
     """A forewing's and a hindwing's logits [..., classes] -> [...]"""
-    fore, hind = fore.double().log_softmax(dim=-1), hind.double()
+    fore, hind = torch.broadcast_tensors(fore.double().log_softmax(dim=-1), hind.double())
     # Many subspecies share one hindwing, so it only counts against those that it does not fit.
     both = fore + hind - hind.amax(dim=-1, keepdim=True)
     if rule.name != "wing_pair":
