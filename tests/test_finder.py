@@ -102,7 +102,7 @@ def found_share(paths):
 @needs_shared
 def test_real_wings_are_found_and_live_butterflies_are_not():
     assert found_share(sorted((CHALLENGE / "val").iterdir())[::4]) >= 0.995
-    assert found_share(sorted((SHARED / "data/species").glob("*/*"))[::20]) <= 0.02
+    assert found_share(sorted((SHARED / "data/species").glob("*/*"))[::20]) <= 0.01
     assert found_share([CHALLENGE / "train/non-hybrid/CAM011441.jpg"]) == 0  # Pinned whole.
 
 

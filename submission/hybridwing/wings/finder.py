@@ -20,8 +20,6 @@ WEIGHTS = Path(__file__).with_name("finder.safetensors")
 KINDS, SIDES = ("forewing", "hindwing"), ("left", "right")
 MIN_CORE_PIXELS = 40
 MAX_SHAPES = 12
-MIN_BEST_QUALITY = 0.3
-MAX_BACKDROP_ROUGHNESS = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,6 +88,15 @@ def _backdrop_roughness(photo: Tensor, masks: np.ndarray) -> float:
     return float(np.median(np.abs(colours - np.median(colours, axis=1, keepdims=True)).max(axis=0)))
 
 
+def _require_wing_photo(quality: np.ndarray, coverage: float, roughness: float) -> None:
+    """Crumpled wings are small and lie on a clean card; the parts of a live butterfly do not."""
+    could_be_crumpled = coverage < 0.12 and roughness < 0.04
+    if quality.max() < 0.3 or (quality.mean() < 0.45 and not could_be_crumpled):
+        raise PhotoError("no wings found: nothing has the outline of a single wing")
+    if roughness > 0.1:
+        raise PhotoError("no wings found: the backdrop is not plain")
+
+
 class WingFinder(nn.Module):
     def __init__(self) -> None:
         super().__init__()
@@ -121,10 +128,7 @@ class WingFinder(nn.Module):
         # A wing folded in half can keep a plausible outline, but not its size.
         full_size = areas[fit >= fit.max() / 2].max() * np.where(kinds == 0, 0.85, 0.7)
         quality = fit * np.minimum(areas / full_size, 1)
-        if quality.max() < MIN_BEST_QUALITY:
-            raise PhotoError("no wings found: nothing has the outline of a single wing")
-        if _backdrop_roughness(pixels, masks) > MAX_BACKDROP_ROUGHNESS:
-            raise PhotoError("no wings found: the backdrop is not plain")
+        _require_wing_photo(quality, areas.sum() / FRAME**2, _backdrop_roughness(pixels, masks))
         return [
             Wing(KINDS[kinds[i]], SIDES[poses[i] % 2], masks[i], frames[i], float(quality[i]))
             for i in np.argsort(-quality, kind="stable")
