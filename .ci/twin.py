@@ -15,8 +15,8 @@ import zipfile
 from pathlib import Path
 
 import hybridwing_samples as samples
-from hybridwing_cli.pack import pack
 from hybridwing_ingest.program import list_files, run_submission
+from hybridwing_pack.pack import pack
 from hybridwing_score.metrics import LEADERBOARD
 
 ROOT = Path(__file__).resolve().parent.parent

@@ -12,11 +12,12 @@ import typer
 from PIL import Image, ImageDraw
 
 from hybridwing.errors import PhotoError
-from hybridwing.photos import find_photos, read_photo
+from hybridwing.photo_files import find_photos
+from hybridwing.photos import read_photo
 from hybridwing.views import Sample, View, render
 from hybridwing.wings.finder import WingFinder
-from hybridwing_cli.retouch import backdrop_colour, colour_name, overlay
-from hybridwing_train.finder.rules import candidate_masks
+from hybridwing_audit.retouch import backdrop_colour, colour_name, overlay
+from hybridwing_train.finder.colour_rules import candidate_masks
 
 VIEW = View("wings", 96)
 COMPARED = 150

@@ -7,19 +7,19 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from hybridwing.judge import judge
 from PIL import Image
 
 import hybridwing_samples as samples
 from benchmarks import baselines
 from benchmarks.measuring import enlarge, link_many, run_module, seconds
 from hybridwing import Model
-from hybridwing.judge import judge
-from hybridwing.photos import find_photos
+from hybridwing.photo_files import find_photos
 from hybridwing.saved import BUILT_IN, load_model
 from hybridwing.views import View, render
 from hybridwing_score import metrics
 from hybridwing_train.augment import jitter_colour, warp
-from hybridwing_train.recipe import HybridRecipe, load_recipe
+from hybridwing_train.recipe_files import load_recipe
 from hybridwing_train.store import PhotoStore, to_images
 
 PHOTOS = 20
@@ -71,7 +71,7 @@ def many_photos(photos: list[Path], scratch: Path) -> None:
 
 
 def feeding(photos: list[Path], scratch: Path) -> None:
-    recipe = load_recipe(HybridRecipe, "paper")
+    recipe = load_recipe("hybrid", "paper")
     store = PhotoStore(photos, View(recipe.view, recipe.size, recipe.box), None, scratch / "cache")
     store.prepare()
     random = np.random.default_rng(0)

@@ -9,13 +9,13 @@ from typing import Annotated
 import numpy as np
 import typer
 
-from hybridwing_cli.pack import pack
 from hybridwing_ingest.program import PREDICTIONS, ingest, list_files
+from hybridwing_pack.pack import pack
 from hybridwing_score import metrics
 from hybridwing_score.inputs import read_predictions, read_reference
 from hybridwing_score.intervals import bootstrap, interval
 from hybridwing_train.hybrid import train_hybrid
-from hybridwing_train.recipe import HybridRecipe, load_recipe
+from hybridwing_train.recipe_files import load_recipe
 
 
 def main(
@@ -27,7 +27,7 @@ def main(
         list[int] | None, typer.Option("--seed", help="0, 1 and 2 if omitted.")
     ] = None,
 ) -> None:
-    chosen = load_recipe(HybridRecipe, recipe, settings or ())
+    chosen = load_recipe("hybrid", recipe, settings or ())
     reference = read_reference(challenge / "ref_val.csv")
     labels, runs = reference.labels, []
     for seed in seeds or range(3):

@@ -11,4 +11,4 @@ from hybridwing import codabench  # noqa: E402
 
 
 class Model(codabench.Model):
-    folder = HERE / "hybridwing" / "built_in"
+    folder = HERE / "hybridwing" / "built_in" / "challenge"

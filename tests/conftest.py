@@ -14,7 +14,7 @@ settings.load_profile("seeded")
 def detector():
     from hybridwing import Detector
 
-    return Detector.load()
+    return Detector.load("challenge")
 
 
 @pytest.fixture(scope="session")

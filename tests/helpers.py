@@ -50,8 +50,13 @@ def set_options(settings):
 
 
 def read_rows(path):
-    with open(path, encoding="utf-8", newline="") as file:
+    with open(path, encoding="utf-8-sig", newline="") as file:
         return list(csv.DictReader(file))
+
+
+def visible(folder):
+    """The names in a folder, less our hidden receipts and locks."""
+    return sorted(path.name for path in folder.iterdir() if path.name != ".hybridwing")
 
 
 def make_zip(path, files):

@@ -1,5 +1,7 @@
 import hashlib
 import io
+import signal
+import subprocess
 import threading
 import time
 from collections import Counter
@@ -9,8 +11,10 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from helpers import cli, kill_when
-from hybridwing_cli.download import TABLES, download, request_spacing
+from helpers import COMMAND, cli, kill_when, visible
+from hybridwing_download.download import TABLES, download
+from hybridwing_download.polite import request_spacing
+from hybridwing_io.outputs import OutputError
 
 _buffer = io.BytesIO()
 Image.fromarray(np.random.default_rng(0).integers(0, 255, (400, 600, 3), np.uint8)).save(
@@ -32,6 +36,11 @@ class Handler(BaseHTTPRequestHandler):
             status, headers, body = 302, {"Location": "/photo"}, b""
         elif route == "busy" and server.hits[route] <= 6:
             status, headers, body = 429, {"Retry-After": "0"}, b"later"
+        elif route in ("always-busy", "long-pause", "endless-pause"):
+            seconds = {"always-busy": 0, "long-pause": 900, "endless-pause": 90_000}[route]
+            status, headers, body = 429, {"Retry-After": seconds}, b"later"
+        elif route == "forbidden":
+            status = 403
         elif route == "spent":
             headers = {"X-RateLimit-Remaining": "0", "X-RateLimit-Reset": str(time.time() + 1)}
         elif route == "page":
@@ -76,13 +85,13 @@ def test_gets_through_a_difficult_server_and_resumes(tmp_path, server, md5):
     routes = {f"{route}.jpg": route for route in ("redirect", "busy", "cut-once")}
     labels = table(tmp_path, server, routes, md5)
     assert download(labels, tmp_path / "out") == []
-    assert {path.name: path.read_bytes() for path in (tmp_path / "out").iterdir()} == dict.fromkeys(
-        routes, PHOTO
-    )
+    assert {
+        path.name: path.read_bytes() for path in (tmp_path / "out").glob("*.jpg")
+    } == dict.fromkeys(routes, PHOTO)
     assert server.hits["busy"] == 7
 
     server.hits.clear()
-    (tmp_path / "out/busy.jpg").write_bytes(PHOTO[:999])
+    (tmp_path / "out/busy.jpg").unlink()
     server.hits["busy"] = 6
     assert download(labels, tmp_path / "out") == []
     assert server.hits == {"busy": 7} and (tmp_path / "out/busy.jpg").read_bytes() == PHOTO
@@ -105,12 +114,14 @@ def test_failures_are_listed_and_leave_nothing(tmp_path, server):
         "gone.jpg: 404",
     ):
         assert cause in result.stderr
-    assert sorted(path.name for path in tmp_path.rglob("*")) == ["ok.jpg", "out", "table.csv"]
+    assert (visible(tmp_path), visible(tmp_path / "out")) == (["out", "table.csv"], ["ok.jpg"])
 
 
 def test_a_wrong_checksum_keeps_the_old_file(tmp_path, server):
     (tmp_path / "a.jpg").write_bytes(b"old")
-    [failure] = download(table(tmp_path, server, {"a.jpg": "photo"}, "f" * 32), tmp_path)
+    [failure] = download(
+        table(tmp_path, server, {"a.jpg": "photo"}, "f" * 32), tmp_path, force=True
+    )
     assert MD5 in failure and (tmp_path / "a.jpg").read_bytes() == b"old"
 
 
@@ -122,7 +133,7 @@ def test_max_side_keeps_only_a_smaller_copy(tmp_path, server):
             )
             == []
         )
-    assert [Image.open(path).size for path in (tmp_path / "out").iterdir()] == [(150, 100)]
+    assert [Image.open(path).size for path in (tmp_path / "out").glob("*.JPG")] == [(150, 100)]
     assert server.hits["photo"] == 1
 
 
@@ -144,13 +155,13 @@ def test_zenodo_is_asked_within_both_its_limits():
 
 def test_a_word_names_the_organisers_table(tmp_path, server):
     assert download("val", tmp_path, organisers=server.url) == []
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["a.jpg", "ref_val.csv"]
+    assert visible(tmp_path) == ["a.jpg", "ref_val.csv"]
 
 
 def test_a_kill_or_a_full_disk_leaves_no_half_photo(tmp_path, server):
     out = tmp_path / "out"
     kill_when(
-        lambda: any(path.stat().st_size for path in out.glob(".*")),
+        lambda: any(path.stat().st_size for path in out.glob(".*.part")),
         "download",
         table(tmp_path, server, {"a.jpg": "stall"}),
         "--out",
@@ -159,4 +170,66 @@ def test_a_kill_or_a_full_disk_leaves_no_half_photo(tmp_path, server):
     assert not (out / "a.jpg").exists()
     labels = table(tmp_path, server, {"a.jpg": "photo"})
     assert cli("download", labels, "--out", out, disk_bytes=20_000).returncode == 1
-    assert list(out.iterdir()) == []
+    assert visible(out) == []
+
+
+@pytest.mark.parametrize(("md5", "max_side"), [(MD5, None), (MD5, 150), ("", None), ("", 150)])
+def test_another_photo_of_the_same_name_is_neither_replaced_nor_accepted(
+    tmp_path, server, md5, max_side
+):
+    labels, mine = table(tmp_path, server, {"a.jpg": "photo"}, md5), tmp_path / "a.jpg"
+    Image.new("RGB", (150, 100), "red").save(mine)
+    before = mine.read_bytes()
+    try:
+        [message] = download(labels, tmp_path, max_side=max_side)
+    except OutputError as error:
+        message = str(error)
+        assert not server.hits
+    assert "a.jpg" in message and "--force" in message and mine.read_bytes() == before
+    assert download(labels, tmp_path, max_side=max_side, force=True) == []
+    assert mine.read_bytes() != before
+
+
+def test_a_namesake_from_another_table_is_kept(tmp_path, server):
+    assert download(table(tmp_path, server, {"a.jpg": "photo"}, MD5), tmp_path) == []
+    with pytest.raises(OutputError, match="a.jpg"):
+        download(table(tmp_path, server, {"a.jpg": "photo"}, "f" * 32), tmp_path)
+
+
+def test_a_photo_that_is_always_busy_fails_alone(tmp_path, server):
+    [failure] = download(
+        table(tmp_path, server, {"a.jpg": "always-busy", "b.jpg": "photo"}), tmp_path
+    )
+    assert failure.startswith("a.jpg: 429") and (tmp_path / "b.jpg").exists()
+
+
+@pytest.mark.parametrize(
+    ("route", "cause"), [("forbidden", "blocked"), ("endless-pause", "over an hour")]
+)
+def test_a_server_that_blocks_us_is_left_alone(tmp_path, server, route, cause):
+    failures = download(table(tmp_path, server, {f"{n}.jpg": route for n in range(40)}), tmp_path)
+    assert server.hits[route] < 10 and cause in failures[-1]
+
+
+@pytest.mark.parametrize("route", ["stall", "long-pause"])
+def test_a_waiting_download_keeps_its_folder_and_answers_ctrl_c(tmp_path, server, route):
+    arguments = [
+        "download",
+        table(tmp_path, server, {"a.jpg": route}),
+        "--out",
+        str(tmp_path / "out"),
+    ]
+    with subprocess.Popen(
+        [*COMMAND, *arguments],
+        stderr=subprocess.PIPE,
+        text=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as first:
+        while not server.hits:
+            assert first.poll() is None
+            time.sleep(0.01)
+        second = cli(*arguments)
+        first.send_signal(signal.SIGINT)
+        said = first.communicate(timeout=20)[1]  # Before the server gives up, at 30 s.
+    assert second.returncode == 1 and "another hybridwing command" in second.stderr
+    assert first.returncode and ("Waiting 900 s" in said) == (route == "long-pause")

@@ -5,9 +5,10 @@ from PIL import Image, ImageDraw, ImageOps
 import hybridwing_samples as samples
 from helpers import CHALLENGE, SHARED, needs_shared
 from hybridwing.errors import PhotoError
-from hybridwing.photos import read_photo
-from hybridwing.views import View, render
-from hybridwing.wings.finder import WingFinder
+from hybridwing.methods.wings import WingsView
+from hybridwing.photos import Photo, read_photo
+from hybridwing.wings.finder import WingFinder, squash
+from hybridwing.wings.pose import read_poses
 from hybridwing_samples.draw import pattern_of
 from hybridwing_samples.wings import draw_specimen
 from hybridwing_train.finder.teach import teach_finder
@@ -17,7 +18,7 @@ FINDER = WingFinder.load()
 
 def plate(photo):
     """Both sides' plates averaged, since their order depends on small differences in quality."""
-    return render(View("wings", 96), photo, FINDER).pixels.mean(axis=0)[..., :3]
+    return WingsView(size=96).render(Photo(photo), FINDER).pixels.mean(axis=0)[..., :3]
 
 
 def places(photo):
@@ -106,7 +107,11 @@ def test_real_wings_are_found_and_live_butterflies_are_not():
     assert found_share([CHALLENGE / "train/non-hybrid/CAM011441.jpg"]) == 0  # Pinned whole.
 
 
-def test_the_finder_can_be_taught_again(tmp_path):
-    finder = teach_finder(sorted(samples.VAL.iterdir())[:8], segmenter_steps=8, poser_steps=8)
-    assert finder.state_dict().keys() == FINDER.state_dict().keys()
-    assert (finder.poser.outlines - FINDER.poser.outlines).abs().mean() < 0.1
+def test_the_finder_can_be_taught_again(drawn):
+    taught = teach_finder(sorted(samples.VAL.iterdir())[:8], segmenter_steps=50, poser_steps=50)
+    wings, pixels = FINDER.find(drawn), squash(drawn, 224)
+    masks = np.stack([wing.mask for wing in wings])
+    marked, true = taught.requires_grad_(False).segment(pixels)[0] > 0.5, masks.any(axis=0)
+    assert (marked & true).sum() / (marked | true).sum() > 0.7
+    chances, _ = read_poses(taught.poser, pixels, masks.astype(np.float32))
+    assert (chances.argmax(axis=1) // 2).tolist() == [wing.kind == "hindwing" for wing in wings]

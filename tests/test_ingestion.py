@@ -1,15 +1,20 @@
 import shutil
+import signal
 import struct
 import subprocess
 import sys
+import time
 
 import pytest
+from filelock import FileLock
 from PIL import Image
 
-from helpers import ROOT, cli, make_zip
-from hybridwing_cli.check import check
-from hybridwing_ingest.program import LABEL_FOLDERS, ingest, list_files
+from helpers import COMMAND, ROOT, cli, make_zip
+from hybridwing_api import ingest
+from hybridwing_ingest import platform_facts
+from hybridwing_ingest.program import LABEL_FOLDERS, list_files
 from hybridwing_ingest.submission import SubmissionError
+from hybridwing_pack.check import check
 
 
 def model(body="return image.width / 3", top=""):
@@ -65,12 +70,42 @@ def test_the_command_reads_label_folders_and_installs_nothing(tmp_path, photos):
 @pytest.mark.parametrize(
     "body", ["raise ValueError('no')", "return float('nan')", "import os; os._exit(0)"]
 )
-def test_a_failed_run_writes_no_predictions(tmp_path, photos, body):
+def test_a_failed_run_leaves_no_predictions(tmp_path, photos, body):
+    earlier = ingest(make_zip(tmp_path / "good.zip", GOOD), photos, tmp_path)
     with pytest.raises(SubmissionError, match="a b,c.JPG|ended its process early"):
-        ingest(
-            make_zip(tmp_path / "s.zip", {"model.py": model(body)}), list_files(photos), tmp_path
-        )
-    assert not (tmp_path / "predictions.txt").exists()
+        ingest(make_zip(tmp_path / "s.zip", {"model.py": model(body)}), photos, tmp_path)
+    assert not earlier.exists()
+
+
+def test_a_thread_left_running_does_not_hang_the_run(tmp_path, photos):
+    top = "import threading\nthreading.Thread(target=threading.Event().wait).start()"
+    submission = make_zip(tmp_path / "s.zip", {"model.py": model(top=top)})
+    subprocess.run(
+        [*COMMAND, "ingest", submission, photos, "--out", tmp_path], check=True, timeout=60
+    )
+
+
+@pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGKILL])
+def test_the_submission_ends_with_the_command(tmp_path, photos, ending):
+    lock, started = tmp_path / "alive", tmp_path / "started"
+    top = f"import filelock, time\nalive = filelock.FileLock({str(lock)!r})\n"
+    top += f"alive.acquire()\nopen({str(started)!r}, 'w')"
+    submission = make_zip(tmp_path / "s.zip", {"model.py": model("time.sleep(90)", top)})
+    with subprocess.Popen([*COMMAND, "ingest", submission, photos, "--out", tmp_path]) as command:
+        while not started.exists():
+            assert command.poll() is None
+            time.sleep(0.01)
+        command.send_signal(ending)
+    with FileLock(lock, timeout=30) as taken:
+        assert taken.is_locked
+
+
+def test_a_run_past_the_platforms_limit_is_reported_and_finished(
+    tmp_path, photos, monkeypatch, capsys
+):
+    monkeypatch.setattr(platform_facts, "TIME_LIMIT", 0.01)
+    assert ingest(make_zip(tmp_path / "s.zip", GOOD), photos, tmp_path).exists()
+    assert "the platform would stop it" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(

@@ -8,13 +8,12 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
-from hybridwing.rules import Rule, evidence, to_score
+from hybridwing.score_rules import HybridClass, Margin, ProbabilityFilter, ScoreScale
 from hybridwing_train.augment import Augmentation, jitter_colour, warp
-from hybridwing_train.baselines import fit_baseline
 from hybridwing_train.loop import rate_factor
-from hybridwing_train.pretrained import load_backbone
-from hybridwing_train.recipe import HybridRecipe, load_recipe
+from hybridwing_train.recipe_files import load_recipe
 from hybridwing_train.sampling import balancing_weights, epoch_order, hold_out
+from hybridwing_train.trainers.frozen_features import fit_head
 
 seeds = st.integers(0, 999)
 
@@ -24,18 +23,21 @@ def test_rules_equal_their_textbook_forms(seed, classes):
     logits = torch.from_numpy(np.random.default_rng(seed).normal(0, 2, (20, classes)))
     first, second = logits.softmax(dim=1).topk(2).values.T
     for rule, expected in (
-        (Rule("probability_filter"), torch.where(first > 0.75, 1 - first, first + second)),
-        (Rule("margin"), 1 - (first - second)),
-        (Rule("hybrid_class", hybrid_class=True), logits.softmax(dim=1)[:, -1]),
+        (ProbabilityFilter(), torch.where(first > 0.75, 1 - first, first + second)),
+        (Margin(), 1 - (first - second)),
+        (HybridClass(), logits.softmax(dim=1)[:, -1]),
     ):
-        assert torch.allclose(evidence(rule, logits).sigmoid(), expected)
+        assert torch.allclose(
+            rule.photo_evidence(logits, rule.needs_hybrid_class).sigmoid(), expected
+        )
 
 
 def test_saturated_probabilities_keep_their_order_at_four_decimals():
     logits = torch.zeros(160, 3)
     logits[:, 0] = torch.arange(160) / 4 + 2  # p1 runs up to 1 - 1e-18.
     scores = [
-        round(score, 4) for score in to_score(evidence(Rule("probability_filter"), logits)).tolist()
+        round(score, 4)
+        for score in ScoreScale().score(ProbabilityFilter().photo_evidence(logits, False)).tolist()
     ]
     assert scores == sorted(set(scores), reverse=True)
 
@@ -88,14 +90,10 @@ def test_baseline_arrays_reproduce_scikit_learn(head):
     random = np.random.default_rng(0)
     seen, unseen = random.normal(3, 2, (2, 60, 5)).astype(np.float32)
     hybrid = seen[:, 0] + random.normal(size=60) > 4
-    network = fit_baseline(
-        load_backbone("timm/test_resnet", False, (32, 32)),
-        seen,
-        hybrid,
-        load_recipe(HybridRecipe, f"dinov2-{head}"),
-        0,
-    )
-    ours = network.head(torch.from_numpy(unseen))[:, 1].detach()
+    spec, state = fit_head(seen, hybrid, load_recipe("hybrid", f"dinov2-{head}"), 0)
+    built = spec.build(2)
+    built.load_state_dict(state)
+    ours = built(torch.from_numpy(unseen))[:, 1].detach()
 
     scaler = StandardScaler().fit(seen)
     theirs = {

@@ -7,17 +7,17 @@ import pytest
 from PIL import Image
 
 import hybridwing_samples as samples
-from helpers import CHALLENGE, ROOT, cli, kill_when, needs_shared, read_rows
+from helpers import CHALLENGE, ROOT, cli, kill_when, needs_shared, read_rows, visible
 from hybridwing.errors import HybridwingError
-from hybridwing_cli.predict import predict
+from hybridwing_api import score
 from hybridwing_ingest.program import list_files, run_submission
-from hybridwing_score.program import score
+from hybridwing_screen.predict import predict
 
 SOME = sorted(samples.VAL.iterdir())
 
 
-def run(sources, out, model=None, rate=0.05):
-    predict(sources, out, model, None, rate)
+def run(sources, out, model="challenge", rate=0.05):
+    predict(sources, out, model=model, false_alarm_rate=rate)
     return {row["filename"]: row for row in read_rows(out)}
 
 
@@ -47,7 +47,7 @@ def test_odd_names_and_bad_files_each_get_a_row(tmp_path):
         "second_subspecies",
         "status",
     ]
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["out.csv", "photos"]
+    assert visible(tmp_path) == ["out.csv", "photos"]
 
 
 def test_names_that_would_clash_are_written_in_full(tmp_path):
@@ -77,9 +77,8 @@ def test_scores_agree_with_ingestion(tmp_path, folder):
 
 
 def test_flags_follow_the_false_alarm_rate_and_the_csv_can_be_scored(tmp_path, detector):
-    assert detector.threshold == detector.model.threshold
     pure = detector.model.calibration["pure_scores"]
-    for rate in (0, 0.05, 0.5):
+    for rate in (0.01, 0.05, 0.5):
         threshold = detector.threshold_at(rate)
         assert rate - 0.01 < sum(value > threshold for value in pure) / len(pure) <= rate
     rows = run([samples.VAL], tmp_path / "out.csv", rate=0.01).values()
@@ -110,10 +109,13 @@ def test_a_killed_run_keeps_the_old_file_and_carries_on(tmp_path):
         except sqlite3.Error:
             return False
 
-    kill_when(some_are_done, "predict", folder, "--out", out)
+    kill_when(some_are_done, "predict", folder, "--force", "--model", "challenge", "--out", out)
     assert out.read_text() == "old"
     shutil.copy(SOME[-1], folder / SOME[0].name)  # A photo that changed must be scored again.
-    assert "Carrying on" in cli("predict", folder, "--out", out).stderr
+    assert (
+        "Carrying on"
+        in cli("predict", folder, "--force", "--model", "challenge", "--out", out).stderr
+    )
     assert read_rows(out) == list(run([folder], tmp_path / "fresh.csv").values())
     assert not journal.exists()
 
@@ -123,6 +125,7 @@ def test_a_full_disk_keeps_the_old_report(tmp_path):
     result = cli(
         "predict",
         samples.VAL,
+        "--force",
         "--out",
         tmp_path / "r.csv",
         "--report",

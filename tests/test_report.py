@@ -5,8 +5,9 @@ from playwright.sync_api import sync_playwright
 
 import hybridwing_samples as samples
 from helpers import find_chromium, read_rows
-from hybridwing_cli.predict import predict
-from hybridwing_cli.report import write_report
+from hybridwing_io.outputs import Output
+from hybridwing_screen.predict import predict
+from hybridwing_screen.report import write_report
 
 HOSTILE = "<img src=x onerror=document.title=1><script>.jpg"
 
@@ -29,7 +30,7 @@ def report(tmp_path_factory):
     photos = shutil.copytree(samples.VAL, folder / "photos")
     shutil.copy(photos / "drawn_val_01.jpg", photos / HOSTILE)
     (photos / "empty.jpg").touch()
-    predict([photos], folder / "r.csv", None, folder / "r.html", 0.05)
+    predict(photos, folder / "r.csv", model="challenge", report=folder / "r.html")
     return folder / "r.html"
 
 
@@ -74,7 +75,7 @@ def test_thousands_of_photos_are_shown_a_page_at_a_time(page, tmp_path, detector
         row | {"filename": f"</script>{number}.jpg", "score": number / 5000}
         for number in range(5000)
     )
-    write_report(tmp_path / "large.html", rows, detector)
+    write_report(Output(tmp_path / "large.html", "report"), rows, detector)
     page.goto((tmp_path / "large.html").as_uri())
     assert page.locator("h3").first.text_content() == "</script>4999.jpg"
     shown = page.locator("article").count()

@@ -8,10 +8,9 @@ import pytest
 
 import hybridwing_samples as samples
 from helpers import ROOT, SHARED, cli, needs_shared, read_rows
-from hybridwing_score.compare import compare
+from hybridwing_api import compare, score
+from hybridwing_io.tables import TableError
 from hybridwing_score.metrics import LEADERBOARD
-from hybridwing_score.program import score
-from hybridwing_score.tables import TableError
 
 ROWS = read_rows(samples.REFERENCE)
 
@@ -80,8 +79,8 @@ def test_the_folder_runs_with_the_platforms_command_line(tmp_path):
 )
 def test_bad_predictions_are_named_and_leave_no_scores(tmp_path, change, cause):
     path = predictions(tmp_path / "predictions.txt")
+    score(samples.REFERENCE, path, tmp_path, resamples=0)
     path.write_text("\n".join(change(path.read_text().splitlines())))
-    (tmp_path / "scores.json").write_text("{}")
     result = cli("score", samples.REFERENCE, path, "--out", tmp_path)
     assert result.returncode == 1 and cause in result.stderr and "Traceback" not in result.stderr
     assert not (tmp_path / "scores.json").exists()
@@ -113,7 +112,7 @@ def test_compare_tells_apart_only_what_differs(tmp_path):
         predictions(tmp_path / f"{name}.txt", noise)
         for name, noise in (("bad", -900), ("good", 0), ("same", 0.5))
     ]
-    result = compare(samples.REFERENCE, files, tmp_path, resamples=200)
+    result = compare(samples.REFERENCE, files, tmp_path)
     assert [entry["name"] for entry in result["entries"]] == [str(files[i]) for i in (1, 2, 0)]
     assert ["can't be told apart" in pair["verdict"] for pair in result["pairs"]] == [
         True,
@@ -132,3 +131,42 @@ def test_help_and_score_never_import_torch(tmp_path):
         result = cli(*arguments, PYTHONPROFILEIMPORTTIME="1")
         imported = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
         assert result.returncode == 0 and "typer" in imported and "torch" not in imported
+
+
+@pytest.mark.parametrize("header", ["filename,label,anomaly_score", "image;label;anomaly_score"])
+def test_an_unclear_score_column_is_refused_with_the_columns_listed(tmp_path, header):
+    separator = header[-14]
+    lines = [separator.join([row["filename"], row["hybrid_stat"], "0.5"]) for row in ROWS]
+    (tmp_path / "p.csv").write_text("\n".join([header, *lines]))
+    with pytest.raises(TableError, match="which column.*label, anomaly_score"):
+        score(samples.REFERENCE, tmp_path / "p.csv")
+
+
+def test_a_lone_column_of_any_name_is_the_score(tmp_path):
+    path = predictions(tmp_path / "p.csv")
+    path.write_text("filename,anomaly\n" + path.read_text())
+    assert score(samples.REFERENCE, path, resamples=0)["scores"]["challenge_score"] == 1
+
+
+def test_a_photo_that_predict_could_not_judge_ranks_last(tmp_path):
+    unjudged = next(
+        row for row in ROWS if (row["hybrid_stat"], row["ssp_indicator"]) == ("1", "minor")
+    )
+    lines = [
+        f"{row['filename']},," + "empty file"
+        if row is unjudged
+        else f"{row['filename']},{int(row['hybrid_stat']) - 5},ok"
+        for row in ROWS
+    ]
+    (tmp_path / "p.csv").write_text("\n".join(["filename,score,status", *lines]))
+    result = score(samples.REFERENCE, tmp_path / "p.csv", resamples=0)
+    assert result["scores"]["A_score_minor_recall"] == pytest.approx(2 / 3)
+    assert "1 of 33 photos have no score" in result["notes"][-1]
+
+
+def test_scores_that_rounding_has_tied_get_a_note(tmp_path):
+    for noise, is_noted in ((0.00001, True), (0.5, False)):
+        notes = score(samples.REFERENCE, predictions(tmp_path / "p.txt", noise), resamples=0)[
+            "notes"
+        ]
+        assert any("four decimals" in note for note in notes) == is_noted

@@ -10,7 +10,7 @@ from scipy.special import softmax
 
 from helpers import cli, read_rows
 from hybridwing.errors import HybridwingError
-from hybridwing_train.recipe import SpeciesRecipe, load_recipe
+from hybridwing_train.recipe_files import load_recipe
 from hybridwing_train.species.calibrate import calibrate
 from hybridwing_train.species.evaluate import evaluate_species
 from hybridwing_train.species.index import index_collection, split
@@ -31,7 +31,7 @@ def run(tmp_path_factory, folder):
     groups = tmp_path_factory.mktemp("groups") / "groups.csv"
     groups.write_text("Species;Group\nRED admiral;Warm\n")
     train_species(
-        folder, out, load_recipe(SpeciesRecipe, "cpu", [*SMALL, "imbalance=none"]), groups=groups
+        folder, out, load_recipe("species", "cpu", [*SMALL, "imbalance=none"]), groups=groups
     )
     return out
 
@@ -70,7 +70,7 @@ def test_the_cpu_recipe_learns_and_reports(run):
 )
 def test_the_thesis_recipe_trains(tmp_path, folder, settings):
     recipe = load_recipe(
-        SpeciesRecipe,
+        "species",
         "resnet152",
         ["size=32", "batch_size=40", "min_photos=5", "epochs=1", *settings],
     )
@@ -105,13 +105,22 @@ def test_predict_names_species_and_marks_photos(tmp_path, folder, run):
     )
     assert result.returncode == 0, result.stderr
     *good, bad = read_rows(tmp_path / "s.csv")
-    threshold = json.loads((run / "model/model.json").read_text())["threshold"]
+    threshold = json.loads((run / "model/model.json").read_text())["calibration"]["plain"][
+        "threshold"
+    ]
     assert {row["species"] for row in good} == {"'=Green"}
     assert all(
         (row["accepted"] == "true") == (float(row["confidence"]) >= round(threshold, 6))
         for row in good
     )
     assert (bad["species"], bad["accepted"], bad["status"]) == ("", "false", "empty file")
+
+
+def test_a_nas_thumbnail_is_no_photo(tmp_path):
+    for name in ("Blue/a.jpg", "Blue/@eaDir/a.jpg/SYNOPHOTO_THUMB_XL.jpg", "@eaDir/Blue/b.jpg"):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).touch()
+    assert index_collection(tmp_path).paths == [tmp_path / "Blue/a.jpg"]
 
 
 def test_a_table_names_the_same_collection(tmp_path, folder):
@@ -122,7 +131,7 @@ def test_a_table_names_the_same_collection(tmp_path, folder):
     collection = index_collection(table, folder)
     assert (collection.species, collection.missing) == (["Red Admiral"] * 2, ["no.png"])
     with pytest.raises(HybridwingError, match="min_photos=50"):
-        train_species(folder, tmp_path / "run", load_recipe(SpeciesRecipe, "resnet152"))
+        train_species(folder, tmp_path / "run", load_recipe("species", "resnet152"))
 
 
 @given(st.integers(0, 999))

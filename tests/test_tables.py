@@ -1,15 +1,20 @@
 import csv
 import io
+import zipfile
 
 import openpyxl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from helpers import make_zip
 from hybridwing.errors import HybridwingError
+from hybridwing_io.outputs import Output
+from hybridwing_io.spreadsheets import write_csv
+from hybridwing_io.tables import TableError, read_table
 from hybridwing_score.inputs import read_predictions, read_reference
-from hybridwing_score.tables import TableError
-from hybridwing_train.labels import Specimen, locate, read_specimens, soft_targets
+from hybridwing_train.labels import read_labels, soft_targets
+from hybridwing_train.locating import locate
 
 HEADER = ["filename", "hybrid_stat", "subspecies", "parent_subspecies_1", "parent_subspecies_2"]
 names = st.text("ab ,;'\"é蝶=<", max_size=6).map(lambda middle: f"x{middle}.jpg")
@@ -17,10 +22,10 @@ habits = st.fixed_dictionaries(
     {
         "separator": st.sampled_from([",", ";", "\t", "xlsx"]),
         "newline": st.sampled_from(["\n", "\r\n"]),
+        "encoding": st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]),
         "case": st.sampled_from([str, str.upper, str.title]),
         **{
-            habit: st.booleans()
-            for habit in ("bom", "spaces", "gaps", "title", "extra", "words", "comma")
+            habit: st.booleans() for habit in ("spaces", "gaps", "title", "extra", "words", "comma")
         },
     }
 )
@@ -46,9 +51,7 @@ def save(folder, header, rows, habit):
         return folder / "table.xlsx"
     text = io.StringIO()
     csv.writer(text, delimiter=habit["separator"], lineterminator=habit["newline"]).writerows(lines)
-    (folder / "table.csv").write_bytes(
-        text.getvalue().encode("utf-8-sig" if habit["bom"] else "utf-8")
-    )
+    (folder / "table.csv").write_bytes(text.getvalue().encode(habit["encoding"]))
     return folder / "table.csv"
 
 
@@ -57,7 +60,10 @@ def test_training_tables_read_alike(tmp_path_factory, files, habit):
     no, yes = ("non-hybrid", "hybrid") if habit["words"] else ("0", "1.0")
     rows = [[files[0], no, "8.0", "", "NA"], [files[1], yes, "", "venus", "8"]]
     path = save(tmp_path_factory.mktemp("t"), HEADER, rows, habit)
-    assert read_specimens(path) == [Specimen(files[0], ("8",)), Specimen(files[1], ("8", "venus"))]
+    assert [(row.filename, row.name) for row in read_labels(path)] == [
+        (files[0], "8"),
+        (files[1], "8 x venus"),
+    ]
 
 
 @given(st.lists(names, min_size=2, max_size=2, unique=True), habits, st.booleans())
@@ -76,7 +82,7 @@ def test_references_and_predictions_read_alike(tmp_path_factory, files, habit, h
 
     rows = [[files[1], "-1.5e-3"], [files[0], "0.25"]]
     path = save(tmp_path_factory.mktemp("p"), ["filename", "score"] * headed, rows, habit)
-    assert read_predictions(path, reference)[0].tolist() == [0.25, -0.0015]
+    assert read_predictions(path, reference).scores.tolist() == [0.25, -0.0015]
 
 
 def test_the_platforms_unquoted_names_may_hold_commas_and_quotes(tmp_path):
@@ -84,8 +90,8 @@ def test_the_platforms_unquoted_names_may_hold_commas_and_quotes(tmp_path):
         'filename,hybrid_stat,ssp_indicator\n"a,1.jpg",0,major\n"""b.jpg",1,major\n'
     )
     (tmp_path / "p.txt").write_text('"b.jpg,2\na,1.jpg,0.5\nother.jpg,3\n')
-    scores, others = read_predictions(tmp_path / "p.txt", read_reference(tmp_path / "r.csv"))
-    assert (scores.tolist(), others) == ([0.5, 2], 1)
+    read = read_predictions(tmp_path / "p.txt", read_reference(tmp_path / "r.csv"))
+    assert read.scores.tolist() == [0.5, 2] and read.notes[0].startswith("1 predictions are for")
 
 
 @pytest.mark.parametrize(
@@ -94,26 +100,31 @@ def test_the_platforms_unquoted_names_may_hold_commas_and_quotes(tmp_path):
         ("a.jpg,maybe,8,,", "row 2: hybrid_stat is 'maybe'"),
         ("a.jpg,-1,8,,", "row 2: hybrid_stat is '-1'"),
         ("a.jpg,0,8,,\n\na.jpg,0,9,,", "row 4: a.jpg is already in row 2"),
-        ("a.jpg,1,,8,", "row 2: a hybrid needs two different parents"),
+        ("a.jpg,1,,8,8", "row 2: a hybrid needs two different parents"),
         ("a.jpg,0,#REF!,,", "row 2: a non-hybrid needs a subspecies"),
         ("a.jpg,0,,,", "row 2: a non-hybrid needs a subspecies"),
         ("a.jpg,1,,8,0,9,0", "row 2: more cells than the header"),
         ('"a.jpg,0,8,,\nb.jpg,0,8,,', "unclosed quote"),
         ("", "no rows"),
-        ("\xe9.jpg,0,8,,", "not UTF-8"),
+        ("\x81.jpg,0,8,,", "not UTF-8"),
+        ("a.jpg,0,?,,", "row 2: a non-hybrid needs a subspecies"),
+        ("a.jpg,0,Unknown,,", "row 2: a non-hybrid needs a subspecies"),
+        ("a.jpg,0,hydara?,,", "row 2: a non-hybrid needs a subspecies"),
+        ("a.jpg,0,hydara x venus,,", "row 2: a non-hybrid has two different parents"),
+        ("a.jpg,1,hydara x venus,hydara,erato", "row 2: .*contradicts"),
     ],
 )
 def test_an_ambiguous_table_names_the_file_and_the_cause(tmp_path, rows, cause):
     (tmp_path / "labels.csv").write_bytes(f"{','.join(HEADER)}\n{rows}\n".encode("latin-1"))
     with pytest.raises(TableError, match=f"labels.csv.*{cause}"):
-        read_specimens(tmp_path / "labels.csv")
+        read_labels(tmp_path / "labels.csv")
 
 
 def test_only_the_challenges_codes_get_the_challenges_names(tmp_path):
     (tmp_path / "t.csv").write_text(
         f"CAMID,{','.join(HEADER)}\nC1,a.jpg,hybrid,,8.0E+00,Notabilis\n"
     )
-    specimens = read_specimens(tmp_path / "t.csv")
+    specimens = read_labels(tmp_path / "t.csv")
     assert specimens[0].ancestry == ("lativitta", "notabilis")
     assert soft_targets(specimens, ["hydara", "lativitta", "notabilis"]).tolist() == [[0, 0.5, 0.5]]
 
@@ -126,3 +137,85 @@ def test_photos_are_located_at_any_depth_but_never_guessed(tmp_path):
     assert found == [tmp_path / "a.jpg", tmp_path / "hybrid/B.JPG", tmp_path / "hybrid/c.jpg", None]
     with pytest.raises(HybridwingError, match="c.jpg is in two places"):
         locate(["c.jpg"], tmp_path)
+
+
+def test_a_cambridge_table_keeps_its_own_codes(tmp_path):
+    rows = ["C1,a.jpg,0,1,,", "C2,b.jpg,0,2,,", "C3,c.jpg,1,,1,2"]
+    for count in (2, 3):
+        (tmp_path / "t.csv").write_text("\n".join([f"CAMID,{','.join(HEADER)}", *rows[:count]]))
+        assert [row.name for row in read_labels(tmp_path / "t.csv")] == ["1", "2", "1 x 2"][:count]
+
+
+@pytest.mark.parametrize(
+    ("written", "name"),
+    [
+        ("1,venus x hydara,,", "hydara x venus"),
+        ("1,H. e. venus × Heliconius erato hydara,,", "hydara x venus"),
+        ("1,,,", "? x ?"),
+        ("1,unknown,?,", "? x ?"),
+        ("1,hydara,,", "hydara x ?"),
+        ("1,? x hydara,,", "hydara x ?"),
+        ("0,Heliconius melpomene xenoclea,,", "xenoclea"),
+        ("0,erato,,", "erato"),
+    ],
+)
+def test_crosses_and_names_are_read_as_people_write_them(tmp_path, written, name):
+    (tmp_path / "t.csv").write_text(f"{','.join(HEADER)}\na.jpg,{written}\n", encoding="utf-8")
+    assert read_labels(tmp_path / "t.csv")[0].name == name
+
+
+def with_notes(folder, notes):
+    lines = [f"{number}.jpg,hydara,{note}" for number, note in enumerate(notes)]
+    (folder / "t.csv").write_text("\n".join(["filename,species,note", *lines]))
+    return read_table(folder / "t.csv", ["filename", "species"])
+
+
+@given(
+    st.lists(
+        st.sampled_from(["", "fine", '"', '"torn', '5" pin', '"old" label']), min_size=2, max_size=6
+    )
+)
+def test_a_stray_quote_never_loses_a_row_in_silence(tmp_path_factory, notes):
+    try:
+        assert len(with_notes(tmp_path_factory.mktemp("t"), notes).rows) == len(notes)
+    except TableError as error:
+        first = next(row for row, note in enumerate(notes, 2) if note in ('"', '"torn'))
+        assert f"row {first}:" in str(error)
+
+
+def test_a_real_note_may_run_over_several_lines(tmp_path):
+    notes = ['"torn\nleft, right, and both"', '"see\n1.jpg"', '"said ""worn""\n"']
+    assert with_notes(tmp_path, notes).columns["filename"] == ["0.jpg", "1.jpg", "2.jpg"]
+
+
+@given(
+    st.lists(st.text("aeinéñüÖ×’– 1_", max_size=12), min_size=1, max_size=4),
+    st.sampled_from(["cp1252", "utf-16", "utf-8", "utf-8-sig"]),
+)
+def test_excels_encodings_are_read(tmp_path_factory, middles, encoding):
+    path, written = (
+        tmp_path_factory.mktemp("t") / "t.txt",
+        [f"M{middle}r.jpg" for middle in middles],
+    )
+    path.write_text(
+        "filename\tx\r\n" + "".join(f"{name}\t1\r\n" for name in written), encoding, newline=""
+    )
+    assert read_table(path, ["filename"]).columns["filename"] == written
+
+
+@pytest.mark.parametrize(
+    ("name", "start"), [("=a.jpg", b"filename"), ("Müller.jpg", b"\xef\xbb\xbffilename")]
+)
+def test_our_csv_opens_in_excel_and_in_our_reader(tmp_path, name, start):
+    write_csv(Output(tmp_path / "t.csv", "test"), ["filename"], [[name]])
+    assert (tmp_path / "t.csv").read_bytes().startswith(start)
+    assert read_table(tmp_path / "t.csv", ["filename"]).filenames() == [name]
+
+
+def test_a_damaged_workbook_is_named(tmp_path):
+    openpyxl.Workbook().save(tmp_path / "whole.xlsx")
+    with zipfile.ZipFile(tmp_path / "whole.xlsx") as whole:
+        parts = {name: whole.read(name) for name in whole.namelist()}
+    path = make_zip(tmp_path / "t.xlsx", parts | {"xl/worksheets/sheet1.xml": "<worksheet><sheetD"})
+    with pytest.raises(TableError, match="t.xlsx is not a readable"):
+        read_labels(path)

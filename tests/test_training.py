@@ -1,5 +1,6 @@
 import json
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -10,23 +11,82 @@ import hybridwing_samples as samples
 from helpers import cli, kill_when, read_rows, set_options
 from hybridwing import Detector
 from hybridwing.errors import HybridwingError
+from hybridwing.methods.wings import WingsView
+from hybridwing.wings.finder import WingFinder
+from hybridwing_io.outputs import OutputError
+from hybridwing_samples.draw import pattern_of
+from hybridwing_samples.wings import draw_specimen
+from hybridwing_score.metrics import roc_auc
+from hybridwing_train import store
+from hybridwing_train.devices import choose_precision
 from hybridwing_train.pretrained import load_backbone
-from hybridwing_train.recipe import FOLDER, HybridRecipe, load_recipe
-from tiny import CLIP_MEAN, QUICK, TINY_TIMM, dinov2_folder, open_clip_folder, train_sample
+from hybridwing_train.recipe_files import FOLDER, load_recipe
+from hybridwing_train.weights import freeze_first
+from tiny import (
+    CLIP_MEAN,
+    QUICK,
+    SMALL_HEAD,
+    TINY_TIMM,
+    dinov2_folder,
+    open_clip_folder,
+    train_sample,
+)
 
-SMALL = [*TINY_TIMM, *QUICK]
+SMALL = [*TINY_TIMM, *QUICK, SMALL_HEAD]
 
 
-@pytest.mark.parametrize("recipe", sorted(path.stem for path in (FOLDER / "hybrid").glob("*.toml")))
-def test_every_recipe_gives_a_model_that_ranks_photos(tmp_path, recipe):
-    named = load_recipe(HybridRecipe, recipe).backbone
+@pytest.mark.parametrize("name", sorted(path.stem for path in (FOLDER / "hybrid").glob("*.toml")))
+def test_every_recipe_trains(tmp_path, name):
+    recipe = load_recipe("hybrid", name)
     folder = (
-        open_clip_folder if "bioclip" in named else dinov2_folder if "dinov2" in named else None
+        open_clip_folder
+        if "bioclip" in recipe.backbone
+        else dinov2_folder
+        if "dinov2" in recipe.backbone
+        else None
     )
-    backbone = [f"backbone={folder(tmp_path / 'backbone')}"] if folder else ["pretrained=false"]
-    detector = Detector.load(train_sample(tmp_path / "run", recipe, *backbone, *QUICK, "epochs=1"))
+    settings = [f"backbone={folder(tmp_path / 'backbone')}"] if folder else ["pretrained=false"]
+    settings += [*QUICK, "epochs=1"] if hasattr(recipe, "epochs") else ["size=56"]
+    detector = Detector.load(train_sample(tmp_path / "run", name, *settings))
     scores = [verdict.score for verdict in detector.screen(sorted(samples.VAL.iterdir())[:12])]
     assert all(0 < score < 1 for score in scores) and len(set(scores)) > 1
+
+
+LEARNS = ["epochs=25", "batch_size=16", "backbone_lr=5e-3", "head_lr=5e-3", "validate_every=99"]
+
+
+@pytest.mark.parametrize(
+    ("recipe", "settings"),
+    [
+        ("paper-cpu-no-jitter", [*LEARNS, SMALL_HEAD]),
+        ("paper-cpu-no-jitter", [*LEARNS, "head=linear", "hybrid_class=true", "rule=hybrid_class"]),
+        *((f"dinov2-{head}", []) for head in ("svm", "sgd", "knn")),
+    ],
+)
+def test_whole_photo_methods_rank_hybrids_above_pure_wings(tmp_path, recipe, settings):
+    """On one backdrop, which these methods see. The demo's test does this for the wing method."""
+    random, lines = np.random.default_rng(0), ["filename,hybrid_stat,subspecies"]
+    names = ["lativitta", "notabilis", "lativitta x notabilis"] * 16
+    for number, name in enumerate(names):
+        photo = draw_specimen(pattern_of(name), random, (185, 185, 185))
+        photo.resize((168, 112)).save(tmp_path / f"{number}.png")
+        lines.append(f"{number}.png,{' x ' in name},{name}")
+    (tmp_path / "t.csv").write_text("\n".join(lines[:31]))
+    model = train_sample(
+        tmp_path / "run",
+        recipe,
+        *TINY_TIMM,
+        "size=56",
+        *settings,
+        table=tmp_path / "t.csv",
+        images=tmp_path,
+    )
+    detector = Detector.load(model)
+    detector.method.score_every_photo()
+    scores = np.array(
+        [detector.predict(tmp_path / f"{number}.png").score for number in range(30, 48)]
+    )
+    assert roc_auc(np.arange(18) % 3 == 2, scores) > 0.75
 
 
 def test_the_demo_learns_to_find_the_drawn_hybrids(tmp_path):
@@ -59,7 +119,7 @@ def test_a_killed_run_resumes_to_the_same_weights(tmp_path):
     assert not (out / "checkpoint.pt").exists() and not (out / "model").exists()
 
     kill_when((out / "checkpoint.pt").exists, *arguments, "--resume")
-    with pytest.raises(HybridwingError, match="add --resume"):
+    with pytest.raises(OutputError, match="add --resume"):
         train_sample(out, "paper-cpu", *settings)
     with pytest.raises(HybridwingError, match="epochs was 6, and is now 7"):
         train_sample(out, "paper-cpu", *settings, "epochs=7", resume=True)
@@ -67,14 +127,6 @@ def test_a_killed_run_resumes_to_the_same_weights(tmp_path):
     whole = train_sample(tmp_path / "whole", "paper-cpu", *settings, "cache=off")
     for name in ("weights.safetensors", "model.json", "../log.csv"):
         assert (resumed / name).read_bytes() == (whole / name).read_bytes()
-
-
-def test_nothing_is_overwritten(tmp_path, tiny_model):
-    with pytest.raises(HybridwingError, match="finished run"):
-        train_sample(tiny_model.parent, "paper-cpu", *SMALL)
-    (tmp_path / "log.csv").write_text("mine")
-    with pytest.raises(HybridwingError, match="not a run's"):
-        train_sample(tmp_path, "paper-cpu", *SMALL)
 
 
 def test_a_few_bad_photos_are_left_out_and_many_stop_the_run(tmp_path):
@@ -127,7 +179,7 @@ def test_dinov2_gives_the_embedding_that_transformers_does(tmp_path, size):
 def test_recipes_extend_and_override(tmp_path):
     (tmp_path / "mine.toml").write_text('extends = "paper"\nepochs = 3\n[augment]\nhue = 0.1\n')
     recipe = load_recipe(
-        HybridRecipe, str(tmp_path / "mine.toml"), ["head_lr=1e-2", "augment.shift=0", "hidden=[8]"]
+        "hybrid", str(tmp_path / "mine.toml"), ["head_lr=1e-2", "augment.shift=0", "hidden=[8]"]
     )
     assert (recipe.epochs, recipe.head_lr, recipe.backbone_lr, recipe.hidden) == (
         3,
@@ -145,10 +197,90 @@ def test_recipes_extend_and_override(tmp_path):
         ("paper", "augment.tint=1", "unknown recipe key 'augment.tint'"),
         ("paper", "epochs=0", "epochs.*greater than 0"),
         ("paper", "epochs", "KEY=VALUE"),
-        ("paper", "head=svm", "needs frozen=true"),
+        ("paper", "head=svm", "rule.*'hybrid_class'"),
+        ("paper", "head=mpl", "unknown head 'mpl'.*mlp"),
+        ("paper", "rule=magin", "unknown rule 'magin'.*margin"),
+        ("paper", "view=wings", "view.*'crop'"),
+        ("paper", "rule=wing_pair", "needs view=wings"),
+        ("paper", "quality_weight=2", "'quality_weight': it has no effect on the whole_photo"),
+        ("wings", "box=[0, 0, 1, 1]", "'box': it has no effect on the wings"),
+        ("wings", "filter_threshold=0.5", "no effect with rule=wing_pair"),
+        ("dinov2-svm", "epochs=3", "'epochs': it has no effect"),
+        ("dinov2-svm", "neighbours=3", "no effect with head=svm"),
         ("papre", "epochs=1", "no recipe 'papre'.*paper-cpu"),
     ],
 )
 def test_a_bad_recipe_names_its_fault(name, setting, cause):
     with pytest.raises(HybridwingError, match=cause):
-        load_recipe(HybridRecipe, name, [setting])
+        load_recipe("hybrid", name, [setting])
+
+
+def test_a_change_of_method_leaves_a_built_in_recipes_other_keys_behind():
+    recipe = load_recipe("hybrid", "paper", ["head=svm", "frozen=true", "rule=hybrid_class"])
+    assert recipe.box[0] == 0.09 and not hasattr(recipe, "epochs")
+
+
+def test_a_finished_run_is_resumed_only_with_its_own_photos(tmp_path):
+    images = shutil.copytree(samples.TRAIN, tmp_path / "images")
+    for _ in range(2):
+        train_sample(tmp_path / "run", "paper-cpu", *SMALL, images=images, resume=True)
+    shutil.copy(samples.VAL / "drawn_val_01.jpg", images / "hybrid/drawn_train_41.jpg")
+    with pytest.raises(HybridwingError, match="photos or their labels have changed"):
+        train_sample(tmp_path / "run", "paper-cpu", *SMALL, images=images, resume=True)
+
+
+def test_a_shared_cache_ends_with_a_change_of_the_finder_or_the_code(tmp_path, monkeypatch):
+    def fill(finder):
+        store.PhotoStore(
+            [samples.VAL / "drawn_val_01.jpg"], WingsView(size=32), finder, tmp_path
+        ).prepare()
+        return len(list(tmp_path.glob("*.photos")))
+
+    finder = WingFinder.load()
+    assert [fill(finder), fill(finder)] == [1, 1]
+    finder.settings = replace(finder.settings, core_reach=8.0)
+    assert fill(finder) == 2
+    monkeypatch.setattr(store, "digest_code", lambda: "a later release")
+    assert fill(finder) == 3
+
+
+def test_a_gpu_that_only_emulates_bf16_gets_fp16(monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(
+        torch.cuda, "is_bf16_supported", lambda including_emulation=True: including_emulation
+    )
+    assert choose_precision("auto") == "fp16"
+
+
+@pytest.mark.parametrize(
+    ("recipe", "settings"),
+    [
+        ("paper-cpu", [*QUICK, SMALL_HEAD, "precision=bf16"]),
+        (
+            "paper-cpu",
+            [*QUICK, "head=linear", "frozen=true", "precision=bf16", "half_weights=true"],
+        ),
+        ("dinov2-sgd", ["size=56", "half_weights=true"]),
+        ("wings-cpu", [*QUICK, "precision=bf16"]),
+    ],
+)
+def test_a_model_is_calibrated_on_the_scores_that_it_will_give(tmp_path, recipe, settings):
+    detector = Detector.load(train_sample(tmp_path, recipe, *TINY_TIMM, *settings))
+    scores = np.array([verdict.score for verdict in detector.screen(samples.TRAIN / "non-hybrid")])
+    held_out = np.array(detector.model.calibration["pure_scores"])
+    assert np.abs(scores - held_out[:, None]).min(axis=1).max() < 2e-6
+
+
+def test_freezing_counts_from_the_input(tmp_path):
+    backbone = load_backbone(str(open_clip_folder(tmp_path)), True, (56, 56))
+    freeze_first(backbone, 0.39)
+    assert backbone.tower.proj.requires_grad and not backbone.tower.conv1.weight.requires_grad
+
+
+def test_tensorboard_gets_the_curves(tmp_path):
+    from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+    train_sample(tmp_path, "paper-cpu", *SMALL, track=["tensorboard"])
+    logged = EventAccumulator(str(tmp_path / "trackers/hybridwing")).Reload().Scalars("loss")
+    expected = [float(row["loss"]) for row in read_rows(tmp_path / "log.csv")]
+    assert [event.value for event in logged] == pytest.approx(expected, abs=1e-4)

@@ -8,11 +8,15 @@ from PIL import Image
 
 import hybridwing_samples as samples
 from helpers import CHALLENGE, needs_shared, read_rows
-from hybridwing.judge import judge, judge_logits
-from hybridwing.rules import Rule, wing_evidence
-from hybridwing.saved import BUILT_IN, load_model
-from hybridwing.views import render
-from hybridwing_train.plates import redden, tear
+from hybridwing.method import Prediction
+from hybridwing.methods.wings import Wings
+from hybridwing.photos import Photo
+from hybridwing.saved import load_model
+from hybridwing.score_rules import RULES
+from hybridwing.views import Batch
+from hybridwing_screen.heat_maps import heat_map
+from hybridwing_train import trimming
+from hybridwing_train.wing_augment import redden, tear
 from tiny import QUICK, TINY_TIMM, train_sample
 
 
@@ -23,20 +27,23 @@ def logits(*likely):
 
 @pytest.mark.parametrize("name", ["wing_pair", "margin", "probability_filter"])
 def test_wings_that_no_one_subspecies_explains_are_evidence(name):
-    rule = Rule(name, hybrid_class=True)
-    assert wing_evidence(rule, logits(0), logits(0, 1)) < -3  # A hindwing that two share.
-    assert wing_evidence(rule, logits(0), logits(2)) > 3
-    assert wing_evidence(rule, logits(3), logits(0)) > 3
+    rule = RULES[name]()
+    assert rule.wing_evidence(logits(0), logits(0, 1)) < -3  # A hindwing that two share.
+    assert rule.wing_evidence(logits(0), logits(2)) > 3
+    assert rule.wing_evidence(logits(3), logits(0)) > 3
 
 
 @pytest.mark.parametrize("name", ["wing_pair", "margin", "probability_filter", "hybrid_class"])
 def test_a_damaged_side_counts_for_less(detector, name):
-    model = replace(detector.model, rule=replace(detector.model.rule, name=name))
-    pure, odd = torch.zeros(2, 2, len(detector.model.classes) + 1)
+    method = load_model("challenge", "hybrid").method
+    method.settings = replace(method.settings, rule=RULES[name]())
+    pure, odd = torch.zeros(2, 2, len(method.classes) + 1)
     pure[:, 0] = odd[:, -1] = 8
     sides = torch.stack([pure, odd]).expand(3, -1, -1, -1)
     quality = np.array([[1, 0.1], [0.1, 1], [0.02, 0.2]], np.float32)[..., None].repeat(2, axis=2)
-    odd_side_torn, pure_side_torn, both_torn = judge_logits(model, sides, quality).scores
+    odd_side_torn, pure_side_torn, both_torn = method.settings.scale.score(
+        method.from_logits(sides, sides, torch.from_numpy(quality)).evidence
+    )
     assert odd_side_torn < detector.threshold < pure_side_torn and both_torn < pure_side_torn
 
 
@@ -53,7 +60,8 @@ def test_made_up_crosses_only_redden_pale_marks():
     assert (tear(wings, 1, np.random.default_rng(0)) == 0).flatten(1).any(dim=1).all()
 
 
-def test_a_mislabelled_photo_is_trimmed(tmp_path):
+def test_a_mislabelled_photo_is_trimmed(tmp_path, monkeypatch):
+    monkeypatch.setattr(trimming, "MIN_PHOTOS", 5)  # Half of the drawn photos are held out.
     images = shutil.copytree(samples.TRAIN, tmp_path / "images")
     shutil.copy(
         samples.VAL / "drawn_val_13.jpg", images / "non-hybrid/drawn_train_02.jpg"
@@ -64,10 +72,24 @@ def test_a_mislabelled_photo_is_trimmed(tmp_path):
 
 def test_the_fast_path_agrees_with_the_plain_one(tmp_path, drawn, detector):
     drawn.resize((5184, 3456)).save(tmp_path / "large.jpg", quality=92)
-    plain = load_model(BUILT_IN, "hybrid")
-    sample = render(plain.view, Image.open(tmp_path / "large.jpg"), plain.finder)
-    expected = judge(plain, sample.pixels[None], sample.quality[None]).scores[0]
+    plain = load_model("challenge", "hybrid").method
+    sample = plain.prepare(Photo(Image.open(tmp_path / "large.jpg").copy()))
+    expected = float(plain.settings.scale.score(plain.predict(Batch.of([sample])).evidence))
     assert detector.predict(tmp_path / "large.jpg").score == pytest.approx(expected, abs=0.01)
+
+
+def test_the_heat_map_lies_on_the_mark_that_decides_and_is_dark_without_evidence(detector, drawn):
+    class RedSpot(Wings):
+        def forward(self, images, quality, pinned):
+            return Prediction(images[:, :, 0, 16:24, 60:68].mean(dim=(1, 2, 3)), None, None)
+
+    sample = detector.trace(drawn).sample
+    heat = heat_map(RedSpot(detector.method.settings, ["a", "b"]), sample, 0.5)
+    assert heat[16:24, 60:68].max() == heat.max() == 1 and heat[48:].max() < 0.01
+
+    real = heat_map(detector.method, sample, detector.threshold)
+    assert real[:48].sum() > 2 * real[48:].sum()  # This cross shows on its forewing.
+    assert not heat_map(detector.method, sample, 1.2).any()
 
 
 @needs_shared

@@ -1,7 +1,6 @@
 """Tiny backbones and recipes that train in seconds, with no download."""
 
 import json
-from pathlib import Path
 
 import numpy as np
 import torch
@@ -9,12 +8,12 @@ from PIL import Image
 from safetensors.torch import save_file
 
 import hybridwing_samples as samples
-from hybridwing_train.hybrid import train_hybrid
-from hybridwing_train.recipe import HybridRecipe, load_recipe
+from hybridwing_api import train
 
 FAMILIES = ("timm", "dinov2", "svm", "open_clip")
 TINY_TIMM = ["backbone=timm/test_resnet", "pretrained=false"]
-QUICK = ["epochs=2", "size=56", "batch_size=16", "hidden=[16, 8]"]
+QUICK = ["epochs=2", "size=56", "batch_size=16"]
+SMALL_HEAD = "hidden=[16, 8]"
 CLIP_MEAN = [0.4, 0.5, 0.6]
 SPECIES = {
     "Red Admiral": ((200, 40, 40), 30),
@@ -61,18 +60,16 @@ def dinov2_folder(folder):
 def train_sample(
     out, recipe, *settings, table=samples.TRAIN_TABLE, images=samples.TRAIN, **options
 ):
-    return train_hybrid(
-        table, images, Path(out), load_recipe(HybridRecipe, recipe, settings), **options
-    )
+    return train(table, images, out, recipe=recipe, settings=settings, **options)
 
 
 def train_tiny(family, folder):
     if family == "timm":
-        return train_sample(folder / "run", "paper-cpu", *TINY_TIMM, *QUICK)
+        return train_sample(folder / "run", "paper-cpu", *TINY_TIMM, *QUICK, SMALL_HEAD)
     backbone = (open_clip_folder if family == "open_clip" else dinov2_folder)(folder / "backbone")
-    return train_sample(
-        folder / "run", "dinov2-svm" if family == "svm" else "paper", f"backbone={backbone}", *QUICK
-    )
+    if family == "svm":
+        return train_sample(folder / "run", "dinov2-svm", f"backbone={backbone}", "size=56")
+    return train_sample(folder / "run", "paper", f"backbone={backbone}", *QUICK, SMALL_HEAD)
 
 
 def species_folder(folder):

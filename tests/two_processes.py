@@ -8,18 +8,20 @@ import numpy as np
 import torch
 
 from hybridwing_train import run
-from hybridwing_train.loop import Job, fit, make_accelerator, map_rows
-from hybridwing_train.recipe import SpeciesRecipe, load_recipe
+from hybridwing_train.loop import Job, fit, map_rows
+from hybridwing_train.recipe_files import load_recipe
 from hybridwing_train.species.train import train_species
 from tiny import QUICK, TINY_TIMM, train_sample
 
 folder = Path(sys.argv[1])
 recipe = load_recipe(
-    SpeciesRecipe,
+    "species",
     "resnet152",
     [*TINY_TIMM, "size=32", "batch_size=8", "min_photos=5", "epochs=2", "imbalance=oversample"],
 )
-accelerator = make_accelerator(recipe)
+toy = run.Run(folder / "toy", recipe.model_copy(update={"epochs": 1}), run.RunOptions())
+toy.write_curves = lambda history: None
+accelerator = toy.accelerator
 facts = {"processes": accelerator.num_processes, "drawn": [], "validated": [], "saves": 0}
 
 
@@ -40,15 +42,7 @@ job = Job(
     lambda rows, random: (torch.ones(len(rows), 1), torch.from_numpy(strata[rows])),
     dict,
 )
-fit(
-    torch.nn.Linear(1, 2),
-    job,
-    recipe.model_copy(update={"epochs": 1}),
-    accelerator,
-    0,
-    folder / "toy.pt",
-    lambda history: None,
-)
+fit(torch.nn.Linear(1, 2), job, toy)
 facts["gathered"] = map_rows(accelerator, validate, np.arange(67)).tolist()
 
 real_save, real_validation = run.save_model, Job.__init__

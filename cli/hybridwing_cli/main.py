@@ -1,5 +1,7 @@
-"""The hybridwing command. Each subcommand imports what it needs, so that none waits for torch in vain."""
+"""The hybridwing command. It parses and prints; `hybridwing_api` does the work."""
 
+import io
+import signal
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -7,202 +9,116 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
+import hybridwing_api as api
 from hybridwing import __version__
 from hybridwing.errors import HybridwingError
-from hybridwing_cli import species
-from hybridwing_cli.options import OutCsv, OutFolder, Photos, RecipeName, Resume, Seed, Settings
+from hybridwing.thresholds import FALSE_ALARM_RATE
+from hybridwing_cli import challenge, species
+from hybridwing_cli.options import (
+    Force,
+    OutCsv,
+    OutFolder,
+    Photos,
+    RecipeName,
+    Resume,
+    Seed,
+    Settings,
+    Track,
+)
 from hybridwing_ingest.submission import SubmissionError
-from hybridwing_score.tables import TableError
+from hybridwing_io.outputs import OutputError
+from hybridwing_io.tables import TableError
 
 app = typer.Typer(
-    help=f"hybridwing {__version__} finds hybrid Heliconius butterflies in wing photos.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-app.add_typer(species.app, name="species")
 
-Submission = Annotated[Path, Argument(help="A submission: a zip or a folder.")]
-Images = Annotated[Path, Argument(help="The folder of photos.")]
-Reference = Annotated[Path, Argument(help="A table of filename, hybrid_stat and ssp_indicator.")]
-Install = Annotated[
-    bool, Option("--install", help="pip-install the submission's requirements here.")
+ModelName = Annotated[
+    str | None,
+    Option("--model", help="A run, a saved model, or a built-in one: collections, challenge."),
 ]
-Target = Annotated[
-    float, Option(min=0, max=1, help="The share of non-hybrids at or below the threshold.")
+Collections = Annotated[
+    list[Path],
+    Argument(
+        metavar="LABELS IMAGES...",
+        help="A table and its folder of photos; a pair for each collection.",
+    ),
 ]
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"hybridwing {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool, Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """hybridwing finds hybrid Heliconius butterflies in wing photos."""
 
 
 @app.command()
 def predict(
     photos: Photos,
     out: OutCsv,
-    model: Annotated[
-        Path | None, Option(help="A run or saved model; the built-in one if omitted.")
-    ] = None,
+    model: ModelName = None,
     report: Annotated[Path | None, Option(help="Also write this HTML page.")] = None,
     false_alarm_rate: Annotated[
         float, Option(help="The share of non-hybrids that may be flagged.")
-    ] = 0.05,
+    ] = FALSE_ALARM_RATE,
+    force: Force = False,
 ) -> None:
     """Score photos, and flag the likely hybrids."""
-    from hybridwing_cli.predict import predict
-
-    print(predict(photos, out, model, report, false_alarm_rate))
-
-
-@app.command()
-def demo(out: OutFolder) -> None:
-    """Train, pack, ingest and score on drawn wings."""
-    from hybridwing_cli.demo import demo
-
-    demo(out)
-
-
-@app.command()
-def download(
-    labels: Annotated[
-        str, Argument(help="A table of file_url and filename, or train, val or test.")
-    ],
-    out: OutFolder,
-    max_side: Annotated[
-        int | None, Option(min=32, help="Keep only a copy of at most this many pixels a side.")
-    ] = None,
-) -> None:
-    """Download the photos that a table names."""
-    from hybridwing_cli.download import download
-
-    if failures := download(labels, out, max_side=max_side):
-        raise HybridwingError(
-            "\n  ".join([f"{len(failures)} photos failed; run again to retry them:", *failures])
-        )
-    print(f"All photos are in {out}")
+    tally = api.predict(
+        photos, out, model=model, report=report, false_alarm_rate=false_alarm_rate, force=force
+    )
+    written = f"{out} and {report}" if report else out
+    print(
+        f"{tally.photos} photos: {tally.flagged} flagged, {tally.unjudged} could not be judged. Wrote {written}"
+    )
 
 
 @app.command()
 def train(
-    labels: Annotated[Path, Argument(help="The training table.")],
-    images: Images,
+    collections: Collections,
     out: OutFolder,
     recipe: RecipeName = "wings",
     settings: Settings = None,
     seed: Seed = 0,
     resume: Resume = False,
+    track: Track = None,
+    force: Force = False,
 ) -> None:
     """Train a hybrid detector."""
-    from hybridwing_train.recipe import HybridRecipe, load_recipe
-
-    chosen = load_recipe(HybridRecipe, recipe, settings or ())
-    from hybridwing_train.hybrid import train_hybrid
-
-    train_hybrid(labels, images, out, chosen, seed, resume)
-
-
-@app.command()
-def pack(
-    out: Annotated[Path, Option(help="The zip to write.")],
-    model: Annotated[
-        Path | None, Argument(help="A run or saved model; the built-in one if omitted.")
-    ] = None,
-) -> None:
-    """Zip a model for Codabench."""
-    from hybridwing_cli.pack import pack
-
-    pack(model, out)
-    print(f"Wrote {out} ({out.stat().st_size / 1e6:.1f} MB)")
+    model = api.train(
+        collections[0::2], collections[1::2], out, recipe=recipe, settings=settings or (), seed=seed,
+        resume=resume, force=force, track=track or (),
+    )  # fmt: skip
+    print(f"The model is in {model}")
 
 
-@app.command()
-def check(submission: Submission) -> None:
-    """Find what the platform would trip over. This runs the submission's code."""
-    from hybridwing_cli.check import check
-
-    if faults := check(submission):
-        raise SubmissionError(
-            "\n  ".join([f"{submission} is not ready for the platform:", *faults])
-        )
-    print(f"{submission} is ready for the platform.")
-
-
-@app.command()
-def ingest(
-    submission: Submission, images: Images, out: OutFolder, install: Install = False
-) -> None:
-    """Run a submission over a folder of photos."""
-    from hybridwing_ingest.program import LABEL_FOLDERS, ingest, list_files
-
-    print(f"Wrote {ingest(submission, list_files(images, LABEL_FOLDERS), out, install=install)}")
-
-
-@app.command()
-def score(
-    reference: Reference,
-    predictions: Annotated[
-        Path, Argument(help="predictions.txt, or a table of filename and score.")
-    ],
-    out: OutFolder,
-    target: Target = 0.95,
-    resamples: Annotated[
-        int | None, Option(min=0, help="Bootstrap resamples; 0 for no intervals.")
-    ] = None,
-) -> None:
-    """Work out the leaderboard's figures."""
-    from hybridwing_score.program import score, summarise
-
-    print(summarise(score(reference, predictions, out, target=target, resamples=resamples)))
-
-
-@app.command()
-def evaluate(
-    submission: Submission,
-    images: Images,
-    reference: Reference,
-    out: OutFolder,
-    install: Install = False,
-    target: Target = 0.95,
-) -> None:
-    """Ingest, then score."""
-    from hybridwing_ingest.program import PREDICTIONS
-    from hybridwing_score.inputs import read_reference
-    from hybridwing_score.program import clear_results
-
-    clear_results(out)
-    read_reference(reference)  # A bad table should not wait for a long ingestion.
-    ingest(submission, images, out, install)
-    score(reference, out / PREDICTIONS, out, target)
-
-
-@app.command()
-def compare(
-    reference: Reference,
-    predictions: Annotated[list[Path], Argument(help="Two or more prediction files.")],
-    out: OutFolder,
-) -> None:
-    """Rank prediction files, with paired intervals."""
-    from hybridwing_score.compare import compare, summarise
-
-    print(summarise(compare(reference, predictions, out)))
-
-
-@app.command()
-def audit(
-    submission: Submission,
-    images: Images,
-    reference: Reference,
-    out: OutFolder,
-    turned: Annotated[
-        bool, Option("--turned", help="Also score the photos turned by 90 and 180 degrees.")
-    ] = False,
-) -> None:
-    """Measure how much of a submission's score comes from the backdrop."""
-    from hybridwing_cli.audit import audit
-
-    print(audit(submission, images, reference, out, turned=turned)["verdict"])
+app.registered_commands += challenge.app.registered_commands
+app.add_typer(species.app, name="species")
 
 
 def main() -> None:
+    """Run the command line, and turn bad input into a message."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # A console that is not UTF-8 shows escapes.
+            stream.reconfigure(errors="backslashreplace")
+    # As an exception, termination clears away drafts and temporary folders.
+    signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
     try:
         app(prog_name="hybridwing")
-    except (HybridwingError, SubmissionError, TableError, OSError) as error:
+    except (HybridwingError, SubmissionError, TableError, OutputError) as error:
         sys.exit(f"Error: {error}")
+    except OSError as error:
+        place = f"{error.filename}: " if error.filename else ""
+        sys.exit(f"Error: {place}{error.strerror or error}")

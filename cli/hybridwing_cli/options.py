@@ -14,3 +14,9 @@ Settings = Annotated[
 ]
 Seed = Annotated[int, Option(min=0, max=2**32 - 1, help="Seeds the split and the training.")]
 Resume = Annotated[bool, Option("--resume", help="Carry on with the run in --out.")]
+Track = Annotated[
+    list[str] | None, Option("--track", help="Also log to tensorboard, mlflow or wandb.")
+]
+Force = Annotated[
+    bool, Option("--force", help="Replace files that are not this command's own unchanged output.")
+]

@@ -6,7 +6,18 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from hybridwing_cli.options import OutCsv, OutFolder, Photos, RecipeName, Resume, Seed, Settings
+import hybridwing_api as api
+from hybridwing_cli.options import (
+    Force,
+    OutCsv,
+    OutFolder,
+    Photos,
+    RecipeName,
+    Resume,
+    Seed,
+    Settings,
+    Track,
+)
 
 app = typer.Typer(
     help="Train and use a species classifier.", no_args_is_help=True, rich_markup_mode=None
@@ -32,14 +43,15 @@ def train(
     resume: Resume = False,
     images: Images = None,
     groups: Groups = None,
+    track: Track = None,
+    force: Force = False,
 ) -> None:
     """Train a classifier, and report on photos that it was not trained on."""
-    from hybridwing_train.recipe import SpeciesRecipe, load_recipe
-
-    chosen = load_recipe(SpeciesRecipe, recipe, settings or ())
-    from hybridwing_train.species.train import train_species
-
-    train_species(folder, out, chosen, seed, resume, images=images, groups=groups)
+    model = api.train_species(
+        folder, out, recipe=recipe, settings=settings or (), seed=seed, resume=resume, force=force,
+        track=track or (), images=images, groups=groups,
+    )  # fmt: skip
+    print(f"The model is in {model}")
 
 
 @app.command()
@@ -50,11 +62,12 @@ def evaluate(
     adjust: Adjust = False,
     images: Images = None,
     groups: Groups = None,
+    force: Force = False,
 ) -> None:
     """Measure a classifier on labelled photos."""
-    from hybridwing_train.species.evaluate import evaluate_species
-
-    result = evaluate_species(model, folder, out, adjust=adjust, images=images, groups=groups)
+    result = api.evaluate_species(
+        model, folder, out, adjust=adjust, images=images, groups=groups, force=force
+    )
     print(
         "{photos} photos: top-1 {top1:.3f}, mean recall {mean_recall:.3f}".format(**result),
         *result["notes"],
@@ -68,8 +81,10 @@ def predict(
     model: Annotated[Path, Option(help="A run or saved model.")],
     out: OutCsv,
     adjust: Adjust = False,
+    force: Force = False,
 ) -> None:
     """Name the species in each photo, and mark it accepted or for review."""
-    from hybridwing_cli.species_predict import predict_species
-
-    print(predict_species(photos, model, out, adjust))
+    tally = api.predict_species(photos, model, out, adjust=adjust, force=force)
+    print(
+        f"{tally.accepted} accepted, {tally.for_review} for review. Wrote {out}\n{tally.caveat}".strip()
+    )

@@ -1,13 +1,11 @@
 """The ingestion program, for Codabench and for `hybridwing ingest`."""
 
 import argparse
-import json
-import subprocess
 import sys
-import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
+from hybridwing_ingest.process import run_model
 from hybridwing_ingest.requirements import (
     install_requirements,
     read_requirements,
@@ -17,51 +15,6 @@ from hybridwing_ingest.submission import SubmissionError, require_model_file, un
 
 PREDICTIONS = "predictions.txt"
 LABEL_FOLDERS = ("hybrid", "non-hybrid")  # Where the organisers' downloader may put photos.
-
-
-class MissingModuleError(SubmissionError):
-    def __init__(self, module: str) -> None:
-        super().__init__(
-            f"the submission imports {module}, which is not installed here; install it, "
-            "or pass --install to install the submission's requirements.txt"
-        )
-        self.module = module
-
-
-def run_model(
-    folder: Path,
-    photos: Sequence[Path],
-    *,
-    allowed_imports: list[str] | None = None,
-    seconds: float | None = None,
-) -> dict[str, float]:
-    """Scores by file name, from an unpacked submission run in a fresh process."""
-    with tempfile.TemporaryDirectory(prefix="ingestion-") as scratch:
-        job, outcome_file = Path(scratch, "job.json"), Path(scratch, "outcome.json")
-        settings = {
-            "submission": str(folder),
-            "allowed_imports": allowed_imports,
-            "outcome": str(outcome_file),
-        }
-        job.write_text(
-            json.dumps(settings | {"photos": [str(photo.absolute()) for photo in photos]})
-        )
-        command = [sys.executable, "-B", str(Path(__file__).with_name("runner.py")), str(job)]
-        try:
-            # As on the platform, the working folder is not the submission's.
-            code = subprocess.run(
-                command, cwd=scratch, stdin=subprocess.DEVNULL, timeout=seconds
-            ).returncode
-        except subprocess.TimeoutExpired:
-            raise SubmissionError(f"the submission was still running after {seconds:g} s") from None
-        if not outcome_file.exists():
-            raise SubmissionError(f"the submission ended its process early, with exit code {code}")
-        outcome = json.loads(outcome_file.read_text())
-    if outcome.get("missing_module"):
-        raise MissingModuleError(outcome["missing_module"])
-    if "error" in outcome:
-        raise SubmissionError(f"the submission failed in {outcome['stage']}: {outcome['error']}")
-    return dict(outcome["scores"])
 
 
 def list_files(folder: Path, subfolders: Sequence[str] = ()) -> list[Path]:
@@ -87,6 +40,7 @@ def list_files(folder: Path, subfolders: Sequence[str] = ()) -> list[Path]:
 def run_submission(
     submission: Path, photos: Sequence[Path], *, install: bool = False
 ) -> dict[str, float]:
+    """Scores by file name, from a zip or a folder."""
     with unpacked(submission) as folder:
         require_model_file(folder)
         requirements = read_requirements(folder)
@@ -97,17 +51,14 @@ def run_submission(
         return run_model(folder, photos)
 
 
-def ingest(submission: Path, photos: Sequence[Path], out: Path, *, install: bool = False) -> Path:
+def ingest(submission: Path, photos: Sequence[Path], *, install: bool = False) -> str:
+    """The text of PREDICTIONS."""
     scores = run_submission(submission, photos, install=install) if photos else {}
     if not scores:
         raise SubmissionError(
             "the folder holds no photo that can be opened; the platform skips subfolders"
         )
-    out.mkdir(parents=True, exist_ok=True)
-    draft = out / f".{PREDICTIONS}.part"
-    lines = "".join(f"{name},{score}\n" for name, score in scores.items())
-    draft.write_text(lines, encoding="utf-8", errors="backslashreplace")
-    return draft.replace(out / PREDICTIONS)
+    return "".join(f"{name},{score}\n" for name, score in scores.items())
 
 
 def main() -> None:
@@ -119,7 +70,12 @@ def main() -> None:
     )
     arguments = parser.parse_args()
     try:
-        photos = list_files(arguments.input_dir)
-        ingest(arguments.submission_dir, photos, arguments.output_dir, install=arguments.install)
+        photos, out = list_files(arguments.input_dir), arguments.output_dir / PREDICTIONS
+        out.unlink(missing_ok=True)  # An earlier file must not pass for that of a run that fails.
+        text = ingest(arguments.submission_dir, photos, install=arguments.install)
+        out.parent.mkdir(parents=True, exist_ok=True)
+        draft = out.with_name(f".{PREDICTIONS}.part")
+        draft.write_text(text, encoding="utf-8", errors="backslashreplace")
+        draft.replace(out)
     except (SubmissionError, OSError) as error:
         sys.exit(f"Error: {error}")

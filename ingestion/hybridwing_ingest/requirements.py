@@ -5,14 +5,9 @@ import subprocess
 import sys
 from pathlib import Path
 
+from hybridwing_ingest.platform_facts import WHITELIST
 from hybridwing_ingest.submission import SubmissionError
 
-WHITELIST = [
-    "pytorch", "tensorflow", "numpy", "scikit-learn", "keras", "torch", "open-clip-torch",
-    "torchvision", "transformers", "pandas", "Pillow", "scipy", "tqdm", "pyarrow", "duckdb",
-    "matplotlib", "xgboost", "nflows", "lightgbm", "seaborn", "iminuit", "timm", "torchaudio",
-    "catboost", "plotly", "opencv-python-headless", "albumentations",
-]  # fmt: skip
 _SPELLINGS = {name.lower(): name for name in WHITELIST}
 _SPELLINGS |= {"pil": "Pillow", "sklearn": "scikit-learn", "open-clip": "open-clip-torch"}
 _SPELLINGS |= dict.fromkeys(("cv2", "opencv-python"), "opencv-python-headless")
@@ -24,6 +19,7 @@ def whitelisted_as(name: str) -> str | None:
 
 
 def read_requirements(folder: Path) -> list[str]:
+    """The lines of a submission's requirements.txt; none if it has no such file."""
     path = folder / "requirements.txt"
     if not path.is_file():
         return []
@@ -50,6 +46,7 @@ def _fault(line: str) -> str | None:
 
 
 def requirement_faults(lines: list[str]) -> list[str]:
+    """What would abort the platform's run, each with its remedy."""
     return [
         f"requirements.txt, line {number} ({line!r}): {fault}"
         for number, line in enumerate(lines, 1)
@@ -58,6 +55,7 @@ def requirement_faults(lines: list[str]) -> list[str]:
 
 
 def install_requirements(lines: list[str]) -> None:
+    """Install each line into this environment, as the platform does."""
     for line in lines:
         if subprocess.run([sys.executable, "-m", "pip", "install", "--quiet", line]).returncode:
             raise SubmissionError(f"pip could not install {line}")

@@ -8,7 +8,9 @@ import json
 import math
 import numbers
 import os
+import signal
 import sys
+import threading
 import traceback
 from pathlib import Path
 from typing import Any
@@ -54,12 +56,27 @@ def run(job: dict[str, Any], outcome: dict[str, Any]) -> None:
             score = model.predict(image)
         if not isinstance(score, numbers.Real) or not math.isfinite(score):
             raise TypeError(f"it returned {score!r:.60}, not a finite number; return float(score)")
-        outcome["scores"].append([name, float(round(score, 4))])
+        outcome["scores"].append([name, float(round(score, job["decimals"]))])
         if number % 250 == 0:
             print(f"{number} of {len(job['photos'])} photos", file=sys.stderr)
 
 
+def end_with_parent() -> None:
+    """Standard input closes when the parent ends, even by SIGKILL. The submission gets an empty one."""
+    lifeline = os.dup(0)
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+
+    def watch() -> None:
+        os.read(lifeline, 1)
+        if hasattr(os, "killpg"):
+            os.killpg(os.getpid(), signal.SIGKILL)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
 def main() -> None:
+    end_with_parent()
     job = json.loads(Path(sys.argv[1]).read_text())
     # This script's neighbours must not shadow the submission's modules.
     sys.path[:] = [
@@ -73,6 +90,9 @@ def main() -> None:
         outcome["error"] = f"{type(error).__name__}: {error}"
         outcome["missing_module"] = error.name if isinstance(error, ModuleNotFoundError) else None
     Path(job["outcome"]).write_text(json.dumps(outcome))
+    sys.stdout.flush()
+    sys.stderr.flush()
+    os._exit(0)  # A normal exit would wait for any thread that the submission left running.
 
 
 if __name__ == "__main__":

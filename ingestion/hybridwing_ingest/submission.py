@@ -39,6 +39,7 @@ def _require_safe(archive: zipfile.ZipFile) -> None:
 
 @contextmanager
 def unpacked(submission: Path) -> Iterator[Path]:
+    """The submission's folder; for a zip, a temporary one."""
     if not submission.exists():
         raise SubmissionError(f"{submission}: no such file or folder")
     if submission.is_dir():
@@ -55,6 +56,7 @@ def unpacked(submission: Path) -> Iterator[Path]:
 
 
 def require_model_file(folder: Path) -> None:
+    """Raise SubmissionError unless model.py is at the root."""
     if (folder / "model.py").is_file():
         return
     if nested := min(folder.rglob("model.py"), key=lambda path: len(path.parts), default=None):

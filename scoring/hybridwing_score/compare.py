@@ -5,21 +5,36 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from hybridwing_io.pages import load_template, to_json
+from hybridwing_io.tables import TableError
 from hybridwing_score import metrics
 from hybridwing_score.details import explain_gaps
 from hybridwing_score.inputs import read_predictions, read_reference
 from hybridwing_score.intervals import RESAMPLES, bootstrap, interval
-from hybridwing_score.pages import TEMPLATES, load_template, write_results
-from hybridwing_score.tables import TableError
+
+OUTPUTS = ("leaderboard.html", "leaderboard.json")
+
+
+def short_names(paths: Sequence[Path]) -> list[str]:
+    """Each path without the folders and the file name that all of them share."""
+    parts = [list(path.absolute().parts) for path in paths]
+    for end in (0, -1):
+        while len({each[end] for each in parts}) == 1 and min(map(len, parts)) > 1:
+            for each in parts:
+                del each[end]
+    return ["/".join(each) for each in parts]
 
 
 def compare(
-    reference_path: Path, predictions: Sequence[Path], out: Path, *, resamples: int = RESAMPLES
-) -> dict[str, Any]:
+    reference_path: Path, predictions: Sequence[Path], *, resamples: int = RESAMPLES
+) -> tuple[dict[str, Any], dict[str, str]]:
+    """The content of leaderboard.json, and the text of each of OUTPUTS."""
     if len({path.resolve() for path in predictions}) != len(predictions) or len(predictions) < 2:
         raise TableError("give two or more prediction files, each once")
     reference = read_reference(reference_path)
-    scores = {str(path): read_predictions(path, reference)[0] for path in predictions}
+    read = {str(path): read_predictions(path, reference) for path in predictions}
+    scores = {name: entry.scores for name, entry in read.items()}
+    shown = dict(zip(read, short_names(predictions), strict=True))
     figures = {
         name: metrics.leaderboard(reference.labels, values) for name, values in scores.items()
     }
@@ -27,6 +42,7 @@ def compare(
     notes = explain_gaps(reference.labels, defined)
     if not defined:
         raise TableError(f"{reference_path}: nothing to compare. {notes[0]}")
+    notes += [f"{shown[name]}: {note}" for name, entry in read.items() for note in entry.notes]
     ranked_by = "challenge_score" if "challenge_score" in defined else next(iter(defined))
     ranking = sorted(scores, key=lambda name: -figures[name][ranked_by])
     draws = {
@@ -39,9 +55,9 @@ def compare(
         differing = [key for key, (low, high) in gaps.items() if low > 0 or high < 0]
         difference = figures[better][ranked_by] - figures[worse][ranked_by]
         verdict = (
-            f"{better} is ahead of {worse}"
+            f"{shown[better]} is ahead of {shown[worse]}"
             if gaps[ranked_by][0] > 0
-            else f"{better} and {worse} can't be told apart"
+            else f"{shown[better]} and {shown[worse]} can't be told apart"
         )
         pairs.append(
             {"first": better, "second": worse, "difference": difference, "intervals": gaps}
@@ -50,22 +66,24 @@ def compare(
     entries = [
         {
             "name": name,
+            "short_name": shown[name],
             "scores": figures[name],
             "intervals": {key: interval(draws[name][key]) for key in defined},
         }
         for name in ranking
     ]
     result = {"ranked_by": ranked_by, "entries": entries, "pairs": pairs, "notes": notes}
-    page = load_template(TEMPLATES / "leaderboard.html").render(result, names=metrics.LEADERBOARD)
-    write_results(out, {"leaderboard.html": page, "leaderboard.json": result})
-    return result
+    template = load_template(Path(__file__).with_name("templates") / "leaderboard.html")
+    page = template.render(result, names=metrics.LEADERBOARD)
+    return result, dict(zip(OUTPUTS, (page, to_json(result)), strict=True))
 
 
 def summarise(result: dict[str, Any]) -> str:
+    """The ranking and its verdicts, for a console."""
     key = result["ranked_by"]
     rows = [
         "{:.3f}  ({:.3f} to {:.3f})  {}".format(
-            entry["scores"][key], *entry["intervals"][key], entry["name"]
+            entry["scores"][key], *entry["intervals"][key], entry["short_name"]
         )
         for entry in result["entries"]
     ]

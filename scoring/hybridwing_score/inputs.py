@@ -1,33 +1,43 @@
 """The reference table and the predictions, matched by file name."""
 
 import csv
-import itertools
 import math
 import re
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from hybridwing_score import tables
+from hybridwing_io.cells import SEPARATORS, is_workbook, read_lines, read_sheets
+from hybridwing_io.tables import (
+    NoHeaderError,
+    TableError,
+    clean_label,
+    column_key,
+    name_some,
+    read_table,
+    same_text,
+)
 from hybridwing_score.metrics import GROUPS, Labels
-from hybridwing_score.tables import TableError, name_some, same_text
 
 _SUBSPECIES_COLUMNS = ("subspecies_ref", "subspecies")
+LARGE_TIE = 0.02  # The share of all photos.
+Record = tuple[int, str, str | None]  # A row's number, name and score; None if it was not judged.
 
 
 @dataclass(frozen=True)
 class Reference:
+    """The truth about each photo."""
+
     filenames: list[str]
     labels: Labels
     subspecies: list[str]  # Empty text where the table names none.
 
 
 def read_reference(path: Path) -> Reference:
-    table = tables.read_table(
-        path, ["filename", "hybrid_stat", "ssp_indicator"], _SUBSPECIES_COLUMNS
-    )
+    """Read a table of filename, hybrid_stat and ssp_indicator."""
+    table = read_table(path, ["filename", "hybrid_stat", "ssp_indicator"], _SUBSPECIES_COLUMNS)
     groups = table.labels("ssp_indicator")
     for index, group in enumerate(groups):
         if group not in GROUPS:
@@ -39,12 +49,17 @@ def read_reference(path: Path) -> Reference:
     return Reference(table.filenames(), labels, table.labels(named))
 
 
+@dataclass(frozen=True)
+class Predictions:
+    """A score for each photo of a reference, and what a reader of the figures should know."""
+
+    scores: np.ndarray
+    notes: list[str]
+
+
 def _known_name(cell: str, known: Container[str]) -> str | None:
-    if cell in known:
-        return cell
-    name = same_text(cell.strip())
-    # A leading apostrophe is how `predict` keeps a name such as =a.jpg from being a formula.
-    return next((option for option in (name, name.removeprefix("'")) if option in known), None)
+    name = cell if cell in known else same_text(cell.strip())
+    return name if name in known else None
 
 
 def _split_line(line: str, known: Container[str], path: Path, row: int) -> list[str]:
@@ -52,7 +67,7 @@ def _split_line(line: str, known: Container[str], path: Path, row: int) -> list[
     name, _, score = line.rpartition(",")
     if _known_name(name, known):
         return [name, score]
-    for separator in tables.SEPARATORS:
+    for separator in SEPARATORS:
         cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
         if len(cells) > 1 and _known_name(cells[0], known):
             if separator == "," and re.fullmatch(
@@ -65,23 +80,6 @@ def _split_line(line: str, known: Container[str], path: Path, row: int) -> list[
     return [name, score]
 
 
-def _records(path: Path, known: Container[str]) -> Iterator[tuple[int, str, str]]:
-    """Row number, name and score, from a table with a header or from the platform's bare lines."""
-    try:
-        table = tables.read_table(path, ["filename", "score"])
-    except tables.NoHeaderError:
-        pass
-    else:
-        yield from zip(table.rows, table.columns["filename"], table.columns["score"], strict=True)
-        return
-    if tables.is_workbook(path):
-        rows: Iterator[list[str]] = itertools.chain(*tables.read_sheets(path))
-    else:
-        lines = enumerate(tables.read_lines(path), 1)
-        rows = (_split_line(line.rstrip("\r\n"), known, path, row) for row, line in lines)
-    yield from ((row, cells[0], cells[1]) for row, cells in enumerate(rows, 1) if len(cells) > 1)
-
-
 def _number(cell: str) -> float:
     try:
         return float(cell.replace(",", ".").replace("\N{MINUS SIGN}", "-"))
@@ -89,19 +87,76 @@ def _number(cell: str) -> float:
         return math.nan
 
 
-def read_predictions(path: Path, reference: Reference) -> tuple[np.ndarray, int]:
-    """A score for each photo of the reference, and how many predictions are for other photos."""
+def _unclear_column(path: Path, columns: Sequence[str]) -> TableError:
+    return TableError(
+        f"{path}: it is not clear which column holds the scores, among {name_some(columns)}; "
+        "give the table a header with filename and score"
+    )
+
+
+def _headed_records(path: Path) -> Iterable[Record]:
+    table = read_table(path, ["filename"], ["score", "status"])
+    scores = table.columns.get("score")
+    if scores is None:
+        others = [name for name in table.header if column_key(name) not in ("filename", "")]
+        if len(others) != 1:
+            raise _unclear_column(path, table.header)
+        scores = read_table(path, ["filename", *others]).columns[others[0]]
+    # `predict` leaves the score empty where its status says why.
+    given = (
+        None if status not in ("", "ok") and not clean_label(score) else score
+        for score, status in zip(scores, table.optional("status"), strict=True)
+    )
+    return zip(table.rows, table.columns["filename"], given, strict=True)
+
+
+def _bare_records(path: Path, known: Container[str]) -> Iterator[Record]:
+    """From the platform's lines of a name and a score, or a table whose header is not ours."""
+    rows: Iterable[list[str]]
+    if is_workbook(path):
+        rows = (cells for sheet in read_sheets(path) for _, cells, _ in sheet)
+    else:
+        lines = enumerate(read_lines(path), 1)
+        rows = (_split_line(line.rstrip("\r\n"), known, path, row) for row, line in lines)
+    above: list[str] = []
+    for row, cells in enumerate(rows, 1):
+        if len(cells) > 2 and sum(math.isfinite(_number(cell)) for cell in cells[1:]) > 1:
+            header = re.split(f"[{SEPARATORS}]", ",".join(above).strip(","))
+            raise _unclear_column(path, header if above else cells)
+        if len(cells) > 1:
+            above = cells
+            yield row, cells[0], cells[1]
+
+
+def _explain_ties(scores: np.ndarray) -> list[str]:
+    _, counts = np.unique(scores, return_counts=True)
+    # Among thousands of scores, small ties come by chance and change little.
+    tied = counts[counts >= max(3, LARGE_TIE * len(scores))].sum()
+    if 2 * tied <= len(scores):
+        return []
+    return [
+        f"{tied} of {len(scores)} photos share their score with many others, so they are not ranked. "
+        "The platform rounds scores to four decimals; spread them out, such as by returning log-odds."
+    ]
+
+
+def read_predictions(path: Path, reference: Reference) -> Predictions:
+    """Match a file's scores to a reference. A photo that `predict` could not judge ranks last."""
     places = {name: place for place, name in enumerate(reference.filenames)}
+    try:
+        records = _headed_records(path)
+    except NoHeaderError:
+        records = _bare_records(path, places)
     scores: list[float | None] = [None] * len(places)
     repeated, invalid, others = [], [], 0
-    for row, cell, text in _records(path, places):
-        name, score = _known_name(cell, places), _number(text)
+    for row, cell, text in records:
+        name, score = _known_name(cell, places), -math.inf if text is None else _number(text)
         if name is None:
-            others += math.isfinite(score)
+            others += not math.isnan(score)
             continue
         if scores[places[name]] is not None:
             repeated.append(f"{name} (row {row})")
-        if not math.isfinite(score):
+        if text is not None and not math.isfinite(score):
             invalid.append(f"{name} (row {row}: {text.strip()!r})")
         scores[places[name]] = score
     missing = [name for name, score in zip(places, scores, strict=True) if score is None]
@@ -112,4 +167,18 @@ def read_predictions(path: Path, reference: Reference) -> tuple[np.ndarray, int]
     }
     if causes := [f"{fault} {name_some(names)}" for fault, names in faults.items() if names]:
         raise TableError(f"{path}: {'; '.join(causes)}")
-    return np.array(scores), others
+
+    values = np.array(scores)
+    unjudged = np.isinf(values)
+    notes = _explain_ties(values[~unjudged]) if not unjudged.all() else []
+    if others:
+        notes.append(
+            f"{others} predictions are for photos outside the reference, and were ignored."
+        )
+    if unjudged.any():
+        lowest = values[~unjudged].min(initial=1)
+        values[unjudged] = 0 if lowest > 0 else lowest - 1
+        notes.append(
+            f"{unjudged.sum()} of {len(values)} photos have no score, and are ranked last."
+        )
+    return Predictions(values, notes)

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from hybridwing_io.pages import new_plot, plot_url
 from hybridwing_score import metrics
 from hybridwing_score.details import TITLES
-from hybridwing_score.pages import new_plot, plot_url
 
 MOST_POINTS = 2000
 

@@ -5,44 +5,38 @@ import sys
 from pathlib import Path
 from typing import Any
 
+from hybridwing_io.files import write_text
+from hybridwing_io.pages import load_template, to_json
+from hybridwing_io.tables import TableError
 from hybridwing_score import details, intervals, metrics
-from hybridwing_score.inputs import read_predictions, read_reference
-from hybridwing_score.pages import TEMPLATES, load_template, write_results
+from hybridwing_score.inputs import Reference, read_predictions, read_reference
 from hybridwing_score.plots import draw_plots
-from hybridwing_score.tables import TableError
 
 OUTPUTS = ("detailed_results.html", "details.json", "scores.json")
 MOST_ROWS_WITH_INTERVALS = 50_000
 
 
-def clear_results(out: Path) -> None:
-    """An earlier result must not pass for that of a run that fails."""
-    for name in OUTPUTS:
-        (out / name).unlink(missing_ok=True)
+def require_valid_target(target: float) -> None:
+    """Raise TableError unless the target is a share."""
+    if not 0 < target <= 1:
+        raise TableError(f"the target is a share above 0 and at most 1, such as 0.95, not {target}")
 
 
 def score(
-    reference_path: Path,
+    reference: Reference,
     predictions_path: Path,
-    out: Path,
     *,
     target: float = metrics.TARGET,
     resamples: int | None = None,
-) -> dict[str, Any]:
-    """Write OUTPUTS to `out`, and return the content of details.json."""
-    if not 0 < target <= 1:
-        raise TableError(f"the target is a share above 0 and at most 1, such as 0.95, not {target}")
-    clear_results(out)
-    reference = read_reference(reference_path)
-    scores, others = read_predictions(predictions_path, reference)
+) -> tuple[dict[str, Any], dict[str, str]]:
+    """The content of details.json, and the text of each of OUTPUTS in the order to write them."""
+    require_valid_target(target)
+    predictions = read_predictions(predictions_path, reference)
+    scores = predictions.scores
     labels = reference.labels
     figures = metrics.leaderboard(labels, scores, target=target)
 
-    notes = details.explain_gaps(labels, figures)
-    if others:
-        notes.append(
-            f"{others} predictions are for photos outside the reference, and were ignored."
-        )
+    notes = details.explain_gaps(labels, figures) + predictions.notes
     if resamples is None:
         resamples = intervals.RESAMPLES if len(scores) <= MOST_ROWS_WITH_INTERVALS else 0
         if not resamples:
@@ -60,17 +54,17 @@ def score(
         "subspecies": details.subspecies_details(reference, scores, target),
         "notes": notes,
     }
-    page = load_template(TEMPLATES / "results.html").render(
+    page = load_template(Path(__file__).with_name("templates") / "results.html").render(
         result,
         names=metrics.LEADERBOARD,
         titles=details.TITLES,
         plots=draw_plots(labels, scores, target),
     )
-    write_results(out, dict(zip(OUTPUTS, (page, result, figures), strict=True)))
-    return result
+    return result, dict(zip(OUTPUTS, (page, to_json(result), to_json(figures)), strict=True))
 
 
 def summarise(result: dict[str, Any]) -> str:
+    """The figures and notes, for a console."""
     lines = []
     for key, value in result["scores"].items():
         spread = (
@@ -81,6 +75,7 @@ def summarise(result: dict[str, Any]) -> str:
 
 
 def find_reference(folder: Path) -> Path:
+    """The table in the platform's reference data."""
     for name in ("ref_val.csv", "ref_test.csv"):
         if (folder / name).is_file():
             return folder / name
@@ -103,11 +98,13 @@ def main() -> None:
     parser.add_argument("--target", type=float, default=metrics.TARGET)
     arguments = parser.parse_args()
     try:
-        clear_results(arguments.output_dir)
-        reference = find_reference(arguments.input_dir / "ref")
+        for name in OUTPUTS:  # An earlier result must not pass for that of a run that fails.
+            (arguments.output_dir / name).unlink(missing_ok=True)
+        reference = read_reference(find_reference(arguments.input_dir / "ref"))
         predictions = arguments.input_dir / "res" / "predictions.txt"
-        print(
-            summarise(score(reference, predictions, arguments.output_dir, target=arguments.target))
-        )
+        result, files = score(reference, predictions, target=arguments.target)
+        for name, text in files.items():
+            write_text(arguments.output_dir / name, text)
+        print(summarise(result))
     except (TableError, OSError) as error:
         sys.exit(f"Error: {error}")

@@ -11,6 +11,8 @@ from hybridwing.errors import HybridwingError
 
 @dataclass(frozen=True)
 class BackboneSpec:
+    """Enough to rebuild a backbone, and to normalise its input."""
+
     family: str  # "open_clip", "timm" or "dinov2"
     name: str
     mean: list[float]
@@ -25,10 +27,11 @@ def build_tower(spec: BackboneSpec) -> nn.Module:
 
         return timm.create_model(**spec.config, pretrained=False, num_classes=0)
     if spec.family == "open_clip":
-        # The public factory would also build the text tower, which is never used.
-        from open_clip.model import _build_vision_tower
+        import open_clip
 
-        return _build_vision_tower(**spec.config)
+        # CLIP insists on a text tower, which is never used, so it gets the least there can be.
+        text = {"context_length": 1, "vocab_size": 1, "width": 1, "heads": 1, "layers": 1}
+        return open_clip.CLIP(**spec.config, text_cfg=text).visual
     if spec.family == "dinov2":
         # timm's, because transformers names these weights differently from release to release.
         from timm.models.vision_transformer import VisionTransformer
@@ -52,13 +55,8 @@ class Backbone(nn.Module):
 
     @torch.no_grad()
     def width(self, size: tuple[int, int]) -> int:
+        """The length of an embedding."""
         return self.eval()(torch.zeros(1, 3, *size)).shape[1]
-
-    def freeze_first(self, share: float) -> None:
-        """Leave this share of the weight tensors, counted from the input, as they are."""
-        weights = list(self.parameters())
-        for tensor in weights[: round(share * len(weights))]:
-            tensor.requires_grad_(False)
 
     def normalise(self, images: Tensor) -> Tensor:
         return ((images - self.mean) / self.std).contiguous(memory_format=torch.channels_last)

@@ -14,12 +14,14 @@ log = logging.getLogger("hybridwing")
 
 
 class Model:
-    folder: Path = BUILT_IN
+    """A detector as the platform calls it."""
+
+    folder: Path = BUILT_IN["challenge"]
 
     def load(self) -> None:
+        """Open the model in `folder`."""
         self.detector = Detector.load(self.folder)
-        if self.detector.model.view.kind != "wings":
-            self.detector.model.finder = None  # Here any score from the network beats the fallback.
+        self.detector.method.score_every_photo()
         self.device = str(self.detector.device)
 
     def predict(self, image: Image.Image) -> float:
@@ -27,7 +29,7 @@ class Model:
         detector = self.detector
         try:
             verdict = detector.predict(image)
-            score, cause = verdict.score, verdict.status
+            score, cause = verdict.score, str(verdict.status)
         except Exception as error:
             score, cause = None, repr(error)
         if score is None:

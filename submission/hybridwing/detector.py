@@ -1,6 +1,6 @@
-"""The Python API: photos in, verdicts out."""
+"""Photos in, verdicts out."""
 
-import bisect
+import logging
 import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -9,24 +9,28 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from hybridwing.errors import HybridwingError, PhotoError
-from hybridwing.judge import judge
+from hybridwing.colour import is_greyscale
+from hybridwing.errors import PhotoError
+from hybridwing.method import Prediction
 from hybridwing.parallel import map_photos
-from hybridwing.photos import GREYSCALE, find_photos, is_greyscale, read_photo, upright_rgb
-from hybridwing.saved import BUILT_IN, SavedModel, load_model
-from hybridwing.views import Sample, render
+from hybridwing.photo_files import find_photos
+from hybridwing.photos import Photo, PhotoSource
+from hybridwing.saved import BUILT_IN, ModelSource, SavedModel, load_model
+from hybridwing.status import GREYSCALE, OK, Status
+from hybridwing.thresholds import FALSE_ALARM_RATE, conformal_threshold, explain_no_threshold
+from hybridwing.views import Batch, Sample
 
-FALSE_ALARM_RATE = 0.05
+DEFAULT_MODEL = BUILT_IN["challenge"]
 Source = str | os.PathLike[str]
 
 
 @dataclass(frozen=True)
 class Verdict:
+    """What a detector says of one photo. docs/screening.md describes each field."""
+
     path: Path | None
-    status: str  # "ok", or what is wrong.
-    score: float | None = (
-        None  # 0..1, higher for a likelier hybrid; None if the photo can't be judged.
-    )
+    status: Status
+    score: float | None = None
     flagged: bool = False
     subspecies: str = ""
     second_subspecies: str = ""
@@ -35,78 +39,77 @@ class Verdict:
 
 
 @dataclass(frozen=True)
-class Examination:
-    """A verdict, with what it was made from."""
+class Trace:
+    """Each stage that a photo reached on its way to a verdict."""
 
     verdict: Verdict
-    photo: Image.Image | None = None
+    picture: Image.Image | None = None
     sample: Sample | None = None
+    prediction: Prediction | None = None
 
 
 class Detector:
+    """Scores photos with a saved hybrid detector, and flags those above its threshold."""
+
     def __init__(self, model: SavedModel, false_alarm_rate: float = FALSE_ALARM_RATE) -> None:
-        self.model = model
+        self.model, self.method = model, model.method
         self.threshold = self.threshold_at(false_alarm_rate)
-        self.device = model.prepare_for_inference()
+        held_out = len(model.calibration["pure_scores"])
+        self.caveat = explain_no_threshold(held_out, false_alarm_rate)
+        if self.caveat:
+            logging.getLogger("hybridwing").warning(self.caveat)
+        self.method.optimise_for_inference()
+        self.device = self.method.device
 
     @classmethod
     def load(
-        cls, model: Source | None = None, *, false_alarm_rate: float = FALSE_ALARM_RATE
+        cls, model: ModelSource | None = None, *, false_alarm_rate: float = FALSE_ALARM_RATE
     ) -> "Detector":
-        """The built-in model, or the one in a run's or a saved model's folder."""
-        return cls(
-            load_model(BUILT_IN if model is None else Path(model), "hybrid"), false_alarm_rate
-        )
+        """A built-in model by name, or the one in a run's or a saved model's folder."""
+        return cls(load_model(model or DEFAULT_MODEL, "hybrid"), false_alarm_rate)
 
     def threshold_at(self, false_alarm_rate: float) -> float:
-        """The score that this share of the held-out non-hybrids passed."""
-        if not 0 <= false_alarm_rate < 1:
-            raise HybridwingError(
-                f"the false-alarm rate is a share below 1, such as 0.05, not {false_alarm_rate}"
-            )
-        scores = self.model.calibration["pure_scores"]
-        shares = [(rank + 1) / len(scores) for rank in range(len(scores))]
-        return float(scores[bisect.bisect_left(shares, round(1 - false_alarm_rate, 12))])
+        """The score above which to flag; infinite if too few photos were held out for this rate."""
+        return conformal_threshold(self.model.calibration["pure_scores"], false_alarm_rate)
 
-    def predict(self, photo: Source | Image.Image) -> Verdict:
-        return self.examine(photo).verdict
+    def predict(self, photo: PhotoSource) -> Verdict:
+        """The verdict on a path or a PIL image. A bad photo gets a status, not an exception."""
+        return self.trace(photo).verdict
 
     def screen(self, photos: Source | Iterable[Source]) -> Iterator[Verdict]:
         """A verdict for each named file, and for each photo below each named folder."""
         sources = [photos] if isinstance(photos, str | os.PathLike) else photos
         return map_photos(self.predict, find_photos(sources))
 
-    def examine(self, source: Source | Image.Image) -> Examination:
-        view = self.model.view
-        path = None if isinstance(source, Image.Image) else Path(source)
-        photo = None
-        try:
-            if isinstance(source, Image.Image):
-                photo = upright_rgb(source, view.min_side)
-            else:
-                photo = read_photo(Path(source), view.min_side)
-            sample = render(view, photo, self.model.finder)
-            if (
-                self.model.finder and not sample.wings
-            ):  # A whole-photo model, too, refuses nonsense.
-                sample = Sample(sample.pixels, sample.quality, self.model.finder.find(photo))
-        except PhotoError as error:
-            return Examination(Verdict(path, str(error)), photo)
+    def embed(self, photo: PhotoSource) -> np.ndarray:
+        """The network's features of a photo, as one vector. Raises PhotoError if it has none."""
+        sample = self.method.prepare(Photo(photo))
+        return self.method.predict(Batch.of([sample])).embedding[0].numpy()
 
-        judgement = judge(self.model, sample.pixels[None], sample.quality[None])
-        score, chances = float(judgement.scores[0]), judgement.probabilities[0]
-        probabilities = {
-            self.model.classes[index]: float(chances[index]) for index in np.argsort(-chances)
-        }
+    def trace(self, source: PhotoSource) -> Trace:
+        """The verdict, with what it was made from."""
+        photo = Photo(source)
+        try:
+            sample = self.method.prepare(photo)
+        except PhotoError as error:
+            return Trace(Verdict(photo.path, error.status), photo.overview)
+        prediction = self.method.predict(Batch.of([sample]))
+        return Trace(self._verdict(photo, sample, prediction), photo.overview, sample, prediction)
+
+    def _verdict(self, photo: Photo, sample: Sample, prediction: Prediction) -> Verdict:
+        assert photo.overview is not None
+        status = GREYSCALE if is_greyscale(photo.overview) else OK
+        score = float(self.method.settings.scale.score(prediction.evidence[0]))
+        chances = prediction.probabilities[0].numpy()
+        probabilities = {self.method.classes[i]: float(chances[i]) for i in np.argsort(-chances)}
         first, second = [*probabilities, "", ""][:2]
-        verdict = Verdict(
-            path,
-            GREYSCALE if is_greyscale(photo) else "ok",
+        return Verdict(
+            photo.path,
+            status,
             score,
-            score > self.threshold,
+            status == OK and score > self.threshold,
             first,
             second,
             probabilities,
             float(np.mean([wing.quality for wing in sample.wings])) if sample.wings else None,
         )
-        return Examination(verdict, photo, sample)

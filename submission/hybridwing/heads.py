@@ -1,22 +1,28 @@
 """Heads that turn embeddings [N, D] into class logits [N, C]. All of them are plain arrays."""
 
-from dataclasses import dataclass, field
+import itertools
+from dataclasses import dataclass
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from hybridwing.registry import Registry
+from hybridwing.settings import Named
+
+HEADS: Registry["Head"] = Registry("head")
+
 
 @dataclass(frozen=True)
-class HeadSpec:
-    kind: str  # "wings", "mlp", "linear", "svm" or "knn"
+class Head(Named):
+    """A head's shape."""
+
+    registry = HEADS
     inputs: int
-    classes: int
-    hidden: list[int] = field(default_factory=list)
-    dropout: float = 0.0
-    stored: int = 0  # How many training embeddings an "svm" or "knn" head keeps.
-    neighbours: int = 0
-    members: int = 1  # How many networks a "wings" head averages.
+
+    def build(self, classes: int) -> nn.Sequential:
+        """The head, untrained."""
+        raise NotImplementedError
 
 
 class _UnitLength(nn.Module):
@@ -39,51 +45,109 @@ class Standardise(nn.Module):
         return (embeddings - self.mean) / self.scale
 
 
-class _Stored(nn.Module):
-    """Compares an embedding with stored ones. The logits are 0 and the evidence for class 1."""
+@HEADS.register("linear")
+@dataclass(frozen=True)
+class LinearHead(Head):
+    """One layer, on embeddings that may be standardised."""
+
+    dropout: float = 0.0
+
+    def build(self, classes: int) -> nn.Sequential:
+        linear = nn.Linear(self.inputs, classes)
+        return nn.Sequential(Standardise(self.inputs), nn.Dropout(self.dropout), linear)
+
+
+@HEADS.register("batch_norm_linear")
+@dataclass(frozen=True)
+class BatchNormLinearHead(Head):
+    """One layer, on the embeddings of a backbone that is still learning."""
+
+    dropout: float
+
+    def build(self, classes: int) -> nn.Sequential:
+        return nn.Sequential(
+            nn.BatchNorm1d(self.inputs), nn.Dropout(self.dropout), nn.Linear(self.inputs, classes)
+        )
+
+
+@HEADS.register("mlp")
+@dataclass(frozen=True)
+class MlpHead(Head):
+    """Hidden layers, on embeddings of unit length."""
+
+    hidden: list[int]
+    dropout: float
+
+    def build(self, classes: int) -> nn.Sequential:
+        layers: list[nn.Module] = [_UnitLength()]
+        widths = [self.inputs, *self.hidden]
+        for inputs, outputs in itertools.pairwise(widths):
+            layers += [nn.Linear(inputs, outputs), nn.BatchNorm1d(outputs)]
+            layers += [nn.ReLU(), nn.Dropout(self.dropout)]
+        return nn.Sequential(*layers, nn.Linear(widths[-1], classes))
+
+
+class _StoredPoints(nn.Module):
+    """Compares an embedding with stored ones. The logits are 0 and the log-odds of class 1."""
 
     points: Tensor
     weights: Tensor
+
+    def __init__(self, stored: int, width: int) -> None:
+        super().__init__()
+        self.register_buffer("points", torch.zeros(stored, width))
+        self.register_buffer("weights", torch.zeros(stored))
+
+    def log_odds(self, distances: Tensor) -> Tensor:
+        raise NotImplementedError
+
+    def forward(self, embeddings: Tensor) -> Tensor:
+        odds = self.log_odds(torch.cdist(embeddings, self.points))
+        return torch.stack([torch.zeros_like(odds), odds], dim=1)
+
+
+class _SupportVectors(_StoredPoints):
     bias: Tensor
     gamma: Tensor
 
-    def __init__(self, spec: HeadSpec) -> None:
-        super().__init__()
-        self.spec = spec
-        self.register_buffer("points", torch.zeros(spec.stored, spec.inputs))
-        self.register_buffer("weights", torch.zeros(spec.stored))
+    def __init__(self, head: "SvmHead") -> None:
+        super().__init__(head.stored, head.inputs)
         self.register_buffer("bias", torch.zeros(()))
         self.register_buffer("gamma", torch.zeros(()))
 
-    def forward(self, embeddings: Tensor) -> Tensor:
-        distances = torch.cdist(embeddings, self.points)
-        if self.spec.kind == "svm":
-            evidence = torch.exp(-self.gamma * distances**2) @ self.weights + self.bias
-        else:
-            nearest = distances.topk(self.spec.neighbours, largest=False).indices
-            evidence = self.weights[nearest].mean(dim=1).logit(eps=1e-3)
-        return torch.stack([torch.zeros_like(evidence), evidence], dim=1)
+    def log_odds(self, distances: Tensor) -> Tensor:
+        return torch.exp(-self.gamma * distances**2) @ self.weights + self.bias
 
 
-def build_head(spec: HeadSpec) -> nn.Sequential:
-    if spec.kind in ("svm", "knn"):
-        return nn.Sequential(Standardise(spec.inputs), _Stored(spec))
-    if spec.kind == "wings":
-        return nn.Sequential(
-            nn.BatchNorm1d(spec.inputs),
-            nn.Dropout(spec.dropout),
-            nn.Linear(spec.inputs, spec.classes),
-        )
-    if spec.kind == "linear":
-        linear = nn.Linear(spec.inputs, spec.classes)
-        return nn.Sequential(Standardise(spec.inputs), nn.Dropout(spec.dropout), linear)
-    layers: list[nn.Module] = [_UnitLength()]
-    widths = [spec.inputs, *spec.hidden]
-    for inputs, outputs in zip(widths, spec.hidden, strict=False):
-        layers += [
-            nn.Linear(inputs, outputs),
-            nn.BatchNorm1d(outputs),
-            nn.ReLU(),
-            nn.Dropout(spec.dropout),
-        ]
-    return nn.Sequential(*layers, nn.Linear(widths[-1], spec.classes))
+@HEADS.register("svm")
+@dataclass(frozen=True)
+class SvmHead(Head):
+    """A support vector machine with a Gaussian kernel, for two classes."""
+
+    stored: int
+
+    def build(self, classes: int) -> nn.Sequential:
+        return nn.Sequential(Standardise(self.inputs), _SupportVectors(self))
+
+
+class _Neighbours(_StoredPoints):
+    def __init__(self, head: "NeighboursHead") -> None:
+        super().__init__(head.stored, head.inputs)
+        self.head = head
+
+    def log_odds(self, distances: Tensor) -> Tensor:
+        nearest = distances.topk(self.head.neighbours, largest=False).indices
+        return self.weights[nearest].mean(dim=1).logit(eps=self.head.least_share)
+
+
+@HEADS.register("knn")
+@dataclass(frozen=True)
+class NeighboursHead(Head):
+    """The share of class 1 among the nearest training embeddings."""
+
+    stored: int
+    neighbours: int
+    least_share: float = 1e-3  # Keeps a unanimous vote finite.
+
+    def build(self, classes: int) -> nn.Sequential:
+        return nn.Sequential(Standardise(self.inputs), _Neighbours(self))

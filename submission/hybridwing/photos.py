@@ -1,40 +1,24 @@
-"""Finding photos and reading them as upright RGB, alike in training and prediction."""
+"""Reading photos as upright sRGB, alike in training and prediction."""
 
 import io
-import logging
 import os
-import warnings
-from collections.abc import Iterable, Iterator
+import sys
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageCms, UnidentifiedImageError
+from PIL import Image, UnidentifiedImageError
 
-from hybridwing.errors import HybridwingError, PhotoError
+from hybridwing.colour import to_eight_bits, to_plain_mode, to_srgb
+from hybridwing.errors import PhotoError
+from hybridwing.photo_files import RAW_SUFFIXES
+from hybridwing.pillow_setup import our_limits
+from hybridwing.status import StatusKind
 
+PhotoSource = str | os.PathLike[str] | Image.Image
 MAX_PIXELS = 250_000_000
-GREYSCALE = "greyscale: colour is missing, so the result is unreliable"
-PLAIN_BACKDROP = (200, 200, 200)
-SUFFIXES = {
-    ".jpg",
-    ".jpeg",
-    ".jpe",
-    ".jfif",
-    ".mpo",
-    ".png",
-    ".tif",
-    ".tiff",
-    ".webp",
-    ".bmp",
-    ".gif",
-}
-# Photos that Pillow may not decode are still listed, so that they get a status rather than silence.
-SUFFIXES |= {".avif", ".heic", ".heif", ".cr2", ".cr3", ".nef", ".arw", ".dng", ".orf", ".raf"}
-
-# Pillow's own limit is below ours, and would refuse photos that we accept.
-Image.MAX_IMAGE_PIXELS = MAX_PIXELS
-_TOO_LARGE = f"too large: over {MAX_PIXELS // 10**6} megapixels"
+_TOO_LARGE = StatusKind.TOO_LARGE, f"over {MAX_PIXELS // 10**6} megapixels"
 _EXIF_ORIENTATION = 0x0112
+_TIFF_SUBFILE_TYPE = 254
 _UPRIGHT = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
     3: Image.Transpose.ROTATE_180,
@@ -44,81 +28,155 @@ _UPRIGHT = {
     7: Image.Transpose.TRANSVERSE,
     8: Image.Transpose.ROTATE_90,
 }
-warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
+# Pillow keeps the high byte of 16-bit colour. Told the other byte order, it keeps the low one.
+_OTHER_BYTE_ORDER = {
+    "16L": "16B",
+    "16B": "16L",
+    "16N": "16B" if sys.byteorder == "little" else "16L",
+}
 
 
-def is_litter(name: str) -> bool:
-    """Whether a file or folder is the operating system's rather than the user's."""
-    return name.startswith(".") or name.lower() in ("__macosx", "thumbs.db", "desktop.ini")
+class Photo:
+    """A file or a PIL image, decoded no larger than is asked for. The source is never changed."""
+
+    def __init__(self, source: PhotoSource) -> None:
+        self._source = source
+        self.path = None if isinstance(source, Image.Image) else Path(source)
+        self.overview: Image.Image | None = None  # The first decode.
+        self.shrunk = True  # Whether the source has more pixels than the last decode.
+
+    def decode(self, min_side: int) -> Image.Image:
+        """Upright sRGB pixels, with at least `min_side` a side if the source has them."""
+        try:
+            with our_limits(MAX_PIXELS):
+                picture = self._decode(min_side)
+        except PhotoError:
+            raise
+        except (Image.DecompressionBombError, Image.DecompressionBombWarning):
+            raise PhotoError(*_TOO_LARGE) from None
+        except UnidentifiedImageError:
+            raise PhotoError(StatusKind.NOT_AN_IMAGE, self._unknown_format()) from None
+        except Exception as error:  # Pillow's parsers raise many kinds.
+            cause = getattr(error, "strerror", None) or str(error)
+            raise PhotoError(StatusKind.UNREADABLE, cause) from error
+        self.overview = self.overview or picture
+        return picture
+
+    def _unknown_format(self) -> str:
+        if self.path:
+            with self.path.open("rb") as file:
+                if b"<html" in file.read(1024).lower():
+                    return "a web page saved under a photo's name"
+        return "unknown or damaged format"
+
+    def _decode(self, min_side: int) -> Image.Image:
+        file = _undecoded(self._source) if isinstance(self._source, Image.Image) else self.path
+        if file is None:
+            assert isinstance(self._source, Image.Image)
+            _require_moderate_size(self._source)
+            _load(self._source)
+            return self._finish(self._source, self._source, min_side, self._source.size)
+        if isinstance(file, Path):
+            _require_readable(file)
+        with Image.open(file) as image:
+            _require_moderate_size(image)
+            if self.path:
+                _require_one_page(image)
+            full_size, is_deep = image.size, _has_16_bit_colour(image)
+            image.draft(None, (min_side, min_side))
+            _load(image)
+            pixels = _with_low_bytes(image, file) if is_deep else image
+            return self._finish(image, pixels, min_side, full_size)
+
+    def _finish(
+        self, image: Image.Image, pixels: Image.Image, min_side: int, full_size: tuple[int, int]
+    ) -> Image.Image:
+        plain = to_plain_mode(pixels)
+        # Powers of two, as in a JPEG's scaled decode, so that every format gives the same pixels.
+        shrink = 2 ** max(0, (min(plain.size) // min_side).bit_length() - 1)
+        rgb = to_srgb(plain.reduce(shrink), image.info.get("icc_profile"))
+        self.shrunk = max(rgb.size) < max(full_size)
+        turn = _UPRIGHT.get(_orientation(image))
+        return rgb if turn is None else rgb.transpose(turn)
 
 
-def _warn_unlisted(error: OSError) -> None:
-    logging.getLogger("hybridwing").warning(
-        "Skipped the folder %s: %s", error.filename, error.strerror
-    )
+def read_photo(source: PhotoSource, min_side: int) -> Image.Image:
+    """Decode a photo once. Raises PhotoError."""
+    return Photo(source).decode(min_side)
 
 
-def walk_files(folder: Path) -> Iterator[Path]:
-    """Every file below a folder, in a fixed order. Linked folders are followed once."""
-    seen = set()
-    for parent, folders, names in os.walk(folder, onerror=_warn_unlisted, followlinks=True):
-        seen.add(os.path.realpath(parent))
-        folders[:] = sorted(
-            name
-            for name in folders
-            if not is_litter(name) and os.path.realpath(os.path.join(parent, name)) not in seen
-        )
-        base = Path(parent)
-        yield from (base / name for name in sorted(names) if not is_litter(name))
+def _undecoded(image: Image.Image) -> io.BytesIO | None:
+    """The file behind an image that is only opened, so that a scaled decode need not touch it."""
+    file = getattr(image, "fp", None)
+    if (
+        not (file and getattr(image, "tile", None))
+        or image.tell()
+        or getattr(file, "closed", False)
+    ):
+        return None
+    position = file.tell()
+    file.seek(0)
+    content = io.BytesIO(file.read())
+    file.seek(position)
+    return content
 
 
-def find_photos(sources: Iterable[str | os.PathLike[str]]) -> list[Path]:
-    """The named files, and the photos below the named folders, each once."""
-    found: list[Path] = []
-    for source in map(Path, sources):
-        if source.is_dir():
-            found += (path for path in walk_files(source) if path.suffix.lower() in SUFFIXES)
-        elif not source.exists():
-            raise HybridwingError(f"{source}: no such file or folder")
-        elif not is_litter(source.name):
-            found.append(source)
-    return list({os.path.abspath(path): path for path in found}.values())
+def _require_readable(path: Path) -> None:
+    if path.stat().st_size == 0:
+        raise PhotoError(StatusKind.EMPTY_FILE)
+    if (
+        path.suffix.lower() in RAW_SUFFIXES
+    ):  # Pillow would take the thumbnail of some for the photo.
+        raise PhotoError(StatusKind.UNREADABLE, "a camera RAW file; export it as JPEG or TIFF")
 
 
-def read_photo(path: Path, min_side: int) -> Image.Image:
-    try:
-        if path.stat().st_size == 0:
-            raise PhotoError("empty file")
-        with Image.open(path) as image:
-            return upright_rgb(image, min_side)
-    except PhotoError:
-        raise
-    except Image.DecompressionBombError:
-        raise PhotoError(_TOO_LARGE) from None
-    except UnidentifiedImageError:
-        with path.open("rb") as file:
-            is_page = b"<html" in file.read(1024).lower()
-        cause = "a web page saved under a photo's name" if is_page else "unknown or damaged format"
-        raise PhotoError(f"not an image: {cause}") from None
-    except Exception as error:  # Pillow's parsers raise many kinds.
-        raise PhotoError(f"unreadable: {getattr(error, 'strerror', None) or error}") from error
-
-
-def upright_rgb(image: Image.Image, min_side: int) -> Image.Image:
-    """An upright RGB copy. Large photos shrink, but keep at least `min_side` pixels a side."""
+def _require_moderate_size(image: Image.Image) -> None:
     if image.width * image.height > MAX_PIXELS:
-        raise PhotoError(_TOO_LARGE)
-    image.draft(None, (min_side, min_side))
+        raise PhotoError(*_TOO_LARGE)
+
+
+def _require_one_page(image: Image.Image) -> None:
+    """Smaller pages are previews, as are the further frames of a camera's JPEG or HEIC."""
+    if image.format not in ("TIFF", "GIF", "PNG", "WEBP") or not getattr(
+        image, "is_animated", False
+    ):
+        return
+    first_area = image.width * image.height
+    for page in range(1, getattr(image, "n_frames", 1)):
+        image.seek(page)
+        is_preview = getattr(image, "tag_v2", {}).get(_TIFF_SUBFILE_TYPE, 0) & 1
+        if not is_preview and 3 * image.width * image.height > first_area:
+            raise PhotoError(StatusKind.SEVERAL_PAGES, "save each page as a file of its own")
+    image.seek(0)
+
+
+def _load(image: Image.Image) -> None:
     try:
         image.load()
     except Exception as error:  # Pillow's decoders raise many kinds.
-        raise PhotoError(f"truncated or damaged: {error}") from error
-    rgb = _to_rgb(image)
-    # Powers of two, as in a JPEG's scaled decode, so that every format gives the same pixels.
-    shrink = 2 ** max(0, (min(rgb.size) // min_side).bit_length() - 1)
-    rgb = rgb.reduce(shrink)
-    turn = _UPRIGHT.get(_orientation(image))
-    return rgb if turn is None else rgb.transpose(turn)
+        raise PhotoError(StatusKind.DAMAGED, str(error)) from error
+
+
+def _raw_mode(arguments: object) -> str:
+    return str(arguments[0] if isinstance(arguments, tuple) and arguments else arguments)
+
+
+def _has_16_bit_colour(image: Image.Image) -> bool:
+    tiles = getattr(image, "tile", None)
+    return bool(tiles and image.mode == "RGB" and _raw_mode(tiles[0][3])[-3:] in _OTHER_BYTE_ORDER)
+
+
+def _with_low_bytes(high: Image.Image, file: Path | io.BytesIO) -> Image.Image:
+    """16-bit colour at its real depth, if its high bytes alone would be nearly black."""
+    if np.max(high.getextrema()) >= 64:
+        return high
+    with Image.open(file) as low:
+        for index, tile in enumerate(low.tile):
+            mode = _raw_mode(tile[3])
+            swapped = mode[:-3] + _OTHER_BYTE_ORDER[mode[-3:]]
+            arguments = (swapped, *tile[3][1:]) if isinstance(tile[3], tuple) else swapped
+            low.tile[index] = tile._replace(args=arguments)
+        return to_eight_bits(np.asarray(high, np.uint16) << 8 | np.asarray(low))
 
 
 def _orientation(image: Image.Image) -> int:
@@ -128,33 +186,8 @@ def _orientation(image: Image.Image) -> int:
         return 1
 
 
-def _to_rgb(image: Image.Image) -> Image.Image:
-    if image.mode == "F" or image.mode.startswith("I"):
-        values = np.nan_to_num(np.asarray(image, np.float32))
-        white = next((level for level in (1, 255) if values.max() <= level), 65535)
-        image = Image.fromarray((values * (255 / white)).round().clip(0, 255).astype(np.uint8))
-    if image.mode == "CMYK" and (profile := image.info.get("icc_profile")):
-        try:
-            srgb = ImageCms.createProfile("sRGB")
-            image = (
-                ImageCms.profileToProfile(image, io.BytesIO(profile), srgb, outputMode="RGB")
-                or image
-            )
-        except ImageCms.PyCMSError:
-            pass  # A profile left over from an RGB original does not describe these inks.
-    if image.has_transparency_data:
-        plain = Image.new("RGBA", image.size, PLAIN_BACKDROP)
-        image = Image.alpha_composite(plain, image.convert("RGBA"))
-    return image if image.mode == "RGB" else image.convert("RGB")
-
-
-def is_greyscale(photo: Image.Image) -> bool:
-    """Whether an RGB photo holds no colour, whatever mode its file had."""
-    pixels = np.asarray(photo.resize((96, 96), Image.Resampling.NEAREST))
-    return bool(np.ptp(pixels, axis=-1).max() <= 2)
-
-
 def thumbnail_jpeg(photo: Image.Image, side: int) -> bytes:
+    """A small JPEG with no metadata."""
     small, content = photo.copy(), io.BytesIO()
     small.thumbnail((side, side))
     small.info.clear()

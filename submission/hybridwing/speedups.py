@@ -32,7 +32,7 @@ def fold_batch_norm(network: nn.Module) -> None:
 class _Pointwise(nn.Module):
     def __init__(self, convolution: nn.Conv2d) -> None:
         super().__init__()
-        self.weight = nn.Parameter(convolution.weight.flatten(1).contiguous())
+        self.weight = nn.Parameter(convolution.weight.flatten(1).contiguous(), requires_grad=False)
         self.bias = convolution.bias
 
     def forward(self, maps: Tensor) -> Tensor:

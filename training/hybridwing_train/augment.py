@@ -12,11 +12,11 @@ from torch.nn import functional
 
 
 class Augmentation(BaseModel):
+    """A recipe's `augment.*` keys. Each default changes nothing."""
+
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
-    min_area: float = Field(
-        1.0, gt=0, le=1
-    )  # The random crop keeps this share of the area or more.
+    min_area: float = Field(1.0, gt=0, le=1)  # The least share that a random crop keeps.
     aspect: float = Field(0.0, ge=0, lt=1)  # Its aspect ratio is 1 ± this.
     degrees: float = Field(0.0, ge=0, le=180)
     shift: float = Field(0.0, ge=0, le=1)
@@ -28,9 +28,7 @@ class Augmentation(BaseModel):
     contrast: float = Field(0.0, ge=0, le=1)
     saturation: float = Field(0.0, ge=0, le=1)
     hue: float = Field(0.0, ge=0, le=0.5)  # In turns of the colour wheel.
-    gamma: float = Field(
-        0.0, ge=0, le=1
-    )  # The spread of log gamma; white balance gets a fifth of it.
+    gamma: float = Field(0.0, ge=0, le=1)  # The spread of log gamma; white balance gets a fifth.
     blur: float = Field(0.0, ge=0, le=1)  # The share of images that lose detail.
 
 

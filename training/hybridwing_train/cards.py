@@ -1,12 +1,8 @@
 """The card that is saved with every model."""
 
 from hybridwing.saved import SavedModel
+from hybridwing_train.training_set import TrainingSet
 
-_VIEWS = {
-    "wings": "plates of the wings alone",
-    "crop": "a crop of the photo",
-    "centre": "the photo's central square",
-}
 _FIGURES = {
     "accuracy": "Subspecies accuracy on non-hybrids",
     "hybrid_recall": "Hybrid recall at 5% false alarms",
@@ -17,13 +13,14 @@ _FIGURES = {
 def _card(
     model: SavedModel, title: str, photos: str, figures: dict[str, float], limits: list[str]
 ) -> str:
+    view = model.method.settings.view
     start = "published weights" if model.recipe["pretrained"] else "random weights"
     use = "kept frozen" if model.recipe["frozen"] else "trained"
     lines = [
         f"# {title}",
         "",
-        f"- Backbone: `{model.network.backbone_spec.name}`, from {start}, {use}.",
-        f"- Input: {_VIEWS[model.view.kind]}, {model.view.size} pixels a side.",
+        f"- Backbone: `{model.method.settings.backbone.name}`, from {start}, {use}.",
+        f"- Input: {view.description}, {view.size} pixels a side.",
         f"- Photos: {photos}. Seed: {model.seed}. `model.json` holds the classes and the recipe.",
         "",
         "| On held-out photos | |",
@@ -37,28 +34,32 @@ def _card(
     return "\n".join(lines) + "\n"
 
 
-def hybrid_card(model: SavedModel, train: int, validation: int, figures: dict[str, float]) -> str:
+def hybrid_card(model: SavedModel, data: TrainingSet) -> str:
+    """A detector's README.md."""
     limits = [
         "The score ranks photos for a closer look. It is not a probability, nor proof of ancestry.",
         "The held-out photos share their subspecies, crosses and cameras with the training photos. "
         "Expect lower recall on other crosses, and more false alarms on other subspecies.",
     ]
-    if model.view.kind != "wings":
+    if data.store.finder is None:
         limits.append(
             "The network sees the backdrop and may lean on it; `hybridwing audit` measures how much."
         )
-    named = {_FIGURES[key]: value for key, value in figures.items()}
+    named = {_FIGURES[key]: value for key, value in data.figures(model.method).items()}
     return _card(
         model,
         "Hybrid butterfly detector",
-        f"{train} trained on, {validation} held out",
+        f"{len(data.train)} trained on, {len(data.held_out)} held out",
         named,
         limits,
     )
 
 
 def species_card(model: SavedModel, train: int, test: int, figures: dict[str, float]) -> str:
-    limits = [f"It knows {len(model.classes)} species, and names one of them for any picture."]
+    """A species classifier's README.md."""
+    limits = [
+        f"It knows {len(model.method.classes)} species, and names one of them for any picture."
+    ]
     return _card(
         model, "Species classifier", f"{train} trained on, {test} tested on", figures, limits
     )

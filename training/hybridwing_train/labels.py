@@ -1,92 +1,123 @@
-"""The training table, and the photos that it names."""
+"""The training table."""
 
-from collections import defaultdict
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 import numpy as np
 
-from hybridwing.errors import HybridwingError
-from hybridwing.photos import walk_files
-from hybridwing_score.tables import read_table, same_text
+from hybridwing_io.names import read_taxon, read_view, split_cross
+from hybridwing_io.tables import NoHeaderError, Table, read_table
+from hybridwing_train import challenge_tables
 
 PARENT_COLUMNS = ("parent_subspecies_1", "parent_subspecies_2")
-# The challenge's codes 0 to 13 are these Heliconius erato subspecies, in alphabetical order.
-CHALLENGE_NAMES = [
-    "amalfreda", "chestertonii", "cyrbia", "demophoon", "dignus", "erato", "etylus", "hydara",
-    "lativitta", "notabilis", "petiverana", "phyllis", "reductimacula", "venus",
-]  # fmt: skip
-_CHALLENGE_CODES = {str(code): name for code, name in enumerate(CHALLENGE_NAMES)}
+_OPTIONAL = [*PARENT_COLUMNS, "species", "view", "specimen", "collection", "fold"]
 
 
 @dataclass(frozen=True)
-class Specimen:
+class Label:
+    """What a table says of one photo."""
+
     filename: str
-    ancestry: tuple[str, ...]  # One subspecies, or a hybrid's two parents in sorted order.
+    hybrid: bool
+    # One subspecies; or as many of a hybrid's two parents as are known, in sorted order.
+    ancestry: tuple[str, ...]
+    species: str = ""
+    view: str = "dorsal"
+    specimen: str = ""
+    collection: str = ""
+    fold: str = ""
 
     @property
-    def hybrid(self) -> bool:
-        return len(self.ancestry) == 2
+    def name(self) -> str:
+        """The subspecies or cross, for people."""
+        return " x ".join([*self.ancestry, "?", "?"][: 1 + self.hybrid])
 
 
-def read_specimens(path: Path) -> list[Specimen]:
-    table = read_table(path, ["filename", "hybrid_stat", "subspecies"], [*PARENT_COLUMNS, "CAMID"])
-    subspecies, first, second = (table.labels(name) for name in ("subspecies", *PARENT_COLUMNS))
-    # Codes mean the challenge's subspecies only in the challenge's table, which has a CAMID column.
-    codes = {label for label in (*subspecies, *first, *second) if label.isdigit()}
-    is_challenge = "CAMID" in table.columns and codes <= _CHALLENGE_CODES.keys()
-    names = _CHALLENGE_CODES if is_challenge else {}
+def _read(path: Path) -> tuple[Table, str]:
+    optional = [*_OPTIONAL, *challenge_tables.COLUMNS]
+    try:
+        return read_table(path, ["filename", "hybrid_stat", "subspecies"], optional), "subspecies"
+    except NoHeaderError as error:
+        try:  # As the challenge's references call it.
+            return read_table(
+                path, ["filename", "hybrid_stat", "subspecies_ref"], optional
+            ), "subspecies_ref"
+        except NoHeaderError:
+            raise error from None
 
-    specimens = []
-    for index, (filename, hybrid) in enumerate(
-        zip(table.filenames(), table.hybrid_flags(), strict=True)
-    ):
-        parents = {names.get(code, code) for code in (first[index], second[index]) if code}
-        if hybrid and len(parents) != 2:
-            raise table.error(
-                index, f"a hybrid needs two different parents in {' and '.join(PARENT_COLUMNS)}"
-            )
-        if not hybrid and not subspecies[index]:
-            raise table.error(index, "a non-hybrid needs a subspecies")
-        if not hybrid and len(parents) == 2:
+
+def _ancestry(table: Table, index: int, hybrid: bool, named: str, parents: list[str]) -> set[str]:
+    """A row's subspecies or parents, as they are written."""
+    written, known = (
+        split_cross(named),
+        {name for cell in parents for name in split_cross(cell)} - {""},
+    )
+    if not hybrid:
+        if len(written) > 1 or len(known) > 1:
             raise table.error(index, "a non-hybrid has two different parents")
-        ancestry = parents if hybrid else {names.get(subspecies[index], subspecies[index])}
-        specimens.append(Specimen(filename, tuple(sorted(ancestry))))
-    return specimens
+        if not written[0] or re.search(r"\?|^(cf|nr|aff)\b", written[0]):
+            raise table.error(
+                index, "a non-hybrid needs a subspecies that is known; name it, or delete the row"
+            )
+        return {written[0]}
+    if all(parents) and len(known) == 1:
+        raise table.error(
+            index, f"a hybrid needs two different parents in {' and '.join(PARENT_COLUMNS)}"
+        )
+    if len(written) > 1 and len(known) == 2 and set(written) - {""} - known:
+        raise table.error(index, f"the subspecies {named!r} contradicts the parents' columns")
+    ancestry = known if len(known) == 2 else known | set(written) - {"", "hybrid"}
+    if len(ancestry) > 2:
+        raise table.error(index, f"a hybrid has two parents, not {len(ancestry)}")
+    return ancestry
 
 
-def locate(filenames: Sequence[str], folder: Path) -> list[Path | None]:
-    """Where each named photo is, at any depth below the folder; None if it is missing."""
-    if not folder.is_dir():
-        raise HybridwingError(f"{folder}: no such folder")
-    by_name = defaultdict(list)
-    for path in walk_files(folder):
-        by_name[same_text(path.name).lower()].append(path)
+def read_labels(path: Path) -> list[Label]:
+    """Every row of a training table. docs/formats.md describes its columns."""
+    table, subspecies_column = _read(path)
+    flags = table.hybrid_flags()
+    cells = zip(flags, *map(table.names, (subspecies_column, *PARENT_COLUMNS)), strict=True)
+    ancestries = [
+        _ancestry(table, index, hybrid, named, parents)
+        for index, (hybrid, named, *parents) in enumerate(cells)
+    ]
+    codes = challenge_tables.subspecies_codes(table, ancestries)
+    species, views = table.names("species"), table.names("view")
+    implied_views = challenge_tables.implied_views(table)
+    specimens, folds = table.names("specimen"), table.labels("fold")
+    collections = table.optional("collection")
 
-    located = []
-    for filename in filenames:
-        parts = PurePosixPath(filename.replace("\\", "/")).parts
-        ending = "/" + "/".join(parts)
-        endings = {
-            path: "/" + same_text(path.as_posix())
-            for path in by_name.get(ending.rpartition("/")[2].lower(), ())
-        }
-        matches = [path for path, full in endings.items() if full.endswith(ending)]
-        matches = matches or [
-            path for path, full in endings.items() if full.lower().endswith(ending.lower())
-        ]
-        if len(matches) > 1:
-            raise HybridwingError(f"{filename} is in two places: {matches[0]} and {matches[1]}")
-        located.append(matches[0] if matches else None)
-    return located
+    labels = []
+    for index, filename in enumerate(table.filenames()):
+        taxa = [read_taxon(codes.get(name, name)) for name in sorted(ancestries[index])]
+        implied = next((taxon.species for taxon in taxa if taxon.species), "erato" if codes else "")
+        view = read_view(views[index] or implied_views[index] or "dorsal")
+        if view is None:
+            raise table.error(index, f"view is {views[index]!r}; write dorsal or ventral")
+        labels.append(
+            Label(
+                filename,
+                flags[index],
+                tuple(sorted({taxon.epithet for taxon in taxa})),
+                read_taxon(species[index]).epithet or implied,
+                view,
+                specimens[index],
+                collections[index] or path.stem,
+                folds[index],
+            )
+        )
+    return labels
 
 
-def soft_targets(specimens: Sequence[Specimen], classes: Sequence[str]) -> np.ndarray:
-    """[N, classes]: 1 for a pure subspecies, a half for each of a hybrid's parents."""
-    targets = np.zeros((len(specimens), len(classes)), np.float32)
-    for row, specimen in zip(targets, specimens, strict=True):
-        row[[classes.index(name) for name in specimen.ancestry]] = 1 / len(specimen.ancestry)
+def soft_targets(labels: Sequence[Label], classes: Sequence[str]) -> np.ndarray:
+    """[N, classes]: 1 for a pure subspecies, and a half for each of a hybrid's parents that is a class."""
+    targets = np.zeros((len(labels), len(classes)), np.float32)
+    for row, label in zip(targets, labels, strict=True):
+        row[[classes.index(name) for name in label.ancestry if name in classes]] = 1 / (
+            1 + label.hybrid
+        )
     return targets
 
 

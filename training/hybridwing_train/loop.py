@@ -1,4 +1,4 @@
-"""The one training loop, for hybrids and species, on one process or many.
+"""The training loop of every method, on one process or many.
 
 Every random draw is seeded by the step that it belongs to. A checkpoint therefore needs no
 generator state, and a resumed run repeats the steps of one that was never stopped.
@@ -9,58 +9,58 @@ import math
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
 from accelerate import Accelerator
-from accelerate.utils import InitProcessGroupKwargs, gather_object
+from accelerate.utils import gather_object
 from torch import Tensor, nn
 from torch.nn import functional
 from tqdm import tqdm
 
 from hybridwing.errors import HybridwingError
-from hybridwing.files import replacing
 from hybridwing.parallel import batches, ordered_map
-from hybridwing.saved import matrices
-from hybridwing_train.recipe import Recipe
+from hybridwing_io.files import replacing
+from hybridwing_train.curves import History
+from hybridwing_train.recipe import LoopRecipe
+from hybridwing_train.run import Run
 from hybridwing_train.sampling import balancing_weights, epoch_order
+from hybridwing_train.weights import round_to_half
 
 CHECKPOINT_SECONDS = 120
-History = list[dict[str, float]]
-# Training rows -> a batch for the Augmenter. It runs ahead, on a thread.
-Reader = Callable[[np.ndarray, np.random.Generator], Any]
-# A batch -> inputs and targets (class numbers or probabilities), on the training device.
-Augmenter = Callable[[Any, np.random.Generator], tuple[Tensor, Tensor]]
+
+
+def cross_entropy(logits: Tensor, targets: Tensor, smoothing: float) -> Tensor:
+    """Each photo's loss [N]. A network may answer several questions of a photo; they weigh alike."""
+    each = functional.cross_entropy(
+        logits.flatten(0, -2),
+        targets.flatten(0, logits.ndim - 2),
+        reduction="none",
+        label_smoothing=smoothing,
+    )
+    return each.view(len(logits), -1).mean(dim=1)
 
 
 @dataclass(frozen=True)
 class Job:
-    """What a task gives the loop."""
+    """What a trainer gives the loop."""
 
     strata: np.ndarray  # The class or parent pair of each training row.
-    read: Reader
-    augment: Augmenter
-    validate: Callable[
-        [], dict[str, float]
-    ]  # Holds "accuracy", which the plateau schedule watches.
+    # Training rows -> a batch for `augment`. It runs ahead, on a thread.
+    read: Callable[[np.ndarray, np.random.Generator], Any]
+    # A batch -> inputs and targets, on the training device.
+    augment: Callable[[Any, np.random.Generator], tuple[Tensor, Tensor]]
+    # Its figures hold "accuracy", which the plateau schedule watches.
+    validate: Callable[[], dict[str, float]]
+    loss: Callable[[Tensor, Tensor, float], Tensor] = cross_entropy
+    # Each row's weight, with a mean of 1, if the strata should not simply weigh the same.
+    weights: np.ndarray | None = None
 
-
-def make_accelerator(recipe: Recipe) -> Accelerator:
-    has_gpu = torch.cuda.is_available()
-    precision = recipe.precision
-    if precision == "auto":
-        precision = ("bf16" if torch.cuda.is_bf16_supported() else "fp16") if has_gpu else "no"
-    # The other processes wait while the first fills the cache, which can take hours.
-    patience = InitProcessGroupKwargs(timeout=timedelta(days=1))
-    # Without `cpu=True`, Accelerate runs several CPU processes as strangers to each other.
-    return Accelerator(
-        mixed_precision=precision,
-        cpu=not (has_gpu or torch.backends.mps.is_available()),
-        kwargs_handlers=[patience],
-    )
+    def balance(self) -> np.ndarray:
+        """The weights that `imbalance` draws by, or scales the loss by."""
+        return balancing_weights(self.strata) if self.weights is None else self.weights
 
 
 @torch.inference_mode()
@@ -73,6 +73,7 @@ def map_rows(
 
 
 def rate_factor(schedule: str, step: int, steps: int, history: History) -> float:
+    """The share of the full learning rate to use at a step."""
     if schedule == "cosine":
         return min((step + 1) / (0.1 * steps), 1) * (1 + math.cos(math.pi * step / steps)) / 2
     factor, best, stale = 1.0, -1.0, 0
@@ -83,7 +84,7 @@ def rate_factor(schedule: str, step: int, steps: int, history: History) -> float
     return factor
 
 
-def _optimiser(network: nn.Module, recipe: Recipe) -> torch.optim.Optimizer:
+def _optimiser(network: nn.Module, recipe: LoopRecipe) -> torch.optim.Optimizer:
     groups: dict[float, list[nn.Parameter]] = {}
     for name, parameter in network.named_parameters():
         if parameter.requires_grad:
@@ -95,7 +96,7 @@ def _optimiser(network: nn.Module, recipe: Recipe) -> torch.optim.Optimizer:
 
 
 def _epoch_shares(
-    job: Job, recipe: Recipe, accelerator: Accelerator, seed: int, epoch: int
+    job: Job, recipe: LoopRecipe, accelerator: Accelerator, seed: int, epoch: int
 ) -> np.ndarray:
     """This process's rows for an epoch: [steps, accumulation, rows]."""
     parts = accelerator.num_processes * recipe.accumulation
@@ -104,7 +105,7 @@ def _epoch_shares(
             f"batch_size {recipe.batch_size} must split evenly, at two photos or more each, over "
             f"{accelerator.num_processes} processes x {recipe.accumulation} accumulation steps"
         )
-    weights = balancing_weights(job.strata) if recipe.imbalance == "oversample" else None
+    weights = job.balance() if recipe.imbalance == "oversample" else None
     order = epoch_order(len(job.strata), weights, seed, epoch)
     # The last batch is filled from the start of the order: batch norm cannot train on one photo.
     steps = math.ceil(len(order) / recipe.batch_size)
@@ -112,16 +113,10 @@ def _epoch_shares(
     return np.resize(order, shape)[:, accelerator.process_index]
 
 
-def fit(
-    network: nn.Module,
-    job: Job,
-    recipe: Recipe,
-    accelerator: Accelerator,
-    seed: int,
-    checkpoint: Path,
-    on_epoch: Callable[[History], None],
-) -> None:
-    """Train `network` in place, carrying on from `checkpoint` if it exists."""
+def fit(network: nn.Module, job: Job, run: Run) -> None:
+    """Train `network` in place, carrying on from the run's checkpoint if it has one."""
+    recipe, accelerator, seed, checkpoint = run.recipe, run.accelerator, run.seed, run.checkpoint
+    assert isinstance(recipe, LoopRecipe)
     network.to(accelerator.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
     wrapped, optimiser = accelerator.prepare(network, _optimiser(network, recipe))
     stateful = {"network": network, "optimiser": optimiser, "scaler": accelerator.scaler}
@@ -133,7 +128,7 @@ def fit(
     history, losses = state["history"], state["losses"]
     per_epoch = math.ceil(len(job.strata) / recipe.batch_size)
     steps = per_epoch * recipe.epochs
-    loss_weights = torch.tensor(balancing_weights(job.strata), dtype=torch.float32)
+    loss_weights = torch.tensor(job.balance(), dtype=torch.float32)
 
     def read_steps(epoch: int) -> Iterator[list[tuple[np.ndarray, Any, np.random.Generator]]]:
         shares = _epoch_shares(job, recipe, accelerator, seed, epoch)
@@ -147,18 +142,7 @@ def fit(
     def learn(rows: np.ndarray, batch: Any, random: np.random.Generator) -> None:
         torch.manual_seed(int(random.integers(2**63)))
         inputs, targets = job.augment(batch, random)
-        logits = wrapped(inputs)
-        # A network may answer several questions about a photo; each gets the same weight.
-        each = (
-            functional.cross_entropy(
-                logits.flatten(0, -2),
-                targets.flatten(0, logits.ndim - 2),
-                reduction="none",
-                label_smoothing=recipe.label_smoothing,
-            )
-            .view(len(rows), -1)
-            .mean(dim=1)
-        )
+        each = job.loss(wrapped(inputs), targets, recipe.label_smoothing)
         if recipe.imbalance == "weighted_loss":
             each = each * loss_weights[rows].to(each)
         accelerator.backward(each.mean() / recipe.accumulation)
@@ -197,6 +181,7 @@ def fit(
                         {"epoch": epoch + 1, "loss": float(np.mean(losses))} | job.validate()
                     )
                     losses.clear()
+                    accelerator.log(history[-1], step=state["step"])
                     bar.set_postfix(history[-1], refresh=False)
                 if not quiet and (validating or time.monotonic() - saved_at > CHECKPOINT_SECONDS):
                     parts = {
@@ -206,13 +191,14 @@ def fit(
                     }
                     _save(state | parts, checkpoint)
                     saved_at = time.monotonic()
-                    on_epoch(history)
+                    run.write_curves(history)
     network.eval()
-    if recipe.half_weights:  # Rounded now, so that calibration sees the weights that are saved.
-        for weights in matrices(network).values():
-            weights.data.copy_(weights.half())
+    # Accelerate has patched `forward` to run at half precision, which prediction will not.
+    accelerator.unwrap_model(wrapped, keep_fp32_wrapper=False)
+    if recipe.half_weights:
+        round_to_half(network)
     if not quiet:
-        on_epoch(history)
+        run.write_curves(history)
 
 
 def _save(state: dict[str, Any], checkpoint: Path) -> None:

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 from huggingface_hub import hf_hub_download
-from safetensors.torch import load_file
 from torch import nn
 
 from hybridwing.backbones import Backbone, BackboneSpec, build_tower
@@ -76,20 +75,21 @@ def _timm(
 def _dinov2(
     name: str, pretrained: bool, size: tuple[int, int]
 ) -> tuple[BackboneSpec, nn.Module | None]:
-    config = dinov2.timm_config(_read_config(name, "config.json"), size)
-    spec = BackboneSpec(
-        "dinov2", Path(name).name if Path(name).is_dir() else name, *IMAGENET, config
-    )
+    from timm.models.vision_transformer import checkpoint_filter_fn
+
+    config = dinov2.read_config(name) | {"img_size": list(size)}
+    shown = Path(name).name if Path(name).is_dir() else name
+    spec = BackboneSpec("dinov2", shown, *IMAGENET, config)
     if not pretrained:
         return spec, None
     tower = build_tower(spec)
-    tower.load_state_dict(
-        dinov2.timm_weights(load_file(_locate(name, "model.safetensors")), config)
-    )
+    # Position embeddings are resized as DINOv2 itself does it: without antialiasing.
+    tower.load_state_dict(checkpoint_filter_fn(dinov2.read_weights(name), tower, antialias=False))
     return spec, tower
 
 
 def load_backbone(name: str, pretrained: bool, size: tuple[int, int]) -> Backbone:
+    """The backbone of a recipe's `backbone` key, for inputs of this height and width."""
     name = _SHORT_NAMES.get(name, name)
     if name.startswith("hf-hub:") or (Path(name) / "open_clip_config.json").is_file():
         family = _open_clip

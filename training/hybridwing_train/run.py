@@ -1,137 +1,199 @@
 """A run's folder: its settings, cache, checkpoint, curves and finished model."""
 
+import contextlib
 import hashlib
 import json
-import shutil
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-
-from accelerate import Accelerator
-from matplotlib.figure import Figure
+from typing import Any
 
 from hybridwing.errors import HybridwingError
-from hybridwing.files import replacing, write_text
-from hybridwing.saved import SavedModel, save_model
-from hybridwing_score.tables import name_some
-from hybridwing_train.loop import History
+from hybridwing.saved import MODEL_FILES, SavedModel, save_model
+from hybridwing_io.files import replacing
+from hybridwing_io.outputs import Output, OutputError, locked_folder, require_apart
+from hybridwing_io.tables import name_some
+from hybridwing_train.curves import History, draw_curves, tabulate
+from hybridwing_train.devices import make_accelerator
 from hybridwing_train.recipe import Recipe
+from hybridwing_train.store import clear_cache
 
+RUN_FORMAT = 2
 MOST_LEFT_OUT = 0.05
-
-
-def fingerprint(data: object) -> str:
-    return hashlib.sha256(repr(data).encode()).hexdigest()[:16]
+FILES = (
+    "run.json", "checkpoint.pt", "log.csv", "curves.png", "left_out.txt", "trimmed.txt",
+    "split.csv", "metrics.json", "report.html",
+)  # fmt: skip
 
 
 @dataclass(frozen=True)
+class RunOptions:
+    """What the command line says of a run, beyond its recipe."""
+
+    seed: int = 0
+    resume: bool = False
+    force: bool = False
+    trackers: Sequence[str] = ()
+
+
 class Run:
-    folder: Path
-    recipe: Recipe
-    seed: int
-    accelerator: Accelerator
+    """One training run. Of several processes, only the first writes."""
+
+    def __init__(self, folder: Path, recipe: Recipe, options: RunOptions) -> None:
+        self.folder, self.recipe, self.options, self.seed = folder, recipe, options, options.seed
+        self.model, self.checkpoint = folder / "model", folder / "checkpoint.pt"
+        self.settings = recipe.model_dump(exclude={"cache"})
+        self.accelerator = make_accelerator(recipe, options.trackers, folder / "trackers")
+        self.writes: bool = self.accelerator.is_main_process
+        self.is_finished = False
+        self._resumed: dict[str, Any] = {}  # The run.json of the run that is carried on.
 
     @property
-    def model(self) -> Path:
-        return self.folder / "model"
-
-    @property
-    def checkpoint(self) -> Path:
-        return self.folder / "checkpoint.pt"
+    def has_format_1(self) -> bool:
+        """Whether this carries on a run of the first release, whose run.json has no version."""
+        return bool(self._resumed) and "run_format" not in self._resumed
 
     @property
     def cache(self) -> Path | None:
-        return {"off": None, "run": self.folder / "cache"}.get(
-            self.recipe.cache, Path(self.recipe.cache)
-        )
+        """Where the prepared photos are kept, if anywhere."""
+        if self.recipe.cache == "run":
+            return None if self.is_finished else self.folder / "cache"
+        return None if self.recipe.cache == "off" else Path(self.recipe.cache)
 
-    @property
-    def writes(self) -> bool:
-        return self.accelerator.is_main_process
+    def output(self, name: str) -> Output:
+        """One of FILES. Runs of format 1 kept no receipts."""
+        return Output(self.folder / name, name, self.options.force or self.has_format_1)
 
     def say(self, message: str) -> None:
+        """Tell the user, once."""
         if self.writes:
             print(message, file=sys.stderr)
 
-    def is_finished(self, resume: bool) -> bool:
-        """Refuses a folder in which training would overwrite something."""
-        if self.model.exists() and not resume:
-            raise HybridwingError(f"{self.folder} holds a finished run; choose another --out")
-        if self.checkpoint.exists() and not resume:
-            raise HybridwingError(
-                f"{self.folder} holds an unfinished run; add --resume, or choose another --out"
-            )
-        if not (self.folder / "run.json").exists() and any(self.folder.glob("[!.]*")):
-            raise HybridwingError(
-                f"{self.folder} holds files that are not a run's; choose another --out"
-            )
-        if self.model.exists() or self.checkpoint.exists():
-            self._require_unchanged(self._settings())
-        return self.model.exists()
+    def _earlier_settings(self) -> dict[str, Any]:
+        with contextlib.suppress(OSError, ValueError):
+            settings = json.loads((self.folder / "run.json").read_text(encoding="utf-8"))
+            if (
+                isinstance(settings, dict)
+                and {"backbone", "half_weights", "seed"} <= settings.keys()
+            ):
+                return settings
+        return {}
 
-    def _settings(self) -> dict[str, object]:
-        return self.recipe.model_dump(exclude={"cache"}) | {"seed": self.seed}
+    def inspect_folder(self) -> None:
+        """Refuse a folder in which training would lose something, and see what there is to resume."""
+        earlier, options = self._earlier_settings(), self.options
+        has_progress = self.model.exists() or self.checkpoint.exists()
+        if (
+            not earlier
+            and not options.force
+            and (found := min(self.folder.glob("[!.]*"), default=None))
+        ):
+            raise OutputError(
+                f"{self.folder} holds files that are not a run's, such as {found.name}; "
+                "choose another --out, or pass --force to write among them"
+            )
+        if earlier and has_progress and options.resume:
+            self._resumed, self.is_finished = earlier, self.model.exists()
+            self._require_unchanged(self.settings | {"seed": self.seed})
+        elif has_progress and not options.force:
+            state = "a finished run;" if self.model.exists() else "an unfinished run; add --resume,"
+            raise OutputError(
+                f"{self.folder} holds {state} choose another --out, or pass --force to start again"
+            )
+        elif self.model.exists() and not (
+            self.model.is_dir() and {path.name for path in self.model.iterdir()} <= set(MODEL_FILES)
+        ):
+            raise OutputError(f"{self.model} holds more than a model, so even --force keeps it")
+        for name in () if self.is_finished else set(FILES) - {"checkpoint.pt"}:
+            self.output(name).require_free()
 
     def _require_unchanged(self, settings: dict[str, object]) -> None:
-        before = json.loads((self.folder / "run.json").read_text(encoding="utf-8"))
         for key, value in settings.items():
-            if before.get(key, value) != value:
+            if self._resumed.get(key, value) != value:
                 raise HybridwingError(
-                    f"cannot resume {self.folder}: {key} was {before[key]}, and is now {value}"
+                    f"cannot resume {self.folder}: {key} was {self._resumed[key]}, and is now {value}"
                 )
 
-    def record(self, **facts: object) -> None:
-        """Save the settings, with facts about the data that a resumed run must share."""
-        if self.checkpoint.exists():
-            self._require_unchanged(facts)
-        self.accelerator.wait_for_everyone()
-        if self.writes and not self.checkpoint.exists():
-            write_text(self.folder / "run.json", json.dumps(self._settings() | facts, indent=1))
-
-    def leave_out(self, problems: Sequence[str], total: int) -> None:
-        """List the photos that cannot be used, and stop if they are too many."""
-        listing = self.folder / "left_out.txt"
-        if self.writes:
-            write_text(listing, "".join(f"{problem}\n" for problem in problems))
+    def begin(self, labels: str, digests: list[str], problems: Sequence[str], total: int) -> None:
+        """Record what the run trains on, or require that it is what the resumed run trained on."""
+        data = hashlib.sha256(f"({labels}, {digests!r})".encode()).hexdigest()[:16]
+        if self._resumed.get("data", data) != data:
+            raise HybridwingError(
+                f"cannot resume {self.folder}: its photos or their labels have changed; choose another --out"
+            )
+        if self.is_finished:
+            return
         summary = (
             f"{len(problems)} of {total} photos are missing or unusable: {name_some(problems)}"
         )
-        if len(problems) > MOST_LEFT_OUT * total:
+        listing, too_many = self.output("left_out.txt"), len(problems) > MOST_LEFT_OUT * total
+        self.accelerator.wait_for_everyone()
+        if self.writes:
+            listing.write_text("".join(f"{problem}\n" for problem in problems))
+            if not self._resumed and not (too_many and self.model.exists()):
+                self._start_afresh(data)
+        if too_many:
             raise HybridwingError(
-                f"{summary}. That is over {MOST_LEFT_OUT:.0%}, so training stops; see {listing}"
+                f"{summary}. That is over {MOST_LEFT_OUT:.0%}, so training stops; see {listing.path}"
             )
         if problems:
-            self.say(f"{summary}. They are left out; see {listing}")
+            self.say(f"{summary}. They are left out; see {listing.path}")
+        self.accelerator.wait_for_everyone()
+        if self.options.trackers:
+            flat = {key: str(value) for key, value in self.settings.items()}
+            self.accelerator.init_trackers("hybridwing", flat | {"seed": self.seed})
+
+    def _start_afresh(self, data: str | None = None) -> None:
+        if self.model.exists():
+            for name in MODEL_FILES:
+                (self.model / name).unlink(missing_ok=True)
+            self.model.rmdir()
+        self.checkpoint.unlink(missing_ok=True)
+        for name in set(FILES) - {"left_out.txt", "run.json"}:
+            if self.output(name).is_ours():
+                self.output(name).remove()
+        self.write_settings(data)
+
+    def write_settings(self, data: str | None = None) -> None:
+        """Write run.json, which is what marks the folder as a run's."""
+        facts = {"seed": self.seed, "run_format": RUN_FORMAT} | ({"data": data} if data else {})
+        self.output("run.json").write_text(json.dumps(self.settings | facts, indent=1))
 
     def write_curves(self, history: History) -> None:
-        if not history:
-            return
-        names = list(history[0])
-        rows = [names] + [[f"{epoch[name]:.6g}" for name in names] for epoch in history]
-        write_text(self.folder / "log.csv", "".join(",".join(row) + "\n" for row in rows))
-        figure = Figure(figsize=(9, 3.4), layout="constrained")
-        loss, validation = figure.subplots(1, 2)
-        for name in names[1:]:
-            axes = loss if name == "loss" else validation
-            axes.plot(
-                [epoch["epoch"] for epoch in history],
-                [epoch[name] for epoch in history],
-                ".-",
-                label=name,
-            )
-        loss.set(title="Training loss", xlabel="Epoch")
-        validation.set(title="Validation", xlabel="Epoch")
-        validation.legend()
-        with replacing(self.folder / "curves.png") as draft:
-            figure.savefig(draft, format="png")
+        """Write log.csv and curves.png."""
+        if history:
+            self.output("log.csv").write_text(tabulate(history))
+            with self.output("curves.png").replacing() as draft:
+                draw_curves(history).savefig(draft, format="png")
 
     def finish(self, model: SavedModel, card: str) -> None:
         """Saving the model is what marks a run as finished, so it comes after all other output."""
         self.accelerator.wait_for_everyone()
         if self.writes:
-            save_model(model, card, self.model)
+            with replacing(self.model) as draft:
+                save_model(model, card, draft)
             self.checkpoint.unlink(missing_ok=True)
-            shutil.rmtree(self.folder / "cache", ignore_errors=True)
-            print(f"Saved the model in {self.model}")
+            if self.recipe.cache == "run":
+                clear_cache(self.folder / "cache")
         self.accelerator.wait_for_everyone()
+
+
+@contextmanager
+def open_run(
+    folder: Path, recipe: Recipe, options: RunOptions, inputs: Iterable[Path]
+) -> Iterator[Run]:
+    """Lock and check a run's folder."""
+    run = Run(folder, recipe, options)
+    require_apart([folder / name for name in FILES], inputs)
+    with locked_folder(folder) if run.writes else contextlib.nullcontext():
+        run.inspect_folder()
+        run.accelerator.wait_for_everyone()
+        if run.writes and not (folder / "run.json").exists():
+            run.write_settings()
+        try:
+            yield run
+        finally:
+            for tracker in run.accelerator.trackers:
+                tracker.finish()

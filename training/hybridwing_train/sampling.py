@@ -6,17 +6,31 @@ import numpy as np
 
 
 def number_strata(strata: Sequence[object]) -> np.ndarray:
+    """A number for each distinct value, in order of appearance."""
     numbers: dict[object, int] = {}
     return np.array([numbers.setdefault(stratum, len(numbers)) for stratum in strata])
 
 
-def hold_out(strata: np.ndarray, share: float, seed: int, *, at_least: int = 1) -> np.ndarray:
-    """A mask of `share` of each stratum: `at_least` photos if that leaves two to train on."""
+def hold_out(
+    strata: np.ndarray, share: float, seed: int, top_up: tuple[np.ndarray, int] | None = None
+) -> np.ndarray:
+    """A mask of `share` of each stratum: one photo at least, if that leaves two to train on.
+
+    `top_up` is a mask of rows and how many of those to hold out, from the strata best able to spare them.
+    """
     random = np.random.default_rng(seed)
-    held = np.zeros(len(strata), bool)
     order = np.argsort(strata, kind="stable")
-    for rows in np.split(order, np.nonzero(np.diff(strata[order]))[0] + 1):
-        count = min(max(round(share * len(rows)), at_least), max(len(rows) - 2, 0))
+    members = np.split(order, np.nonzero(np.diff(strata[order]))[0] + 1)
+    sizes = np.array([len(rows) for rows in members])
+    most = np.maximum(sizes - 2, 0)
+    counts = np.minimum(np.maximum(np.round(share * sizes).astype(int), 1), most)
+    if top_up and top_up[1]:
+        counted = np.array([top_up[0][rows[0]] for rows in members])
+        shortfall = top_up[1] - counts[counted].sum()
+        for _ in range(shortfall if most[counted].sum() >= top_up[1] else 0):
+            counts[np.where(counted & (counts < most), (counts + 1) / sizes, np.inf).argmin()] += 1
+    held = np.zeros(len(strata), bool)
+    for rows, count in zip(members, counts, strict=True):
         held[random.choice(rows, count, replace=False)] = True
     return held
 

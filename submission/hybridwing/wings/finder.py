@@ -1,4 +1,4 @@
-"""The wing finder: each wing's mask, kind, frame and quality."""
+"""The finder of detached wings: each wing's mask, kind, frame and quality."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,101 +12,94 @@ from scipy.optimize import linear_sum_assignment
 from torch import Tensor, nn
 
 from hybridwing.errors import PhotoError
-from hybridwing.wings.geometry import cut_small
+from hybridwing.status import StatusKind
+from hybridwing.wings.geometry import REACH, cut_small
 from hybridwing.wings.networks import FRAME, Poser, Segmenter
 from hybridwing.wings.pose import read_poses
 
 WEIGHTS = Path(__file__).with_name("finder.safetensors")
 KINDS, SIDES = ("forewing", "hindwing"), ("left", "right")
-MIN_CORE_PIXELS = 40
-MAX_SHAPES = 12
+
+
+@dataclass(frozen=True, kw_only=True)
+class FinderSettings:
+    """The finder's tuned numbers. Lengths are in pixels of the segmenter's maps."""
+
+    edge_logits: float = 4.0  # A mask's soft edge spans this range of logits.
+    min_core_pixels: int = 40
+    max_shapes: int = 12
+    core_reach: float = 9.0  # A wing extends no further from its core.
+    plate_reach: float = REACH
+    max_junk_chance: float = 0.5
+    # A shape is clutter below this share of the largest wing's area; the second, at the photo's edge.
+    min_area_inside: float = 0.2
+    min_area_at_edge: float = 0.6
+    # Quality runs from its least to 1 as the overlap with the mean outline runs between these.
+    poor_overlap: float = 0.72
+    full_overlap: float = 0.94
+    least_quality: float = 0.02
+    # A wing has its full size at this share of the largest well-formed one's area.
+    full_forewing_area: float = 0.85
+    full_hindwing_area: float = 0.7
+    well_formed_share: float = 0.5  # Of the best outline's quality.
+    min_best_quality: float = 0.3
+    min_mean_quality: float = 0.45
+    # Crumpled wings are small and lie on a clean card; the parts of a live butterfly do not.
+    crumpled_max_coverage: float = 0.12
+    crumpled_max_roughness: float = 0.04
+    max_roughness: float = 0.1
+    # The backdrop is sampled between two windows about the wings, at half resolution.
+    ring_inner: int = 5
+    ring_outer: int = 11
 
 
 @dataclass(frozen=True, eq=False)
 class Wing:
+    """One wing of a photo."""
+
     kind: str  # "forewing" or "hindwing"
     side: str  # "left" or "right", as the wing appears: seen from below, a left wing looks right.
-    # [224, 224] in 0..1, over the photo squashed to that size. The soft edge keeps a change of one
-    # grey level from moving the plate by a jump.
+    # [H, W] in 0..1, over the picture that was searched. The soft edge keeps a change of one grey
+    # level from moving the plate by a jump.
     alpha: np.ndarray
     frame: np.ndarray  # See `geometry`.
     quality: float  # 1 for a whole, flat wing; towards 0 if it is torn or folded.
 
     @property
     def mask(self) -> np.ndarray:
+        """Where the wing is."""
         return self.alpha > 0.5
+
+
+def to_tensor(picture: Image.Image) -> Tensor:
+    """[3, H, W] in 0..1."""
+    return torch.from_numpy(np.array(picture)).permute(2, 0, 1) / 255
 
 
 def squash(photo: Image.Image, side: int) -> Tensor:
     """The photo as [3, side, side] in 0..1."""
-    pixels = np.array(photo.resize((side, side), Image.Resampling.BICUBIC))
-    return torch.from_numpy(pixels).permute(2, 0, 1) / 255
+    return to_tensor(photo.resize((side, side), Image.Resampling.BICUBIC))
 
 
-def _separate(wing: np.ndarray, core: np.ndarray) -> np.ndarray:
-    """One soft mask [N, H, W] for each core, largest first; every wing pixel joins its nearest core."""
-    cores, _ = ndimage.label(core)
-    sizes = np.bincount(cores.ravel())
-    sizes[0] = 0
-    numbers = [
-        number for number in np.argsort(-sizes)[:MAX_SHAPES] if sizes[number] >= MIN_CORE_PIXELS
-    ]
-    if not numbers:
-        raise PhotoError("no wings found")
-    distance, nearest = ndimage.distance_transform_edt(
-        ~np.isin(cores, numbers), return_indices=True
-    )
-    owners = cores[tuple(nearest)]
-    alpha = wing * np.clip(9 - distance, 0, 1).astype(np.float32)
-    return np.stack([alpha * (owners == number) for number in numbers])
-
-
-def _assign_poses(chances: np.ndarray, masks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Which shapes are wings, and their poses. A butterfly has two forewings and two hindwings."""
-    areas = masks.sum(axis=(1, 2))
-    plausible = chances[:, 4] < 0.5
-    inside = (
-        np.hstack([masks[:, 0], masks[:, -1], masks[:, :, 0], masks[:, :, -1]]).max(axis=1) < 0.5
-    )
-    # Scraps of clutter are small, or run off the photo's edge.
-    plausible &= areas >= np.where(inside, 0.2, 0.6) * areas[plausible].max(initial=0)
-    candidates = np.nonzero(plausible)[0]
-    by_kind = chances[candidates, :4].reshape(-1, 2, 2)
-    worth = by_kind.sum(axis=2) * areas[candidates, None]
-    chosen, slots = linear_sum_assignment(worth.repeat(2, axis=1), maximize=True)
-    kinds = slots // 2
-    return candidates[chosen], 2 * kinds + by_kind[chosen, kinds].argmax(axis=1)
-
-
-def _backdrop_roughness(photo: Tensor, masks: np.ndarray) -> float:
-    """How much the colour varies just outside the wings: little on a card, much in a meadow."""
-    wings = masks[:, ::2, ::2].max(axis=0) > 0.5
-    ring = ndimage.maximum_filter(wings, 11) & ~ndimage.maximum_filter(wings, 5)
-    colours = photo.numpy()[:, ::2, ::2][:, ring]
-    if not ring.any():
-        return 1.0
-    return float(np.median(np.abs(colours - np.median(colours, axis=1, keepdims=True)).max(axis=0)))
-
-
-def _require_wing_photo(quality: np.ndarray, coverage: float, roughness: float) -> None:
-    """Crumpled wings are small and lie on a clean card; the parts of a live butterfly do not."""
-    could_be_crumpled = coverage < 0.12 and roughness < 0.04
-    if quality.max() < 0.3 or (quality.mean() < 0.45 and not could_be_crumpled):
-        raise PhotoError("no wings found: nothing has the outline of a single wing")
-    if roughness > 0.1:
-        raise PhotoError("no wings found: the backdrop is not plain")
+def departures(colours: np.ndarray, sample: np.ndarray) -> np.ndarray:
+    """How far each of [3, N] colours lies from the median of a sample."""
+    return np.abs(colours - np.median(sample, axis=1, keepdims=True)).max(axis=0)
 
 
 class WingFinder(nn.Module):
-    def __init__(self) -> None:
+    """Finds a butterfly's detached wings on a plain backdrop."""
+
+    def __init__(self, settings: FinderSettings, maps: int = 2) -> None:
         super().__init__()
-        self.segmenter = Segmenter()
+        self.settings = settings
+        self.segmenter = Segmenter(maps)
         self.poser = Poser()
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     @classmethod
     def load(cls) -> "WingFinder":
-        finder = cls()
+        """This release's finder."""
+        finder = cls(FinderSettings())
         finder.load_state_dict(load_file(WEIGHTS))
         return finder.eval()
 
@@ -114,33 +107,104 @@ class WingFinder(nn.Module):
     def find(self, photo: Image.Image) -> list[Wing]:
         """One or two forewings and one or two hindwings, best first. Otherwise, PhotoError."""
         pixels = squash(photo, FRAME)
-        logits = self.segmenter(pixels[None].contiguous(memory_format=torch.channels_last))
-        wing, core = (0.5 + logits[0] / 4).clamp(0, 1)
-        masks = _separate(wing.numpy(), (core > 0.5).numpy() & (wing > 0.5).numpy())
-        chances, frames = read_poses(self.poser, pixels, masks)
-        shapes, poses = _assign_poses(chances, masks)
+        wing, core = self.segment(pixels)
+        masks = self.separate(wing, (core > 0.5) & (wing > 0.5))
+        chances, frames = read_poses(self.poser, pixels, masks, self.settings.plate_reach)
+        shapes, poses = self.assign_poses(chances, masks)
         if len(set(poses // 2)) < 2:
-            raise PhotoError("no wings found: it needs a forewing and a hindwing, lying apart")
-        masks, frames, kinds = masks[shapes], frames[shapes, poses], poses // 2
+            raise PhotoError(StatusKind.NO_WINGS, "it needs a forewing and a hindwing, lying apart")
+        return self.grade(pixels, masks[shapes], frames[shapes, poses], poses)
 
-        fit = self._fit(pixels, masks, frames, kinds)
+    def segment(self, pixels: Tensor) -> np.ndarray:
+        """The segmenter's maps, [maps, H, W] in 0..1."""
+        logits = self.segmenter(pixels[None].contiguous(memory_format=torch.channels_last))
+        return (0.5 + logits[0] / self.settings.edge_logits).clamp(0, 1).numpy()
+
+    def separate(self, wing: np.ndarray, core: np.ndarray) -> np.ndarray:
+        """One soft mask [N, H, W] for each core, largest first. A pixel joins its nearest core."""
+        settings = self.settings
+        cores, _ = ndimage.label(core)
+        sizes = np.bincount(cores.ravel())
+        sizes[0] = 0
+        largest = np.argsort(-sizes)[: settings.max_shapes]
+        numbers = largest[sizes[largest] >= settings.min_core_pixels]
+        if not len(numbers):
+            raise PhotoError(StatusKind.NO_WINGS)
+        distance, nearest = ndimage.distance_transform_edt(
+            ~np.isin(cores, numbers), return_indices=True
+        )
+        owners = cores[tuple(nearest)]
+        alpha = wing * np.clip(settings.core_reach - distance, 0, 1).astype(np.float32)
+        return np.stack([alpha * (owners == number) for number in numbers])
+
+    def plausible_wings(self, chances: np.ndarray, masks: np.ndarray) -> np.ndarray:
+        """The shapes that are not scraps of clutter, which are small or run off the photo's edge."""
+        settings, areas = self.settings, masks.sum(axis=(1, 2))
+        winglike = chances[:, 4] < settings.max_junk_chance
+        border = np.hstack([masks[:, 0], masks[:, -1], masks[:, :, 0], masks[:, :, -1]])
+        least = np.where(
+            border.max(axis=1) < 0.5, settings.min_area_inside, settings.min_area_at_edge
+        )
+        return np.flatnonzero(winglike & (areas >= least * areas[winglike].max(initial=0)))
+
+    def assign_poses(self, chances: np.ndarray, masks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Which shapes are wings, and their poses. A butterfly has two wings of each kind."""
+        candidates = self.plausible_wings(chances, masks)
+        by_kind = chances[candidates, :4].reshape(-1, 2, 2)
+        likely_area = by_kind.sum(axis=2) * masks.sum(axis=(1, 2))[candidates, None]
+        chosen, slots = linear_sum_assignment(likely_area.repeat(2, axis=1), maximize=True)
+        kinds = slots // 2
+        return candidates[chosen], 2 * kinds + by_kind[chosen, kinds].argmax(axis=1)
+
+    def grade(
+        self, pixels: Tensor, masks: np.ndarray, frames: np.ndarray, poses: np.ndarray
+    ) -> list[Wing]:
+        """The wings with their quality, best first; PhotoError if they are no specimen's."""
+        settings, kinds = self.settings, poses // 2
+        fit = self.outline_quality(pixels, masks, frames, kinds)
         areas = masks.sum(axis=(1, 2))
         # A wing folded in half can keep a plausible outline, but not its size.
-        full_size = areas[fit >= fit.max() / 2].max() * np.where(kinds == 0, 0.85, 0.7)
-        quality = fit * np.minimum(areas / full_size, 1)
-        _require_wing_photo(quality, areas.sum() / FRAME**2, _backdrop_roughness(pixels, masks))
+        largest = areas[fit >= fit.max() * settings.well_formed_share].max()
+        shares = np.where(kinds == 0, settings.full_forewing_area, settings.full_hindwing_area)
+        quality = fit * np.minimum(areas / (largest * shares), 1)
+        coverage = areas.sum() / masks[0].size
+        self._require_specimen(quality, coverage, self.backdrop_roughness(pixels, masks))
         return [
             Wing(KINDS[kinds[i]], SIDES[poses[i] % 2], masks[i], frames[i], float(quality[i]))
             for i in np.argsort(-quality, kind="stable")
         ]
 
-    def _fit(
+    def outline_quality(
         self, pixels: Tensor, masks: np.ndarray, frames: np.ndarray, kinds: np.ndarray
     ) -> np.ndarray:
         """0..1, from how far each outline overlaps the mean intact one."""
-        shapes = cut_small(pixels, masks, frames)[:, 3]
-        outlines = self.poser.outlines[kinds]
-        overlap = shapes.minimum(outlines).sum(dim=(1, 2)) / shapes.maximum(outlines).sum(
-            dim=(1, 2)
+        settings = self.settings
+        shapes, outlines = cut_small(pixels, masks, frames)[:, 3], self.poser.outlines[kinds]
+        shared = shapes.minimum(outlines).sum(dim=(1, 2))
+        overlap = (shared / shapes.maximum(outlines).sum(dim=(1, 2))).numpy()
+        ends = [settings.poor_overlap, settings.full_overlap]
+        return np.interp(overlap, ends, [settings.least_quality, 1])
+
+    def backdrop_roughness(self, photo: Tensor, masks: np.ndarray) -> float:
+        """How much the colour varies just outside the wings: little on a card, much in a meadow."""
+        wings = masks[:, ::2, ::2].max(axis=0) > 0.5
+        ring = ndimage.maximum_filter(wings, self.settings.ring_outer)
+        ring &= ~ndimage.maximum_filter(wings, self.settings.ring_inner)
+        if not ring.any():
+            return 1.0
+        return self.colour_spread(photo.numpy()[:, ::2, ::2][:, ring])
+
+    def colour_spread(self, colours: np.ndarray) -> float:
+        """How far [3, N] colours typically lie from one colour."""
+        return float(np.median(departures(colours, colours)))
+
+    def _require_specimen(self, quality: np.ndarray, coverage: float, roughness: float) -> None:
+        limits = self.settings
+        could_be_crumpled = (
+            coverage < limits.crumpled_max_coverage and roughness < limits.crumpled_max_roughness
         )
-        return np.interp(overlap.numpy(), [0.72, 0.94], [0.02, 1])
+        mostly_poor = quality.mean() < limits.min_mean_quality and not could_be_crumpled
+        if quality.max() < limits.min_best_quality or mostly_poor:
+            raise PhotoError(StatusKind.NO_WINGS, "nothing has the outline of a single wing")
+        if roughness > limits.max_roughness:
+            raise PhotoError(StatusKind.NO_WINGS, "the backdrop is not plain")

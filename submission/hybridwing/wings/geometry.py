@@ -3,6 +3,8 @@
 A frame is a [2, 3] matrix from plate coordinates to photo coordinates, both running from -1 to 1.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -11,9 +13,11 @@ from torch.nn import functional
 from hybridwing.wings.networks import POSE_CROP
 
 REACH = 2.5  # A plate's half-width, in standard deviations of the wing's pixels.
+# Where a forewing and a hindwing meet the body, in plate coordinates.
+WING_BASES = np.array([[0.88, -0.1], [0.68, -0.66]])
 
 
-def whitening_frame(mask: np.ndarray) -> np.ndarray:
+def whitening_frame(mask: np.ndarray, reach: float = REACH) -> np.ndarray:
     """The frame in which a shape is centred and as wide as it is tall.
 
     It undoes any squash, scale or shear of the photo, and leaves only a turn and a mirror to find.
@@ -23,7 +27,7 @@ def whitening_frame(mask: np.ndarray) -> np.ndarray:
     points = np.stack([(columns + 0.5) / mask.shape[1], (rows + 0.5) / mask.shape[0]]) * 2 - 1
     variances, axes = np.linalg.eigh(np.cov(points, aweights=weights))
     spread = axes * np.sqrt(np.maximum(variances, 1e-8)) @ axes.T
-    return np.c_[REACH * spread, np.average(points, axis=1, weights=weights)]
+    return np.c_[reach * spread, np.average(points, axis=1, weights=weights)]
 
 
 def turned(frame: np.ndarray, x_axis: np.ndarray, mirrored: bool) -> np.ndarray:
@@ -31,6 +35,16 @@ def turned(frame: np.ndarray, x_axis: np.ndarray, mirrored: bool) -> np.ndarray:
     x, y = x_axis / max(float(np.hypot(*x_axis)), 1e-9)
     turn = np.array([[x, y], [y, -x]] if mirrored else [[x, -y], [y, x]])
     return np.c_[frame[:, :2] @ turn, frame[:, 2]]
+
+
+def frame_from_base(
+    frame: np.ndarray, base: np.ndarray, base_on_plate: Sequence[float], mirrored: bool
+) -> np.ndarray:
+    """Turn a whitening frame so that a wing's base lies in the direction that plates have it."""
+    towards = complex(*np.linalg.solve(frame[:, :2], base - frame[:, 2]))
+    on_plate = complex(*base_on_plate)
+    x_axis = towards / (on_plate.conjugate() if mirrored else on_plate)
+    return turned(frame, np.array([x_axis.real, x_axis.imag]), mirrored)
 
 
 def cut_masked(photo: Tensor, masks: Tensor, frames: np.ndarray, size: tuple[int, int]) -> Tensor:

@@ -18,7 +18,7 @@ def _convolution(inputs: int, outputs: int, stride: int = 1) -> nn.Sequential:
 class Segmenter(nn.Module):
     """A U-Net that marks wings, and their cores, which stay apart where two wings touch."""
 
-    def __init__(self) -> None:
+    def __init__(self, maps: int = 2) -> None:
         super().__init__()
         widths = (16, 24, 32, 48, 64)
         pairs = list(zip(widths, widths[1:], strict=False))
@@ -29,10 +29,10 @@ class Segmenter(nn.Module):
         )
         self.narrow = nn.ModuleList(nn.Conv2d(coarse, fine, 1) for fine, coarse in pairs)
         self.up = nn.ModuleList(_convolution(fine, fine) for fine, _ in pairs)
-        self.out = nn.Conv2d(widths[0], 2 * 4, 1)
+        self.out = nn.Conv2d(widths[0], maps * 4, 1)
 
     def forward(self, photos: Tensor) -> Tensor:
-        """[N, 3, H, W] in 0..1 -> logits [N, (wing, core), H, W]."""
+        """[N, 3, H, W] in 0..1 -> logits [N, maps, H, W], wing and core first."""
         levels = [self.stem(photos * 2 - 1)]
         for down in self.down:
             levels.append(down(levels[-1]))

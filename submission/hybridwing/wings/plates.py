@@ -1,11 +1,13 @@
 """Plates: a forewing over a hindwing, both turned to one pose, on black."""
 
+from dataclasses import dataclass
+
 import numpy as np
 import torch
-from PIL import Image
+from torch import Tensor
 from torch.nn import functional
 
-from hybridwing.wings.finder import KINDS, Wing, squash
+from hybridwing.wings.finder import KINDS, Wing
 from hybridwing.wings.geometry import cut_masked
 
 
@@ -15,20 +17,39 @@ def pair_up(wings: list[Wing]) -> list[Wing]:
     return [of_kind[place] for place in (0, -1) for of_kind in by_kind]
 
 
-def _erode(masks: np.ndarray) -> torch.Tensor:
+def _erode(masks: np.ndarray) -> Tensor:
     rows = np.minimum(np.minimum(masks[:, :-2], masks[:, 1:-1]), masks[:, 2:])
     inner = np.minimum(np.minimum(rows[..., :-2], rows[..., 1:-1]), rows[..., 2:])
     return functional.pad(torch.from_numpy(inner), (1, 1, 1, 1))
 
 
-def make_plates(
-    photo: Image.Image, wings: list[Wing], size: int, photo_size: int
-) -> tuple[np.ndarray, np.ndarray]:
+def make_plates(photo: Tensor, wings: list[Wing], size: int) -> tuple[np.ndarray, np.ndarray]:
     """Two uint8 plates [2, size, size, RGBA], and their wings' quality [2, (fore, hind)]."""
     paired = pair_up(wings)
     # The outermost pixels are part backdrop, whose colour must not reach the network.
     inner = _erode(np.stack([wing.alpha for wing in paired]))
     frames = np.stack([wing.frame for wing in paired])
-    halves = cut_masked(squash(photo, photo_size), inner, frames, (size // 2, size))
+    halves = cut_masked(photo, inner, frames, (size // 2, size))
     plates = (halves * 255).round().byte().permute(0, 2, 3, 1).reshape(2, size, size, 4)
     return plates.numpy(), np.array([wing.quality for wing in paired], np.float32).reshape(2, 2)
+
+
+def split_wings(plates: Tensor) -> Tensor:
+    """[..., C, H, W] -> [..., (fore, hind), C, H / 2, W]"""
+    return torch.stack(plates.chunk(2, dim=-2), dim=-4)
+
+
+@dataclass(frozen=True)
+class Exposure:
+    """Each backdrop came with its own lighting, which would otherwise give the label away."""
+
+    one_pixel_in: int = 25  # The brightest marks are this share of the forewings' pixels.
+    level: float = 0.85  # How bright they are made.
+    darkest: float = 0.2  # Darker marks are lifted no more than these would be.
+
+    def even_out(self, plates: Tensor) -> Tensor:
+        """Scale [N, sides, 3, H, W] plates so that the forewings' marks are equally bright."""
+        forewings = plates[..., : plates.shape[-2] // 2, :].amax(dim=2).flatten(1)
+        brightest = forewings.topk(forewings.shape[1] // self.one_pixel_in).values
+        gain = self.level / brightest.mean(dim=1).detach().clamp(min=self.darkest)
+        return (plates * gain.view(-1, 1, 1, 1, 1)).clamp(max=1)

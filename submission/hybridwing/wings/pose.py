@@ -1,22 +1,24 @@
-"""Which wing a shape is, and which way it points, from its outline and veins alone."""
+"""Which wing a shape is, and which way it points, from the cut-out wing alone."""
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from hybridwing.wings.geometry import cut_small, turned, whitening_frame
+from hybridwing.wings.geometry import REACH, cut_small, turned, whitening_frame
 from hybridwing.wings.networks import Poser
 
 _MIRRORED_POSES = [1, 0, 3, 2, 4]
 
 
 @torch.inference_mode()
-def read_poses(poser: Poser, photo: Tensor, masks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def read_poses(
+    poser: Poser, photo: Tensor, masks: np.ndarray, reach: float = REACH
+) -> tuple[np.ndarray, np.ndarray]:
     """For [N, H, W] masks: probabilities of POSES [N, 5], and each wing pose's frame [N, 4, 2, 3].
 
     The eight quarter turns and mirrors of each crop vote, so turning a photo changes nothing.
     """
-    frames = np.stack([whitening_frame(mask) for mask in masks])
+    frames = np.stack([whitening_frame(mask, reach) for mask in masks])
     crops = cut_small(photo, masks, frames)
     views = [side.rot90(turns, (2, 3)) for side in (crops, crops.flip(3)) for turns in range(4)]
     logits, axes = (output.unflatten(0, (2, 4, -1)) for output in poser(torch.cat(views)))

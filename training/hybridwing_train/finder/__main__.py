@@ -5,7 +5,7 @@ from pathlib import Path
 import typer
 from safetensors.torch import save_file
 
-from hybridwing.photos import find_photos
+from hybridwing.photo_files import find_photos
 from hybridwing_train.finder.teach import teach_finder
 
 

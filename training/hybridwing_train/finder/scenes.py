@@ -9,16 +9,17 @@ from hybridwing.wings.networks import FRAME
 SCENE = 160
 
 
-def _colour(random: np.random.Generator, darkest: int = 0) -> tuple[int, ...]:
+def random_colour(random: np.random.Generator, darkest: int = 0) -> tuple[int, ...]:
+    """Any colour or grey whose brightest channel is `darkest` or more."""
     colour = (
         random.integers(0, 256, 3) if random.random() < 0.7 else np.full(3, random.integers(256))
     )
     return tuple(int(value) for value in np.clip(colour + max(0, darkest - colour.max()), 0, 255))
 
 
-def _texture(random: np.random.Generator, darkest: int, roughness: float) -> Image.Image:
+def texture(random: np.random.Generator, darkest: int, roughness: float) -> Image.Image:
     """A colour with smooth, grainy or streaky variation: card, cloth or wood."""
-    pixels = np.full((FRAME, FRAME, 3), _colour(random, darkest), np.float32)
+    pixels = np.full((FRAME, FRAME, 3), random_colour(random, darkest), np.float32)
     for cells in ((2, 2), random.integers(2, 24, 2), random.integers(4, 160, 2)):
         noise = random.normal(128, 40, (*cells, random.choice([1, 1, 3]))).clip(0, 255)
         layer = Image.fromarray(np.broadcast_to(noise, (*cells, 3)).astype(np.uint8))
@@ -27,12 +28,12 @@ def _texture(random: np.random.Generator, darkest: int, roughness: float) -> Ima
     return Image.fromarray(pixels.clip(0, 255).astype(np.uint8))
 
 
-def _add_clutter(scene: Image.Image, random: np.random.Generator) -> None:
+def add_clutter(scene: Image.Image, random: np.random.Generator) -> None:
     """Draw something like a ruler, a label, a colour chart, a coin or a pin."""
     x, y = (int(value) for value in random.integers(-20, FRAME, 2))
     width, height = (int(value) for value in random.integers(8, 110, 2))
     kind = random.choice(["ruler", "label", "chart", "disc", "line"])
-    thing = Image.new("RGB", scene.size, _colour(random))
+    thing = Image.new("RGB", scene.size, random_colour(random))
     shape = Image.new("L", scene.size)
     draw, outline = ImageDraw.Draw(thing), ImageDraw.Draw(shape)
     if kind == "disc":
@@ -49,10 +50,10 @@ def _add_clutter(scene: Image.Image, random: np.random.Generator) -> None:
         outline.rectangle([x, y, x + width, y + height], 255)
         for row in range(y + 3, y + height - 8, 11):
             if kind == "label":
-                draw.text((x + 3, row), str(random.integers(10**9)), _colour(random))
+                draw.text((x + 3, row), str(random.integers(10**9)), random_colour(random))
                 continue
             for column in range(x + 3, x + width - 8, 10):
-                draw.rectangle([column, row, column + 6, row + 7], _colour(random))
+                draw.rectangle([column, row, column + 6, row + 7], random_colour(random))
     angle = random.choice([0, 90, random.uniform(0, 180)])
     scene.paste(thing.rotate(angle), mask=shape.rotate(angle))
 
@@ -85,13 +86,13 @@ def make_scene(
     kind = random.choice(["real", "tinted", "repainted", "empty"], p=[0.35, 0.2, 0.38, 0.07])
     scene = photo.copy()
     if kind == "tinted":
-        scene = ImageChops.multiply(photo.convert("L").convert("RGB"), _texture(random, 200, 0.1))
+        scene = ImageChops.multiply(photo.convert("L").convert("RGB"), texture(random, 200, 0.1))
     elif kind == "repainted":
-        scene = _texture(random, 110, 0.25)
+        scene = texture(random, 110, 0.25)
     elif kind == "empty":
-        scene, wings = _texture(random, 0, 1.6), Image.new("L", photo.size)
+        scene, wings = texture(random, 0, 1.6), Image.new("L", photo.size)
     for _ in range(random.integers(2 if kind == "real" else 6)):
-        _add_clutter(scene, random)
+        add_clutter(scene, random)
     scene.paste(photo, mask=_mask(wings).filter(ImageFilter.BoxBlur(random.uniform(0, 0.7))))
 
     if random.random() < 0.2:  # One more wing, which often touches another.

@@ -11,12 +11,12 @@ from torch.nn import functional
 from tqdm import trange
 
 from hybridwing.photos import read_photo
-from hybridwing.wings.finder import WingFinder
+from hybridwing.wings.finder import FinderSettings, WingFinder
 from hybridwing.wings.geometry import cut_small, turned, whitening_frame
 from hybridwing.wings.networks import FRAME, POSES, Poser, Segmenter
 from hybridwing.wings.pose import read_poses
 from hybridwing_train.augment import Augmentation, jitter_colour
-from hybridwing_train.finder.rules import label_wings, solidity
+from hybridwing_train.finder.colour_rules import label_wings, solidity
 from hybridwing_train.finder.scenes import make_scene
 
 LIGHT = Augmentation(brightness=0.35, contrast=0.3, saturation=0.5, hue=0.08)
@@ -25,7 +25,8 @@ ANY_COLOUR = Augmentation(brightness=0.5, contrast=0.3, saturation=1.0, hue=0.5)
 ORIGINAL_ASPECT = 1.5  # The teaching photos are 3:2 frames, squashed square.
 
 
-def _optimise(network: nn.Module, loss: Callable[[], Tensor], steps: int, rate: float) -> None:
+def optimise(network: nn.Module, loss: Callable[[], Tensor], steps: int, rate: float) -> None:
+    """The finder's own small loop: its batches are made up, so it has no epochs and no validation."""
     optimiser = torch.optim.AdamW(network.parameters(), rate, weight_decay=0.02)
     schedule = torch.optim.lr_scheduler.OneCycleLR(
         optimiser, rate, total_steps=steps, pct_start=0.15
@@ -41,7 +42,8 @@ def _optimise(network: nn.Module, loss: Callable[[], Tensor], steps: int, rate: 
     network.eval()
 
 
-def _pixels(photos: np.ndarray) -> Tensor:
+def to_pixels(photos: np.ndarray) -> Tensor:
+    """uint8 [..., H, W, 3] -> [..., 3, H, W] in 0..1."""
     return torch.from_numpy(photos).movedim(-1, -3) / 255
 
 
@@ -55,12 +57,12 @@ def teach_segmenter(
     def loss() -> Tensor:
         chosen = random.choice(len(photos), 12, p=chance / chance.sum())
         scenes, targets = zip(*(make_scene(photos, labels, i, random) for i in chosen), strict=True)
-        logits = network(jitter_colour(_pixels(np.stack(scenes)).contiguous(), LIGHT, random))
+        logits = network(jitter_colour(to_pixels(np.stack(scenes)).contiguous(), LIGHT, random))
         return functional.binary_cross_entropy_with_logits(
             logits, torch.from_numpy(np.stack(targets)).float()
         )
 
-    _optimise(network, loss, steps, 6e-3)
+    optimise(network, loss, steps, 6e-3)
     return network
 
 
@@ -116,7 +118,7 @@ def _pose_sample(
     elif random.random() < 0.3:
         mask = _torn(mask, random)
     frame = turned(whitening_frame(mask), random.normal(size=2), random.random() < 0.5)
-    crop = cut_small(_pixels(photos[index]), mask[None], frame[None])
+    crop = cut_small(to_pixels(photos[index]), mask[None], frame[None])
     to_crop = np.linalg.solve(frame[:, :2], true_frame[:, :2])
     pose = POSES.index("no wing") if junk else 2 * kind + int(np.linalg.det(to_crop) < 0)
     return crop[0], pose, to_crop[:, 0] / np.hypot(*to_crop[:, 0])
@@ -150,14 +152,14 @@ def teach_poser(
         error = functional.smooth_l1_loss(directions[wing, pose[wing]], axis[wing], beta=0.1)
         return functional.cross_entropy(logits, pose, label_smoothing=0.02) + 3 * error
 
-    _optimise(network, loss, steps, 4e-3)
+    optimise(network, loss, steps, 4e-3)
 
 
 def mean_outlines(photos: np.ndarray, labels: np.ndarray, examples: list[Example]) -> Tensor:
     masks: tuple[list[Tensor], list[Tensor]] = [], []
     for index, number, kind, frame in examples:
         mask = (labels[index] == number)[None]
-        masks[kind].append(cut_small(_pixels(photos[index]), mask, frame[None])[0, 3])
+        masks[kind].append(cut_small(to_pixels(photos[index]), mask, frame[None])[0, 3])
     return torch.stack([torch.stack(of_kind).mean(dim=0) for of_kind in masks])
 
 
@@ -166,7 +168,7 @@ def examples_by_poser(network: Poser, photos: np.ndarray, labels: np.ndarray) ->
     examples = []
     for index in np.nonzero(labels.max(axis=(1, 2)) == 2)[0]:
         masks = np.stack([labels[index] == 1, labels[index] == 2])
-        chances, frames = read_poses(network, _pixels(photos[index]), masks)
+        chances, frames = read_poses(network, to_pixels(photos[index]), masks)
         poses = chances[:, :4].argmax(axis=1)
         if sorted(poses // 2) == [0, 1] and chances[[0, 1], poses].min() > 0.6:
             examples += [(int(index), i + 1, poses[i] // 2, frames[i, poses[i]]) for i in (0, 1)]
@@ -191,7 +193,7 @@ def teach_finder(
     squashed = (np.array(read_photo(path, FRAME).resize((FRAME, FRAME))) for path in paths)
     labelled = [(photo, wings) for photo in squashed if (wings := label_wings(photo)) is not None]
     photos, labels = (np.stack(part) for part in zip(*labelled, strict=True))
-    finder = WingFinder()
+    finder = WingFinder(FinderSettings())
     torch.manual_seed(0)
     finder.segmenter = teach_segmenter(photos, labels, segmenter_steps, np.random.default_rng(0))
     torch.manual_seed(0)

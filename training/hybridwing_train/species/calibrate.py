@@ -7,11 +7,13 @@ from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax
 from scipy.stats import binomtest
 
-from hybridwing.species import Calibration
+from hybridwing.species_classifier import Calibration
 from hybridwing_score.metrics import curve
 
 
 def fit_temperature(logits: np.ndarray, labels: np.ndarray) -> float:
+    """The temperature under which the labels are likeliest."""
+
     def loss(log_temperature: float) -> float:
         logs = log_softmax(logits / math.exp(log_temperature), axis=1)
         return -logs[np.arange(len(labels)), labels].mean()
@@ -30,6 +32,7 @@ def accuracy_by_coverage(
 def calibrate(
     logits: np.ndarray, labels: np.ndarray, offsets: np.ndarray, target: float
 ) -> Calibration:
+    """The temperature, and the lowest confidence at which accepted photos reach `target` accuracy."""
     temperature = fit_temperature(logits + offsets, labels)
     probabilities = Calibration(offsets.tolist(), temperature, None).probabilities(logits)
     levels, accepted, correct = accuracy_by_coverage(

@@ -1,5 +1,6 @@
 """Measuring a saved species classifier on a labelled collection."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -8,17 +9,19 @@ from tqdm import tqdm
 
 from hybridwing.errors import HybridwingError, PhotoError
 from hybridwing.parallel import map_photos
-from hybridwing.saved import model_folder
-from hybridwing.species import SpeciesClassifier
-from hybridwing_score.tables import clean_label, name_some
+from hybridwing.saved import model_files, model_folder
+from hybridwing.species_classifier import SpeciesClassifier
+from hybridwing_io.outputs import claim_folder
+from hybridwing_io.tables import clean_label, name_some
 from hybridwing_train.species.index import (
     SPLIT_FILE,
+    Collection,
     index_collection,
     read_groups,
     read_seen_digests,
 )
 from hybridwing_train.species.measure import measure
-from hybridwing_train.species.report import write_report
+from hybridwing_train.species.report import OUTPUTS, write_report
 from hybridwing_train.store import digest_pixels
 
 
@@ -30,10 +33,24 @@ def evaluate_species(
     adjust: bool = False,
     images: Path | None = None,
     groups: Path | None = None,
+    force: bool = False,
 ) -> dict[str, Any]:
-    classifier = SpeciesClassifier(model, adjust=adjust)
+    """Write the report to `out`, and return the content of metrics.json."""
     collection, group_names = index_collection(source, images), read_groups(groups)
-    numbers = {clean_label(name): number for number, name in enumerate(classifier.model.classes)}
+    inputs = filter(None, [source, groups, *model_files(model), *collection.paths])
+    with claim_folder(out, OUTPUTS, inputs, force, writer="species evaluate") as outputs:
+        result, paths = _measure(model, collection, adjust, group_names)
+        write_report(result, paths, outputs)
+    return result
+
+
+def _measure(
+    model: Path, collection: Collection, adjust: bool, group_names: dict[str, str]
+) -> tuple[dict[str, Any], Sequence[Path]]:
+    classifier = SpeciesClassifier(model, adjust=adjust)
+    numbers = {
+        clean_label(name): number for number, name in enumerate(classifier.model.method.classes)
+    }
     split_file = model_folder(model).resolve().parent / SPLIT_FILE
     seen = read_seen_digests(split_file) if split_file.exists() else set()
     known = [
@@ -41,18 +58,18 @@ def evaluate_species(
         for path, name in zip(collection.paths, collection.species, strict=True)
         if clean_label(name) in numbers
     ]
-    unusable, familiar = [f"{name} (missing)" for name in collection.missing], []
+    unusable, already_seen = [f"{name} (missing)" for name in collection.missing], []
 
     def logits(photo: tuple[Path, int]) -> np.ndarray | None:
         try:
-            pixels, _ = classifier.read(photo[0])
+            sample, _ = classifier.read(photo[0])
         except PhotoError as error:
             unusable.append(f"{photo[0].name} ({error})")
             return None
-        if digest_pixels(pixels) in seen:
-            familiar.append(photo[0])
+        if digest_pixels(sample.pixels) in seen:
+            already_seen.append(photo[0])
             return None
-        return classifier.logits(pixels)
+        return classifier.logits(sample)
 
     outputs = tqdm(map_photos(logits, known), total=len(known), unit="photo", mininterval=1)
     judged = [
@@ -64,9 +81,9 @@ def evaluate_species(
         notes.append(f"Left out, as the model does not know them: {name_some(unknown)}.")
     if unusable:
         notes.append(f"Left out as unusable: {name_some(sorted(unusable))}.")
-    if familiar:
+    if already_seen:
         notes.append(
-            f"Left out: {len(familiar)} photos that the model was trained or calibrated on."
+            f"Left out: {len(already_seen)} photos that the model was trained or calibrated on."
         )
     if not split_file.exists():
         notes.append(
@@ -77,5 +94,4 @@ def evaluate_species(
     paths, labels, rows = zip(*judged, strict=True)
     result = measure(classifier.model, np.stack(rows), np.array(labels), adjust, group_names)
     result["notes"] += notes
-    write_report(result, paths, out)
-    return result
+    return result, paths

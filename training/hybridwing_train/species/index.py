@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from hybridwing.errors import HybridwingError
-from hybridwing.photos import SUFFIXES, is_litter, walk_files
-from hybridwing_score.tables import clean_label, read_table
-from hybridwing_train.labels import locate
+from hybridwing.photo_files import SUFFIXES, is_litter, walk_files
+from hybridwing_io.tables import clean_label, read_table
+from hybridwing_train.locating import locate
 from hybridwing_train.sampling import hold_out
 
 PARTS = ("train", "validation", "test")
@@ -19,11 +19,14 @@ SPLIT_FILE = "split.csv"
 
 @dataclass(frozen=True)
 class Collection:
+    """Photos and their species."""
+
     paths: list[Path]
     species: list[str]
     missing: list[str]  # Names in a table that match no file.
 
     def without_rare(self, min_photos: int) -> tuple["Collection", dict[str, int]]:
+        """The collection less its rare species, and how many photos each of those has."""
         rare = {
             name: count
             for name, count in sorted(Counter(self.species).items())
@@ -63,8 +66,10 @@ def index_collection(source: Path, images: Path | None = None) -> Collection:
         )
 
     table = read_table(source, ["filename", "species"])
-    if "" in (labels := table.labels("species")):
-        raise table.error(labels.index(""), "the species is empty")
+    if "" in (labels := table.names("species")):
+        raise table.error(
+            labels.index(""), "the species is empty or unknown; name it, or delete the row"
+        )
     names = table.filenames()
     rows = list(
         zip(

@@ -7,8 +7,8 @@ import numpy as np
 from scipy.stats import binomtest
 
 from hybridwing.saved import SavedModel
-from hybridwing.species import Calibration
-from hybridwing_score.tables import clean_label
+from hybridwing.species_classifier import Calibration
+from hybridwing_io.tables import clean_label
 from hybridwing_train.species.calibrate import accuracy_by_coverage
 
 MOST_PAIRS = 15
@@ -21,7 +21,7 @@ def _share(part: float, whole: float) -> float | None:
 
 def _per_species(model: SavedModel, labels: np.ndarray, named: np.ndarray) -> list[dict[str, Any]]:
     true, predicted, right = (
-        np.bincount(values, minlength=len(model.classes))
+        np.bincount(values, minlength=len(model.method.classes))
         for values in (labels, named, labels[named == labels])
     )
     return [
@@ -34,7 +34,7 @@ def _per_species(model: SavedModel, labels: np.ndarray, named: np.ndarray) -> li
             "precision": _share(right[index], predicted[index]),
             "recall": _share(right[index], true[index]),
         }
-        for index, name in enumerate(model.classes)
+        for index, name in enumerate(model.method.classes)
     ]
 
 
@@ -65,6 +65,7 @@ def _per_group(species: list[dict[str, Any]], groups: dict[str, str]) -> list[di
 def measure(
     model: SavedModel, logits: np.ndarray, labels: np.ndarray, adjust: bool, groups: dict[str, str]
 ) -> dict[str, Any]:
+    """The content of metrics.json."""
     calibrations = {mode: Calibration(**model.calibration[mode]) for mode in ("plain", "adjusted")}
     calibration = calibrations["adjusted" if adjust else "plain"]
     probabilities = calibration.probabilities(logits)
@@ -98,7 +99,11 @@ def measure(
         "species": species,
         "groups": _per_group(species, groups),
         "confused": [
-            {"true": model.classes[true], "predicted": model.classes[wrong], "photos": count}
+            {
+                "true": model.method.classes[true],
+                "predicted": model.method.classes[wrong],
+                "photos": count,
+            }
             for (true, wrong), count in confused
         ],
         "curve": {
@@ -108,8 +113,8 @@ def measure(
         "mistakes": [
             {
                 "row": int(row),
-                "true": model.classes[labels[row]],
-                "predicted": model.classes[named[row]],
+                "true": model.method.classes[labels[row]],
+                "predicted": model.method.classes[named[row]],
                 "confidence": float(confidence[row]),
             }
             for row in np.argsort(-confidence)

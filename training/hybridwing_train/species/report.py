@@ -5,8 +5,10 @@ from pathlib import Path
 from typing import Any
 
 from hybridwing.photos import read_photo, thumbnail_jpeg
-from hybridwing_score.pages import data_url, load_template, new_plot, plot_url, write_results
+from hybridwing_io.outputs import Output
+from hybridwing_io.pages import data_url, load_template, new_plot, plot_url, to_json
 
+OUTPUTS = ("report.html", "metrics.json")
 GALLERY = 48
 
 
@@ -42,7 +44,8 @@ def _plots(result: dict[str, Any]) -> dict[str, str]:
     return {each.axes[0].get_title(): plot_url(each) for each in [*figures, figure]}
 
 
-def write_report(result: dict[str, Any], paths: Sequence[Path], out: Path) -> None:
+def write_report(result: dict[str, Any], paths: Sequence[Path], outputs: dict[str, Output]) -> None:
+    """Write OUTPUTS. `paths` are the measured photos, in order."""
     gallery: list[dict[str, Any]] = []
     for mistake in result["mistakes"]:
         path = paths[mistake.pop("row")]
@@ -55,4 +58,5 @@ def write_report(result: dict[str, Any], paths: Sequence[Path], out: Path) -> No
     page = load_template(Path(__file__).with_name("report.html")).render(
         result, plots=_plots(result), gallery=gallery
     )
-    write_results(out, {"report.html": page, "metrics.json": result})
+    outputs["report.html"].write_text(page)
+    outputs["metrics.json"].write_text(to_json(result))

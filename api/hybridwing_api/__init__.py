@@ -1,0 +1,40 @@
+"""Every command as a function. Paths may be strings, and results come back as values."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from hybridwing_api.demonstration import demo as demo
+    from hybridwing_api.leaderboard import compare as compare
+    from hybridwing_api.leaderboard import evaluate as evaluate
+    from hybridwing_api.leaderboard import ingest as ingest
+    from hybridwing_api.leaderboard import score as score
+    from hybridwing_api.training import evaluate_species as evaluate_species
+    from hybridwing_api.training import train as train
+    from hybridwing_api.training import train_species as train_species
+    from hybridwing_audit.audit import audit as audit
+    from hybridwing_download.download import download as download
+    from hybridwing_pack.check import check as check
+    from hybridwing_pack.pack import pack as pack
+    from hybridwing_screen.predict import predict as predict
+    from hybridwing_screen.species_predict import predict_species as predict_species
+
+_MODULES = {
+    "audit": "hybridwing_audit.audit",
+    "check": "hybridwing_pack.check",
+    "demo": "hybridwing_api.demonstration",
+    "download": "hybridwing_download.download",
+    "pack": "hybridwing_pack.pack",
+    "predict": "hybridwing_screen.predict",
+    "predict_species": "hybridwing_screen.species_predict",
+    **dict.fromkeys(("compare", "evaluate", "ingest", "score"), "hybridwing_api.leaderboard"),
+    **dict.fromkeys(("evaluate_species", "train", "train_species"), "hybridwing_api.training"),
+}
+__all__ = sorted(_MODULES)
+
+
+def __getattr__(name: str) -> Any:
+    """Import a function only once it is needed, so that the light ones never wait for torch."""
+    if name not in _MODULES:
+        raise AttributeError(f"module 'hybridwing_api' has no attribute {name!r}")
+    return getattr(importlib.import_module(_MODULES[name]), name)

@@ -1,0 +1,1 @@
+"""Measuring how much of a submission's score comes from the backdrop."""

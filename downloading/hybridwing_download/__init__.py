@@ -1,0 +1,1 @@
+"""Downloading the photos that a table names."""

@@ -1,0 +1,1 @@
+"""Tables, pages and output files, for every package. It lies here so that scoring/ uploads alone."""

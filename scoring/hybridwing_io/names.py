@@ -1,0 +1,42 @@
+"""Butterflies' names and views, as people write them. Each function takes a cleaned label."""
+
+import re
+from typing import NamedTuple
+
+from hybridwing_io.tables import is_name
+
+_CROSS = re.compile(r"\s*×\s*|(?:^|[ _])x(?:[ _]|$)")
+# "H. e. hydara" and "Heliconius erato hydara Hewitson, 1867", but not a plain name of several words.
+_WITH_GENUS = re.compile(
+    r"(?:heliconius[ _]|h\.\s*|h[ _])([a-z]+)(?:(?:\.\s*|[ _])(?:s(?:ub)?sp\.? )?([a-z-]+))?(?:\W.*)?"
+)
+_WITH_SPECIES = re.compile(r"(erato|melpomene|[em]\.)[ _]?(?<=\W|_)(?:s(?:ub)?sp\.? )?([a-z-]+)")
+_INITIALS = {"e": "erato", "m": "melpomene"}
+_VIEWS = dict.fromkeys(("dorsal", "d", "upper", "upperside", "above", "recto"), "dorsal")
+_VIEWS |= dict.fromkeys(("ventral", "v", "under", "underside", "below", "verso"), "ventral")
+
+
+class Taxon(NamedTuple):
+    """The last epithet of a name, and the species if the name has that too."""
+
+    species: str
+    epithet: str
+
+
+def read_taxon(label: str) -> Taxon:
+    """`hydara`, `h. e. hydara` and `heliconius erato hydara` all have the epithet `hydara`."""
+    match = _WITH_GENUS.fullmatch(label) or _WITH_SPECIES.fullmatch(label)
+    if not match:
+        return Taxon("", label)
+    species = match[1].rstrip(".")
+    return Taxon(_INITIALS.get(species, species), match[2]) if match[2] else Taxon("", species)
+
+
+def split_cross(label: str) -> list[str]:
+    """The parents in `a x b`, with an unknown one empty; one name for anything else."""
+    return [part.strip() if is_name(part.strip()) else "" for part in _CROSS.split(label)]
+
+
+def read_view(label: str) -> str | None:
+    """ "dorsal" or "ventral"; None for any other word."""
+    return _VIEWS.get(re.sub(r"[\W_]", "", label))

@@ -1,0 +1,171 @@
+"""The one rule for every command's output: nothing of the user's is lost.
+
+A command never writes over an input. It replaces a file only if a receipt shows that the file is
+its own earlier output, unchanged. While it runs, a lock keeps a second command off the same place.
+Receipts and locks lie in a hidden folder beside the files.
+"""
+
+import contextlib
+import hashlib
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from hybridwing_io.files import replacing, write_text
+
+BOOKKEEPING = ".hybridwing"
+PathLike = str | os.PathLike[str]
+
+
+class OutputError(ValueError):
+    """Writing there would lose something, or another command is writing there."""
+
+
+def _checksum(path: Path) -> str:
+    digest = hashlib.sha256()
+    with path.open("rb") as file:
+        while chunk := file.read(1 << 20):
+            digest.update(chunk)
+    return digest.hexdigest()
+
+
+@dataclass(frozen=True)
+class Output:
+    """A file to write. `kind` names what it holds: only a file of the same kind is replaced."""
+
+    path: Path
+    kind: str
+    force: bool = False
+
+    @property
+    def _target(self) -> Path:
+        return Path(os.path.realpath(self.path))
+
+    @property
+    def _receipt(self) -> Path:
+        return self._target.parent / BOOKKEEPING / f"{self._target.name}.sha256"
+
+    def is_ours(self) -> bool:
+        """Whether the file is one that we wrote as this kind, and nobody has changed."""
+        if not (self.path.is_file() and self._receipt.is_file()):
+            return False
+        lines = self._receipt.read_text(encoding="utf-8").splitlines()
+        return f"{_checksum(self.path)} {self.kind}" in lines
+
+    def is_free(self) -> bool:
+        """Whether writing here is allowed."""
+        return (
+            self.force or not self.path.exists() or not self.path.stat().st_size or self.is_ours()
+        )
+
+    def require_free(self) -> None:
+        """Raise OutputError unless writing here is allowed."""
+        if self.path.exists() and not self.path.is_file():
+            raise OutputError(f"{self.path} is a folder or a device; name the file to write")
+        if not self.is_free():
+            raise OutputError(
+                f"{self.path} is not this command's earlier output, or has been changed since. "
+                "Move it, choose another name, or pass --force to replace it"
+            )
+
+    @contextmanager
+    def replacing(self) -> Iterator[Path]:
+        """Yield a path to write, which takes the file's place on success."""
+        with replacing(self._target) as draft:
+            yield draft
+            self.require_free()  # The user may have edited it while we worked.
+            # The receipt comes first and lists both files, so a kill cannot leave either unknown.
+            files = [draft, self.path] if self.is_ours() else [draft]
+            write_text(self._receipt, "".join(f"{_checksum(file)} {self.kind}\n" for file in files))
+
+    def write_text(self, text: str) -> None:
+        """Write the file whole, as UTF-8."""
+        with self.replacing() as draft:
+            draft.write_text(text, encoding="utf-8", errors="backslashreplace")
+
+    def remove(self) -> None:
+        """Delete an earlier output, so that it can't pass for that of a run that fails."""
+        self.require_free()
+        self._target.unlink(missing_ok=True)
+
+
+def require_existing(*paths: Path) -> None:
+    """Report a mistyped input before anything is touched."""
+    for path in paths:
+        if not path.exists():
+            raise OutputError(f"{path}: no such file or folder")
+
+
+def require_files(*paths: Path) -> None:
+    """As `require_existing`, for inputs that can't be folders."""
+    require_existing(*paths)
+    for folder in filter(Path.is_dir, paths):
+        raise OutputError(f"{folder} is a folder; name the file in it")
+
+
+def require_apart(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
+    """Refuse an output that is one of the inputs, under any name. `--force` does not lift this."""
+
+    def identity(path: Path) -> tuple[int, int] | None:
+        with contextlib.suppress(OSError):
+            status = path.stat()
+            return status.st_dev, status.st_ino
+        return None
+
+    existing = {key: path for path in outputs if (key := identity(path))}
+    for source in inputs if existing else ():
+        if (key := identity(source)) in existing:
+            raise OutputError(f"{existing[key]} is an input of this command; write somewhere else")
+
+
+@contextmanager
+def _locked(lock_file: Path, place: Path) -> Iterator[None]:
+    """The system holds the lock for the process, so one that is killed leaves none behind."""
+    lock_file.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        held = FileLock(lock_file).acquire(timeout=0)
+    except Timeout:
+        raise OutputError(
+            f"another hybridwing command is writing to {place}; wait for it, or choose another --out"
+        ) from None
+    with held:
+        yield
+
+
+@contextmanager
+def locked_folder(folder: Path) -> Iterator[None]:
+    """Keep other commands' `--out` off a folder."""
+    if folder.exists() and not folder.is_dir():
+        raise OutputError(f"{folder} is a file; --out names a folder")
+    with _locked(folder / BOOKKEEPING / "lock", folder):
+        yield
+
+
+@contextmanager
+def claim_file(path: Path, kind: str, inputs: Iterable[Path], force: bool) -> Iterator[Output]:
+    """Check and lock a file before any work is done."""
+    output, target = Output(path, kind, force), Path(os.path.realpath(path))
+    require_apart([path], inputs)
+    output.require_free()
+    with _locked(target.parent / BOOKKEEPING / f"{target.name}.lock", path):
+        yield output
+
+
+@contextmanager
+def claim_folder(
+    folder: Path, names: Iterable[str], inputs: Iterable[Path], force: bool, writer: str = ""
+) -> Iterator[dict[str, Output]]:
+    """Lock a folder, and check the named files in it, before any work is done.
+
+    `writer` tells these files from another command's of the same names.
+    """
+    outputs = {name: Output(folder / name, f"{writer} {name}".strip(), force) for name in names}
+    require_apart([output.path for output in outputs.values()], inputs)
+    with locked_folder(folder):
+        for output in outputs.values():
+            output.require_free()
+        yield outputs

@@ -1,0 +1,1 @@
+"""Screening a collection: the CSV, heat maps and the report."""

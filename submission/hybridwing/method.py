@@ -1,0 +1,111 @@
+"""What every method has: typed settings, a way to prepare a photo, and a tensor-only `forward`."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from hybridwing.backbones import Backbone, BackboneSpec
+from hybridwing.heads import Head
+from hybridwing.photos import Photo
+from hybridwing.registry import Registry
+from hybridwing.score_rules import ScoreScale
+from hybridwing.speedups import fold_batch_norm
+from hybridwing.views import Batch, Sample, View
+
+METHODS: Registry["Method"] = Registry("method", "hybridwing.methods")
+
+
+class Prediction(NamedTuple):
+    """What a method makes of a batch of photos, on the CPU."""
+
+    evidence: Tensor  # [N] log-odds of a hybrid; for a species classifier, [N, species] logits.
+    probabilities: Tensor  # [N, classes]
+    embedding: Tensor  # [N, D]
+    extras: dict[str, Tensor] = {}  # [N, ...] each, for the method's own use.
+
+
+@dataclass(frozen=True, kw_only=True)
+class MethodSettings:
+    """Everything but the weights that decides a method's output. It is saved with the model."""
+
+    backbone: BackboneSpec
+    head: Head
+    view: View
+
+
+@dataclass(frozen=True, kw_only=True)
+class DetectionSettings(MethodSettings):
+    """The settings of a method that finds hybrids."""
+
+    scale: ScoreScale = ScoreScale()
+
+
+def to_images(pixels: np.ndarray, device: torch.device) -> Tensor:
+    """uint8 [..., H, W, C] -> [..., C, H, W] in 0..1, converted on the device."""
+    return torch.from_numpy(pixels).to(device).movedim(-1, -3) / 255
+
+
+class Method(nn.Module):
+    """The one path from a photo to a prediction: validation, `predict` and the zip all take it."""
+
+    name: ClassVar[str]
+    task: ClassVar[str] = "hybrid"
+    settings_type: ClassVar[type[MethodSettings]]
+    network: nn.Module
+
+    def __init__(self, settings: Any, classes: list[str]) -> None:
+        super().__init__()
+        self.settings, self.classes = settings, classes
+        # A model carries its own finder, so that a better one in a later release cannot change it.
+        self.finder: Any = None
+
+    @property
+    def device(self) -> torch.device:
+        """Where the network is."""
+        return next(self.network.parameters()).device
+
+    def prepare(self, photo: Photo) -> Sample:
+        """What the network is shown of a photo. Raises PhotoError."""
+        return self.settings.view.render(photo, self.finder)
+
+    def forward(self, images: Tensor, quality: Tensor, pinned: Tensor) -> Prediction:
+        """A Batch's arrays as tensors. The images are [N, sides, channels, H, W] in 0..1."""
+        raise NotImplementedError
+
+    def from_embedding(self, embedding: Tensor) -> Prediction:
+        """The rest of `forward`, for a method whose backbone can be frozen and run once."""
+        raise NotImplementedError
+
+    def to_tensors(self, batch: Batch) -> tuple[Tensor, Tensor, Tensor]:
+        """The arguments of `forward`."""
+        quality, pinned = torch.from_numpy(batch.quality), torch.from_numpy(batch.pinned)
+        return to_images(batch.pixels, self.device), quality, pinned
+
+    @torch.inference_mode()
+    def predict(self, batch: Batch) -> Prediction:
+        """`forward`, with no gradients."""
+        return self(*self.to_tensors(batch))
+
+    def score_every_photo(self) -> None:
+        """Drop any refusal that the method can do without, where a score always beats none."""
+
+    def optimise_for_inference(self) -> None:
+        """Make the method fast, on the GPU if there is one. It can't be saved afterwards."""
+        fold_batch_norm(self.eval())
+        self.requires_grad_(False).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.network.to("cuda" if torch.cuda.is_available() else "cpu")
+
+
+class PhotoNetwork(nn.Module):
+    """Images [N, 3, H, W] in 0..1 -> logits [N, classes]."""
+
+    def __init__(self, backbone: Backbone, head: Head, classes: int) -> None:
+        super().__init__()
+        self.backbone = backbone
+        self.head = head.build(classes)
+
+    def forward(self, images: Tensor) -> Tensor:
+        return self.head(self.backbone(images))

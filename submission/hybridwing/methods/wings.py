@@ -1,0 +1,139 @@
+"""The challenge's method: detached wings alone, with a forewing and a hindwing read apart."""
+
+import copy
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+
+from hybridwing.backbones import Backbone
+from hybridwing.heads import Head
+from hybridwing.method import METHODS, DetectionSettings, Method, Prediction
+from hybridwing.photos import Photo
+from hybridwing.score_rules import Rule
+from hybridwing.speedups import linearise_pointwise
+from hybridwing.views import VIEWS, Sample, View
+from hybridwing.wings.finder import FinderSettings, WingFinder, squash
+from hybridwing.wings.plates import Exposure, make_plates, split_wings
+
+
+@VIEWS.register("wings")
+@dataclass(frozen=True, kw_only=True)
+class WingsView(View):
+    """A plate of each side's detached wings."""
+
+    description = "plates of the wings alone"
+    sides, channels = 2, 4
+    photo_size: int = 224  # Plates are cut from the photo squashed to this size.
+
+    @property
+    def input_size(self) -> tuple[int, int]:
+        return self.size // 2, self.size
+
+    def render(self, photo: Photo, finder: WingFinder) -> Sample:
+        picture = photo.decode(round(self.decode_margin * self.photo_size))
+        wings = finder.find(picture)
+        return Sample(*make_plates(squash(picture, self.photo_size), wings, self.size), wings)
+
+
+@dataclass(frozen=True, kw_only=True)
+class WingsSettings(DetectionSettings):
+    """The wing method's shape, and every number that it was tuned with."""
+
+    rule: Rule
+    members: int
+    quality_weight: float  # How much poor wings count against being a hybrid.
+    finder: FinderSettings = FinderSettings()
+    exposure: Exposure = Exposure()
+    least_side_weight: float = (
+        0.01  # Added to each wing's quality, so that none counts for nothing.
+    )
+    hindwing_naming_weight: float = 0.25  # Many subspecies share a hindwing.
+
+
+class _Member(nn.Module):
+    def __init__(self, backbone: Backbone, head: Head, classes: int) -> None:
+        super().__init__()
+        self.backbone = backbone
+        self.fore, self.hind = head.build(classes), head.build(classes)
+
+    def forward(self, plates: Tensor) -> tuple[Tensor, Tensor]:
+        """Logits and embeddings, each [N, sides, (fore, hind), ...]."""
+        # Each wing passes alone, so that a forewing's evidence owes nothing to the hindwing.
+        embeddings = self.backbone(split_wings(plates).flatten(0, 2))
+        logits = torch.stack([self.fore(embeddings[0::2]), self.hind(embeddings[1::2])], dim=1)
+        shape = plates.shape[:2]
+        return logits.unflatten(0, shape), embeddings.unflatten(0, (*shape, 2))
+
+
+class WingNetwork(nn.Module):
+    """Several members, which learn apart and vote."""
+
+    def __init__(self, backbone: Backbone, settings: WingsSettings, classes: int) -> None:
+        super().__init__()
+        self.exposure = settings.exposure
+        self.members = nn.ModuleList(
+            _Member(copy.deepcopy(backbone), settings.head, classes)
+            for _ in range(settings.members)
+        )
+
+    def forward(self, plates: Tensor) -> Tensor:
+        """Training logits [N, sides, (fore, hind), classes]: each member takes its share of N."""
+        shares = self.exposure.even_out(plates).tensor_split(len(self.members))
+        pairs = zip(self.members, shares, strict=True)
+        return torch.cat([member(share)[0] for member, share in pairs])
+
+    def vote(self, plates: Tensor) -> tuple[Tensor, Tensor]:
+        """The members' mean log-probabilities, and their embeddings joined."""
+        plates = self.exposure.even_out(plates)
+        logits, embeddings = zip(*(member(plates) for member in self.members), strict=True)
+        return torch.stack(logits).log_softmax(dim=-1).mean(dim=0), torch.cat(embeddings, dim=-1)
+
+
+@METHODS.register("wings")
+class Wings(Method):
+    """Its classes are the subspecies, and the networks add one for hybrids."""
+
+    settings_type = WingsSettings
+    settings: WingsSettings
+    network: WingNetwork
+
+    def __init__(
+        self,
+        settings: WingsSettings,
+        classes: list[str],
+        backbone: Backbone | None = None,
+        finder: WingFinder | None = None,
+    ) -> None:
+        super().__init__(settings, classes)
+        backbone = backbone or Backbone(settings.backbone)
+        self.network = WingNetwork(backbone, settings, len(classes) + 1)
+        self.finder = finder or WingFinder(settings.finder)
+
+    def forward(self, images: Tensor, quality: Tensor, pinned: Tensor) -> Prediction:
+        logits, embeddings = self.network.vote(images[:, :, :3])
+        return self.from_logits(logits.cpu(), embeddings.cpu(), quality)
+
+    def from_logits(self, logits: Tensor, embeddings: Tensor, quality: Tensor) -> Prediction:
+        """Join the four wings' outputs, each [N, sides, (fore, hind), ...]."""
+        settings = self.settings
+        weights = quality + settings.least_side_weight
+        weights = weights / weights.sum(dim=1, keepdim=True)
+        # Every forewing is tried with every hindwing, and the better wings count for more.
+        pairs = settings.rule.wing_evidence(logits[:, :, None, 0], logits[:, None, :, 1])
+        evidence = (pairs * weights[:, :, None, 0] * weights[:, None, :, 1]).sum(dim=(1, 2))
+        # Damage looks unusual too, so a photo whose best wings are poor needs more evidence.
+        damage_discount = settings.quality_weight * quality.amax(dim=1).mean(dim=1).log()
+
+        by_wing = (logits.softmax(dim=-1)[..., :-1] * weights[..., None]).sum(dim=1)
+        chances = by_wing[:, 0] + settings.hindwing_naming_weight * by_wing[:, 1]
+        return Prediction(
+            evidence + damage_discount,
+            chances / chances.sum(dim=1, keepdim=True),
+            (embeddings * weights[..., None]).sum(dim=1).flatten(1),
+            {"wing_probabilities": by_wing},
+        )
+
+    def optimise_for_inference(self) -> None:
+        super().optimise_for_inference()
+        linearise_pointwise(self.network)

@@ -1,0 +1,40 @@
+"""What became of a photo."""
+
+import enum
+
+
+class StatusKind(enum.Enum):
+    """Each value is how a status of that kind starts."""
+
+    OK = "ok"
+    GREYSCALE = "greyscale"
+    UNFAMILIAR = "unfamiliar"
+    NO_WINGS = "no wings found"
+    LONE_WING = "lone wing"
+    SEVERAL_SPECIMENS = "several specimens"
+    TOO_SMALL = "too small"
+    TOO_LARGE = "too large"
+    SEVERAL_PAGES = "several pages"
+    EMPTY_FILE = "empty file"
+    DAMAGED = "truncated or damaged"
+    NOT_AN_IMAGE = "not an image"
+    UNREADABLE = "unreadable"
+
+
+class Status(str):
+    """A status's message, as the CSV shows it, with a `kind` for programs to test."""
+
+    kind: StatusKind
+    detail: str
+
+    def __new__(cls, kind: StatusKind, detail: str = "") -> "Status":
+        status = super().__new__(cls, f"{kind.value}: {detail}" if detail else kind.value)
+        status.kind, status.detail = kind, detail
+        return status
+
+    def __getnewargs__(self) -> tuple[StatusKind, str]:  # type: ignore[override]
+        return self.kind, self.detail
+
+
+OK = Status(StatusKind.OK)
+GREYSCALE = Status(StatusKind.GREYSCALE, "colour is missing, so the result is unreliable")

@@ -1,0 +1,77 @@
+"""What every trainer has. Each method has one, of the same name, in `trainers/`."""
+
+import typing
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import torch
+
+from hybridwing.backbones import Backbone
+from hybridwing.errors import HybridwingError
+from hybridwing.method import Method
+from hybridwing.registry import Registry
+from hybridwing.views import View
+from hybridwing.wings.finder import WingFinder
+from hybridwing_train.pretrained import load_backbone
+from hybridwing_train.recipe import Recipe
+from hybridwing_train.run import Run
+
+if TYPE_CHECKING:
+    from hybridwing_train.training_set import TrainingSet
+
+TRAINERS: Registry["Trainer"] = Registry("trainer", "hybridwing_train.trainers")
+
+
+class Trainer:
+    """Makes a method from a recipe and photos."""
+
+    name: ClassVar[str]
+    task: ClassVar[str] = "hybrid"
+    recipe_type: ClassVar[type[Recipe]]
+    backbone: Backbone
+
+    def __init__(self, run: Run) -> None:
+        self.run = run
+        self.recipe: Any = run.recipe
+
+    def view(self) -> View:
+        """How the method will see photos."""
+        raise NotImplementedError
+
+    def finder(self) -> WingFinder | None:
+        """The finder that the view needs."""
+        return None
+
+    def load_backbone(self) -> None:
+        """Seed torch and get the weights: before the photos are read, so that a failure is quick."""
+        torch.manual_seed(self.run.seed)
+        recipe = self.recipe
+        self.backbone = load_backbone(recipe.backbone, recipe.pretrained, self.view().input_size)
+
+    def saved_recipe(self) -> dict[str, Any]:
+        """The recipe for model.json, without the path of a backbone's folder."""
+        return self.run.settings | {"backbone": self.backbone.spec.name}
+
+    def embedding_width(self) -> int:
+        """The length of the backbone's output."""
+        return self.backbone.width(self.view().input_size)
+
+
+class DetectorTrainer(Trainer):
+    """The trainer of a method that finds hybrids."""
+
+    def train(self, data: "TrainingSet") -> Method:
+        """The trained method. Its threshold is set afterwards, from the held-out rows."""
+        raise NotImplementedError
+
+
+def trainer_for(task: str, head: object) -> Any:
+    """The class of the trainer whose recipe accepts this head."""
+    by_head = {
+        accepted: trainer
+        for trainer in TRAINERS.all().values()
+        if trainer.task == task
+        for accepted in typing.get_args(trainer.recipe_type.model_fields["head"].annotation)
+    }
+    if not isinstance(head, str) or head not in by_head:
+        raise HybridwingError(f"unknown head {head!r}; use one of: {', '.join(sorted(by_head))}")
+    return by_head[head]

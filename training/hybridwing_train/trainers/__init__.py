@@ -1,0 +1,1 @@
+"""The trainers, one to a module, each named after its method."""

@@ -1,0 +1,73 @@
+"""Trains a subspecies classifier on a box of the photo."""
+
+from typing import Literal
+
+import torch
+from pydantic import model_validator
+
+from hybridwing.methods.whole_photo import WholePhoto, WholePhotoSettings
+from hybridwing.score_rules import RULES
+from hybridwing.views import View
+from hybridwing_train.classifier import fit_classifier
+from hybridwing_train.finder.suits import finder_if_suited
+from hybridwing_train.labels import soft_targets, with_hybrid_class
+from hybridwing_train.recipe import ClassifierRecipe, CropRecipe, RuleRecipe
+from hybridwing_train.trainer import TRAINERS, DetectorTrainer
+from hybridwing_train.training_set import TrainingSet, strata_of
+
+HYBRID_CLASS_SHARE = 0.9  # A hybrid's parents keep a little, so that the network can name them.
+
+
+class WholePhotoRecipe(ClassifierRecipe, CropRecipe, RuleRecipe):
+    """The keys of `paper` and its kin."""
+
+    head: Literal["mlp", "linear"] = "mlp"
+    hybrid_class: bool = False
+
+    @model_validator(mode="after")
+    def _rule_fits(self) -> "WholePhotoRecipe":
+        if RULES[self.rule].needs_wings:
+            raise ValueError(f"rule={self.rule} needs view=wings and head=wings")
+        if RULES[self.rule].needs_hybrid_class and not self.hybrid_class:
+            raise ValueError(f"rule={self.rule} needs hybrid_class=true")
+        return self
+
+
+@TRAINERS.register("whole_photo")
+class WholePhotoTrainer(DetectorTrainer):
+    """A hybrid's target is half of each parent."""
+
+    recipe_type = WholePhotoRecipe
+    recipe: WholePhotoRecipe
+
+    def view(self) -> View:
+        return self.recipe.crop_view()
+
+    def train(self, data: TrainingSet) -> WholePhoto:
+        recipe, classes = self.recipe, data.subspecies()
+        with torch.random.fork_rng(devices=[]):  # The finder must not change the network's start.
+            finder = finder_if_suited(data)
+        settings = WholePhotoSettings(
+            backbone=self.backbone.spec,
+            head=recipe.head_for(self.embedding_width()),
+            view=self.view(),
+            rule=recipe.score_rule(),
+            hybrid_class=recipe.hybrid_class,
+            finder=finder.settings if finder else None,
+        )
+        method = WholePhoto(settings, classes, self.backbone, finder)
+        targets = soft_targets(data.labels, classes)
+        if recipe.hybrid_class:
+            targets = with_hybrid_class(targets, HYBRID_CLASS_SHARE)
+        train = data.train[targets[data.train].any(axis=1)]
+        strata = strata_of(data.labels_of(train))
+        fit_classifier(
+            self.run,
+            data.store,
+            method.network,
+            train,
+            targets,
+            strata,
+            lambda: data.figures(method),
+        )
+        return method

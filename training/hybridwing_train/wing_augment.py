@@ -1,0 +1,44 @@
+"""Augmentation that is particular to wing plates."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from hybridwing.views import Batch
+
+
+def choose_side(batch: Batch, random: np.random.Generator) -> np.ndarray:
+    """One of each photo's two plates, the better one the more often."""
+    quality = batch.quality.min(axis=2)
+    second = random.random(len(quality)) * quality.sum(axis=1) > quality[:, 0]
+    return batch.pixels[np.arange(len(quality)), second.astype(int)]
+
+
+def tear(wings: Tensor, chance: float, random: np.random.Generator) -> Tensor:
+    """Bite a piece out of the edge of some [N, C, H, W] wings."""
+    angle = random.uniform(0, 2 * np.pi, len(wings))
+    radius = random.uniform(0.2, 0.6, len(wings)) * (random.random(len(wings)) < chance)
+    bites = torch.from_numpy(np.stack([0.9 * np.cos(angle), 0.9 * np.sin(angle), radius])).to(wings)
+    bite_x, bite_y, reach = bites[..., None, None, None]
+    y, x = (torch.linspace(-1, 1, side).to(wings) for side in wings.shape[-2:])
+    return wings * ((x - bite_x) ** 2 + (y[:, None] - bite_y) ** 2 >= reach**2)
+
+
+def redden(forewings: Tensor, random: np.random.Generator) -> tuple[Tensor, Tensor]:
+    """Turn part of a pale mark red, as a parent's red genes do. Also says which wings had such a mark."""
+    red, green = forewings[:, 0], forewings[:, 1]
+    ground = green.flatten(1).quantile(0.5, dim=1)[:, None, None]
+    pale = ((green - ground) / 0.4).clamp(0, 1) * (green > 0.7 * red)
+    marked = (pale > 0.9).flatten(1)
+    centres = (marked * torch.from_numpy(random.random(marked.shape)).to(pale)).argmax(dim=1)
+
+    height, width = pale.shape[1:]
+    y, x = torch.linspace(-0.4, 0.4, height).to(pale), torch.linspace(-1, 1, width).to(pale)
+    distance = torch.hypot(
+        x - x[centres % width, None, None], y[:, None] - y[centres // width, None, None]
+    )
+    draws = random.uniform([0.12, 0, 0.45, 0.7], [0.3, 0, 0.75, 0.9], (len(pale), 4))
+    radius, loss = torch.from_numpy(draws).to(pale)[..., None, None].split([1, 3], dim=1)
+    spot = ((radius - distance[:, None]) * 30).sigmoid() * pale[:, None]
+    reddened = torch.cat([forewings[:, :3] * (1 - spot * loss), forewings[:, 3:]], dim=1)
+    return reddened, marked.float().mean(dim=1) > 0.013
