@@ -1,7 +1,7 @@
-"""Installs the project from a wheel and from git, and uses it outside the checkout.
+"""Installs the project from a wheel, and uses it outside the checkout.
 
-Both are built from the last commit. They borrow this environment's dependencies, but not its
-editable install of the project.
+The wheel is built from the last commit. It borrows this environment's dependencies, but not its
+editable install of the project. oldest.py installs from git.
 """
 
 import subprocess
@@ -36,8 +36,18 @@ def use(requirement: object, folder: Path) -> None:
     (packages / "dependencies.pth").write_text(sysconfig.get_path("purelib"))
     samples = packages / "hybridwing_samples"
     for command in (
-        ["demo", "--out", "demo"],
         ["predict", samples / "val", "--out", "photos.csv", "--report", "photos.html"],
+        [
+            "train",
+            samples / "train.csv",
+            samples / "train",
+            "--out",
+            "run",
+            "--recipe",
+            "demo",
+            "--set",
+            "epochs=1",
+        ],
         ["pack", "--out", "built-in.zip"],
         ["check", "built-in.zip"],
         ["evaluate", "built-in.zip", samples / "val", samples / "ref_val.csv", "--out", "scores"],
@@ -52,7 +62,6 @@ def main(scratch: Path) -> None:
         names = {name.partition("/")[0] for name in archive.namelist()}
     assert all(name.startswith("hybridwing") for name in names), names
     use(wheel, scratch / "from-wheel")
-    use(SOURCE, scratch / "from-git")
 
 
 if __name__ == "__main__":

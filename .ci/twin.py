@@ -2,6 +2,7 @@
 
 The twin is Python 3.10 with late-2024 packages and without this project. Set PLATFORM_PYTHON if
 python3.10 is not on the path. The environment is built afresh in a temporary folder.
+Afterwards it serves to try the project with the oldest dependencies that it declares.
 """
 
 import json
@@ -15,6 +16,7 @@ import zipfile
 from pathlib import Path
 
 import hybridwing_samples as samples
+from hybridwing_ingest.platform_facts import VERSIONS
 from hybridwing_ingest.program import list_files, run_submission
 from hybridwing_pack.pack import pack
 from hybridwing_score.metrics import LEADERBOARD
@@ -22,12 +24,11 @@ from hybridwing_score.metrics import LEADERBOARD
 ROOT = Path(__file__).resolve().parent.parent
 sys.path.insert(0, str(ROOT / "tests"))
 
+from oldest import use_oldest_dependencies  # noqa: E402
+
 from tiny import FAMILIES, train_tiny  # noqa: E402
 
-PLATFORM = [
-    "torch==2.5.1", "torchvision==0.20.1", "transformers==4.46.3", "numpy==1.26.4",
-    "scipy==1.14.1", "Pillow==11.0.0", "pandas==2.2.3", "scikit-learn==1.5.2", "matplotlib==3.9.2",
-]  # fmt: skip
+PLATFORM = [f"{name}=={version}" for name, version in VERSIONS.items()]
 TOLERANCE = 0.001
 
 
@@ -102,6 +103,8 @@ def main(scratch: Path) -> None:
     )
     print("Largest difference in score between the twin and here:", differences)
     assert max(differences.values()) <= TOLERANCE
+    # The twin already holds the oldest torch that we declare, which is most of that download.
+    use_oldest_dependencies(scratch / "twin/bin/python", scratch / "oldest", environment)
 
 
 if __name__ == "__main__":

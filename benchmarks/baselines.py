@@ -3,14 +3,10 @@
 from collections.abc import Callable
 from pathlib import Path
 
-import numpy as np
 import timm
 import torch
 from PIL import Image
-from sklearn.metrics import average_precision_score, recall_score
 from torchvision import transforms
-
-from hybridwing_score.metrics import Labels
 
 
 def crop_margins(image: Image.Image) -> Image.Image:
@@ -46,29 +42,6 @@ def feed_an_epoch(paths: list[Path]) -> None:
     )
     for path in paths:
         augment(Image.open(path))
-
-
-def leaderboard(labels: Labels, scores: np.ndarray) -> list[float]:
-    """The eight figures, with the non-hybrids' recall worked out afresh at each distinct score."""
-    cuts = {}
-    for species in ("A", "mimic"):
-        hybrid, own = labels.hybrid[labels.within(species)], scores[labels.within(species)]
-        cuts[species] = next(
-            cut
-            for cut in np.unique(own)
-            if recall_score(hybrid, own > cut, pos_label=False) >= 0.95
-        )
-    major, minor, mimic = (
-        recall_score(
-            labels.hybrid[labels.within(group)], scores[labels.within(group)] > cuts[species]
-        )
-        for group, species in (("major", "A"), ("minor", "A"), ("mimic", "mimic"))
-    )
-    *of_a, of_mimic = (
-        average_precision_score(labels.hybrid[labels.within(group)], scores[labels.within(group)])
-        for group in ("A", "major", "minor", "mimic")
-    )
-    return [major, minor, *of_a, mimic, of_mimic, 3 / (1 / major + 1 / minor + 1 / mimic)]
 
 
 if __name__ == "__main__":

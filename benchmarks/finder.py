@@ -12,14 +12,15 @@ import typer
 from PIL import Image, ImageDraw
 
 from hybridwing.errors import PhotoError
+from hybridwing.methods.wings import WingsView
 from hybridwing.photo_files import find_photos
-from hybridwing.photos import read_photo
-from hybridwing.views import Sample, View, render
+from hybridwing.photos import Photo, read_photo
+from hybridwing.views import Sample
 from hybridwing.wings.finder import WingFinder
 from hybridwing_audit.retouch import backdrop_colour, colour_name, overlay
 from hybridwing_train.finder.colour_rules import candidate_masks
 
-VIEW = View("wings", 96)
+VIEW = WingsView(size=96)
 COMPARED = 150
 
 
@@ -52,11 +53,11 @@ def main(photos: list[Path], out: Annotated[Path, typer.Option()]) -> None:
 
     def attempt(photo: Image.Image) -> Sample | None:
         try:
-            return render(VIEW, photo, finder)
+            return VIEW.render(Photo(photo), finder)
         except PhotoError:
             return None
 
-    read = (read_photo(path, VIEW.min_side) for path in paths)
+    read = (read_photo(path, 336) for path in paths)
     found = [(photo, sample) for photo in read if (sample := attempt(photo))]
     print(f"Wings found in {len(found)} of {len(paths)} photos")
     masks = [np.any([wing.mask for wing in sample.wings], axis=0) for _, sample in found]

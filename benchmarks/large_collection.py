@@ -25,13 +25,13 @@ def grow_tree(folder: Path) -> None:
 
 
 def plan_training(folder: Path) -> None:
-    from hybridwing.views import View
+    from hybridwing.methods.species import CentreView
     from hybridwing_train.sampling import balancing_weights, epoch_order, number_strata
     from hybridwing_train.species.index import index_collection, split
     from hybridwing_train.store import PhotoStore
 
     collection, _ = index_collection(folder).without_rare(50)
-    PhotoStore(collection.paths, View("centre", 224), None, None)
+    PhotoStore(collection.paths, CentreView(size=224), None, None)
     labels = number_strata(collection.species)
     # In training, the digests come from the one pass that decodes the photos.
     parts = split(labels, [f"{row:016x}" for row in range(len(labels))], 0.1, 0.2, 0)
@@ -47,6 +47,4 @@ elif __name__ == "__main__":
     with tempfile.TemporaryDirectory(prefix="collection-") as temporary:
         grow_tree(Path(temporary))
         elapsed, peak = run_module("benchmarks.large_collection", temporary)
-        print(
-            f"{FILES:,} files: {elapsed:.0f} s and {peak:.0f} MB, start-up included (target: 60 s, 2 GB)"
-        )
+        print(f"{FILES:,} files: {elapsed:.0f} s and {peak:.0f} MB, start-up included")

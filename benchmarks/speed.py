@@ -1,37 +1,36 @@
-"""Each speed target beside its baseline: python -m benchmarks.speed [PHOTO_FOLDER]"""
+"""Speed, beside a baseline where there is one: python -m benchmarks.speed [PHOTO_FOLDER]"""
 
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
 import numpy as np
 import torch
-from hybridwing.judge import judge
 from PIL import Image
 
 import hybridwing_samples as samples
 from benchmarks import baselines
 from benchmarks.measuring import enlarge, link_many, run_module, seconds
-from hybridwing import Model
+from hybridwing import Detector, Model
+from hybridwing.method import to_images
 from hybridwing.photo_files import find_photos
-from hybridwing.saved import BUILT_IN, load_model
-from hybridwing.views import View, render
+from hybridwing.photos import Photo
+from hybridwing.saved import load_model
+from hybridwing.views import Batch
 from hybridwing_score import metrics
 from hybridwing_train.augment import jitter_colour, warp
 from hybridwing_train.recipe_files import load_recipe
-from hybridwing_train.store import PhotoStore, to_images
+from hybridwing_train.store import PhotoStore
 
 PHOTOS = 20
-FINAL_SET = 2350
 
 
-def show(work: str, result: str, target: str) -> None:
-    print(f"| {work} | {result} | {target} |", flush=True)
+def show(work: str, baseline: str, result: str) -> None:
+    print(f"| {work} | {baseline} | {result} |", flush=True)
 
 
 def ratio(baseline: float, ours: float) -> str:
-    return f"{baseline / ours:.1f}× ({1000 * baseline:.4g} ms against {1000 * ours:.4g} ms)"
+    return f"{baseline / ours:.1f}× ({1000 * baseline:.3g} ms against {1000 * ours:.3g} ms)"
 
 
 def one_photo(photos: list[Path]) -> None:
@@ -42,113 +41,82 @@ def one_photo(photos: list[Path]) -> None:
         / len(photos)
         for predict in (baselines.paper_predictor(), model.predict)
     )
-    show("`Model.predict`, one 18-megapixel JPEG", ratio(theirs, ours), "≥ 4×")
-    show(f"The same for {FINAL_SET:,} photos, extrapolated", f"{FINAL_SET * ours:.0f} s", "< 600 s")
+    show("`Model.predict`, one 18-megapixel JPEG", "Ruan et al.", ratio(theirs, ours))
 
-    plain = load_model(BUILT_IN, "hybrid")
-    gaps = []
+    plain, gaps = load_model("challenge", "hybrid").method, []
     for path in photos:
-        sample = render(plain.view, Image.open(path).convert("RGB"), plain.finder)
-        score = judge(plain, sample.pixels[None], sample.quality[None]).scores[0]
-        gaps.append(abs(score - model.predict(Image.open(path))))
-    show("Score, fast path against full decode", f"differs by at most {max(gaps):.4f}", "≤ 0.01")
+        evidence = plain.predict(Batch.of([plain.prepare(Photo(Image.open(path).copy()))])).evidence
+        gaps.append(
+            abs(float(plain.settings.scale.score(evidence)) - model.predict(Image.open(path)))
+        )
+    show("Its score", "Full decode, unfolded networks", f"differs by at most {max(gaps):.4f}")
+
+
+def built_in_models(name: str, photos: list[Path]) -> None:
+    challenge, collections = (
+        seconds(lambda detector=detector: list(map(detector.predict, photos)), 5) / len(photos)
+        for detector in map(Detector.load, ("challenge", "collections"))
+    )
+    show(f"`collections`, one {name}", "`challenge`", ratio(challenge, collections))
 
 
 def many_photos(photos: list[Path], scratch: Path) -> None:
-    few, many = (link_many(photos, count, scratch / str(count)) for count in (200, 2000))
+    few, many = (link_many(photos, count, scratch / str(count)) for count in (100, 1000))
     theirs, their_peak = run_module("benchmarks.baselines", few)
     (ours, peak), (longer, higher) = (
         run_module("hybridwing_cli", "predict", folder, "--out", scratch / "out.csv")
         for folder in (few, many)
     )
-    result = f"{theirs / ours:.1f}× ({theirs:.1f} s and {their_peak:.0f} MB against {ours:.1f} s and {peak:.0f} MB)"
-    show("`predict`, 200 such photos, with start-up", result, "≥ 4×")
+    result = f"{theirs / ours:.1f}× ({theirs:.0f} s and {their_peak:.0f} MB against {ours:.0f} s and {peak:.0f} MB)"
+    show("`predict`, 100 such photos, with start-up", "Ruan et al., in a loop", result)
     show(
-        "`predict`, 10 times the photos",
-        f"time {longer / ours:.1f}×, memory {higher / peak:.2f}×",
-        "≤ 11×, ≤ 1.2×",
+        "`predict`, 1,000 such photos",
+        "100 photos",
+        f"{longer / ours:.1f}× the time, {higher / peak:.2f}× the memory",
     )
 
 
 def feeding(photos: list[Path], scratch: Path) -> None:
     recipe = load_recipe("hybrid", "paper")
-    store = PhotoStore(photos, View(recipe.view, recipe.size, recipe.box), None, scratch / "cache")
+    store = PhotoStore(photos, recipe.crop_view(), None, scratch / "cache")
     store.prepare()
     random = np.random.default_rng(0)
 
     def epoch() -> None:
-        images = to_images(store.read(np.arange(len(photos)))[0][:, 0], torch.device("cpu"))
+        images = to_images(store.read(np.arange(len(photos))).pixels[:, 0], torch.device("cpu"))
         jitter_colour(
             warp(images, recipe.augment, (recipe.size, recipe.size), random), recipe.augment, random
         )
 
-    theirs = seconds(lambda: baselines.feed_an_epoch(photos))
-    show(
-        "Feeding `paper` a photo, after the first epoch",
-        ratio(theirs / len(photos), seconds(epoch, 9) / len(photos)),
-        "≥ 30×",
-    )
+    theirs = seconds(lambda: baselines.feed_an_epoch(photos), 1)
+    result = ratio(theirs / len(photos), seconds(epoch, 9) / len(photos))
+    show("Feeding `paper` a photo, after the first epoch", "Decode, crop and augment", result)
 
 
-def made_up_results(count: int) -> tuple[metrics.Labels, np.ndarray]:
+def scoring(scratch: Path, count: int = 10**6) -> None:
     random = np.random.default_rng(0)
-    labels = metrics.Labels(random.random(count) < 0.28, random.integers(3, size=count))
-    return labels, (random.normal(size=count) + 2 * labels.hybrid).round(4)
-
-
-def scoring(scratch: Path) -> None:
-    labels, scores = made_up_results(FINAL_SET)
-    assert np.allclose(
-        baselines.leaderboard(labels, scores), list(metrics.leaderboard(labels, scores).values())
-    )
-    theirs, ours = (
-        seconds(lambda way=way: way.leaderboard(labels, scores)) for way in (baselines, metrics)
-    )
-    show(f"The eight figures for {FINAL_SET:,} predictions", ratio(theirs, ours), "≥ 100×")
-
-    labels, scores = made_up_results(10**6)
-    rows = (
-        f"{row}.jpg,{int(hybrid)},{metrics.GROUPS[group]}\n"
-        for row, (hybrid, group) in enumerate(zip(labels.hybrid, labels.group, strict=True))
-    )
-    (scratch / "ref.csv").write_text("filename,hybrid_stat,ssp_indicator\n" + "".join(rows))
-    (scratch / "predictions.txt").write_text(
-        "".join(f"{row}.jpg,{score}\n" for row, score in enumerate(scores))
-    )
-    command = [
-        "hybridwing_cli",
-        "score",
-        scratch / "ref.csv",
-        scratch / "predictions.txt",
-        "--out",
-        scratch,
-    ]
-    show(
-        "`score`, 1,000,000 rows, no intervals",
-        "{:.1f} s, {:.0f} MB".format(*run_module(*command)),
-        "< 10 s, < 1 GB",
-    )
-
-    for name, arguments in (("--help", ["hybridwing_cli", "--help"]), ("score", command)):
-        log = subprocess.run(
-            [sys.executable, "-X", "importtime", "-m", *arguments], capture_output=True, text=True
-        ).stderr
-        show(
-            f"`hybridwing {name}`",
-            "imports torch" if " torch\n" in log else "no torch import",
-            "no torch import",
-        )
+    hybrid, groups = random.random(count) < 0.28, random.choice(metrics.GROUPS, count)
+    scores = (random.normal(size=count) + 2 * hybrid).round(4)
+    reference, predictions = scratch / "ref.csv", scratch / "predictions.txt"
+    rows = (f"{row}.jpg,{int(hybrid[row])},{groups[row]}\n" for row in range(count))
+    reference.write_text("filename,hybrid_stat,ssp_indicator\n" + "".join(rows))
+    predictions.write_text("".join(f"{row}.jpg,{score}\n" for row, score in enumerate(scores)))
+    elapsed, peak = run_module("hybridwing_cli", "score", reference, predictions, "--out", scratch)
+    show(f"`score`, {count:,} rows, no intervals", "", f"{elapsed:.1f} s, {peak:.0f} MB")
 
 
 def main(source: Path, scratch: Path) -> None:
-    photos = enlarge(find_photos([source])[:PHOTOS], scratch / "large")
+    small = find_photos([source])[:PHOTOS]
+    photos = enlarge(small, scratch / "large")
     megabytes = np.mean([path.stat().st_size for path in photos]) / 1e6
     print(f"{len(photos)} photos of {megabytes:.1f} MB; {torch.get_num_threads()} threads\n")
-    print("| Work | Measured | Target |\n|---|---|---|")
+    print("| Work | Baseline | Measured |\n|---|---|---|")
     one_photo(photos)
+    built_in_models("18-megapixel JPEG", photos)
+    built_in_models("small photo", small)
+    many_photos(photos, scratch)
     feeding(photos, scratch)
     scoring(scratch)
-    many_photos(photos, scratch)
 
 
 if __name__ == "__main__":

@@ -9,13 +9,11 @@ from typing import Annotated
 import numpy as np
 import typer
 
-from hybridwing_ingest.program import PREDICTIONS, ingest, list_files
-from hybridwing_pack.pack import pack
+from hybridwing_api import ingest, pack, train
+from hybridwing_ingest.program import PREDICTIONS
 from hybridwing_score import metrics
 from hybridwing_score.inputs import read_predictions, read_reference
 from hybridwing_score.intervals import bootstrap, interval
-from hybridwing_train.hybrid import train_hybrid
-from hybridwing_train.recipe_files import load_recipe
 
 
 def main(
@@ -27,18 +25,17 @@ def main(
         list[int] | None, typer.Option("--seed", help="0, 1 and 2 if omitted.")
     ] = None,
 ) -> None:
-    chosen = load_recipe("hybrid", recipe, settings or ())
     reference = read_reference(challenge / "ref_val.csv")
     labels, runs = reference.labels, []
     for seed in seeds or range(3):
         run = out / f"seed-{seed}"
-        model = train_hybrid(
-            challenge / "butterfly_anomaly_train.csv", challenge / "train", run, chosen, seed, True
+        table, photos = challenge / "butterfly_anomaly_train.csv", challenge / "train"
+        model = train(
+            table, photos, run, recipe=recipe, settings=settings or (), seed=seed, resume=True
         )
         if not (run / PREDICTIONS).exists():
-            pack(model, run / "submission.zip")
-            ingest(run / "submission.zip", list_files(challenge / "val"), run)
-        runs.append(read_predictions(run / PREDICTIONS, reference)[0])
+            ingest(pack(model, run / "submission.zip"), challenge / "val", run)
+        runs.append(read_predictions(run / PREDICTIONS, reference).scores)
 
     figures = [metrics.leaderboard(labels, scores) for scores in runs]
     draws = [bootstrap(labels, scores) for scores in runs]

@@ -92,7 +92,7 @@ def test_a_missing_group_gets_words_not_numbers(tmp_path):
     reference.write_text("\n".join(line for line in lines if "mimic" not in line))
     result = score(reference, predictions(tmp_path / "p.txt"), tmp_path, resamples=20)
     assert list(result["scores"]) == [key for key in LEADERBOARD if key.startswith("A_")]
-    assert "no hybrids in the group mimic" in result["notes"][0]
+    assert "no hybrids in the mimic group" in result["notes"][0]
     assert "&lt;b&gt;hydara" in (tmp_path / "detailed_results.html").read_text()
 
 

@@ -9,6 +9,8 @@ if TYPE_CHECKING:
     from hybridwing_api.leaderboard import evaluate as evaluate
     from hybridwing_api.leaderboard import ingest as ingest
     from hybridwing_api.leaderboard import score as score
+    from hybridwing_api.training import adapt as adapt
+    from hybridwing_api.training import crossval as crossval
     from hybridwing_api.training import evaluate_species as evaluate_species
     from hybridwing_api.training import train as train
     from hybridwing_api.training import train_species as train_species
@@ -28,7 +30,10 @@ _MODULES = {
     "predict": "hybridwing_screen.predict",
     "predict_species": "hybridwing_screen.species_predict",
     **dict.fromkeys(("compare", "evaluate", "ingest", "score"), "hybridwing_api.leaderboard"),
-    **dict.fromkeys(("evaluate_species", "train", "train_species"), "hybridwing_api.training"),
+    **dict.fromkeys(
+        ("adapt", "crossval", "evaluate_species", "train", "train_species"),
+        "hybridwing_api.training",
+    ),
 }
 __all__ = sorted(_MODULES)
 

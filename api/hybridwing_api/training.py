@@ -5,8 +5,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from hybridwing.detector import DEFAULT_MODEL
 from hybridwing.errors import HybridwingError
 from hybridwing_io.outputs import PathLike
+from hybridwing_train import adapting
+from hybridwing_train.crossval import program as cross_validation
 from hybridwing_train.hybrid import train_hybrid
 from hybridwing_train.recipe_files import Overrides, load_recipe
 from hybridwing_train.run import RunOptions
@@ -53,6 +56,35 @@ def train(
     chosen = load_recipe("hybrid", recipe, settings)
     return train_hybrid(
         _pair(labels, images), Path(out), chosen, RunOptions(seed, resume, force, track)
+    )
+
+
+def adapt(
+    labels: PathLike,
+    images: PathLike,
+    out: PathLike,
+    *,
+    model: PathLike | None = None,
+    force: bool = False,
+) -> adapting.Adaptation:
+    """Teach a model your own subspecies, from five or more pure specimens of each."""
+    return adapting.adapt(Path(labels), Path(images), Path(out), model or DEFAULT_MODEL, force)
+
+
+def crossval(
+    labels: Paths,
+    images: Paths,
+    out: PathLike,
+    *,
+    recipe: PathLike = "collections",
+    settings: Overrides = (),
+    seed: int = 0,
+    force: bool = False,
+) -> dict[str, Any]:
+    """Cross-validate a recipe, carrying on with any work in `out`. Returns crossval.json's content."""
+    chosen = load_recipe("hybrid", recipe, settings)
+    return cross_validation.crossval(
+        _pair(labels, images), Path(out), chosen, RunOptions(seed, force=force)
     )
 
 

@@ -70,6 +70,10 @@ def predict(
     out: OutCsv,
     model: ModelName = None,
     report: Annotated[Path | None, Option(help="Also write this HTML page.")] = None,
+    labels: Annotated[
+        Path | None,
+        Option(help="Your table of filename and subspecies, to check against the wings."),
+    ] = None,
     false_alarm_rate: Annotated[
         float, Option(help="The share of non-hybrids that may be flagged.")
     ] = FALSE_ALARM_RATE,
@@ -77,12 +81,37 @@ def predict(
 ) -> None:
     """Score photos, and flag the likely hybrids."""
     tally = api.predict(
-        photos, out, model=model, report=report, false_alarm_rate=false_alarm_rate, force=force
+        photos,
+        out,
+        model=model,
+        report=report,
+        labels=labels,
+        false_alarm_rate=false_alarm_rate,
+        force=force,
     )
     written = f"{out} and {report}" if report else out
     print(
         f"{tally.photos} photos: {tally.flagged} flagged, {tally.unjudged} could not be judged. Wrote {written}"
     )
+    if labels:
+        print(
+            f"The wings contradict the label of {tally.disagreeing} photos.", *tally.notes, sep="\n"
+        )
+
+
+@app.command()
+def adapt(
+    labels: Annotated[Path, Argument(help="A table of filename and subspecies.")],
+    images: Annotated[Path, Argument(help="The folder of photos.")],
+    out: OutFolder,
+    model: ModelName = None,
+    force: Force = False,
+) -> None:
+    """Teach a model your own subspecies, from five or more pure specimens of each."""
+    result = api.adapt(labels, images, out, model=model, force=force)
+    taught = ", ".join(f"{name} {count}" for name, count in sorted(result.references.items()))
+    print(f"References: {taught}", *result.contradicting, *result.notes, sep="\n")
+    print(f"The model is in {result.model}")
 
 
 @app.command()
@@ -102,6 +131,25 @@ def train(
         resume=resume, force=force, track=track or (),
     )  # fmt: skip
     print(f"The model is in {model}")
+
+
+@app.command()
+def crossval(
+    collections: Collections,
+    out: OutFolder,
+    recipe: RecipeName = "collections",
+    settings: Settings = None,
+    seed: Seed = 0,
+    force: Force = False,
+) -> None:
+    """Measure a recipe on photos that it did not learn from. Run it again to carry on."""
+    from hybridwing_train.crossval.figures import summarise
+
+    tables, folders = collections[0::2], collections[1::2]
+    result = api.crossval(
+        tables, folders, out, recipe=recipe, settings=settings or (), seed=seed, force=force
+    )
+    print(summarise(result), f"See {out / 'crossval.html'}", sep="\n")
 
 
 app.registered_commands += challenge.app.registered_commands

@@ -1,12 +1,13 @@
 """Packing a saved model as a Codabench submission."""
 
 import importlib.util
+import logging
 import shutil
 import zipfile
 from pathlib import Path
 
 import hybridwing
-from hybridwing.saved import BUILT_IN, ModelSource, load_model, model_files
+from hybridwing.saved import BUILT_IN, MODEL_FILES, ModelSource, load_model, model_files
 from hybridwing_ingest.platform_facts import OPEN_CLIP, TIMM
 from hybridwing_io.outputs import PathLike, claim_file
 
@@ -37,10 +38,19 @@ def pack(model: ModelSource | None, out: PathLike, *, force: bool = False) -> Pa
     files |= {
         f"hybridwing/{path.relative_to(package).as_posix()}": path for path in package.rglob("*.py")
     }
-    files |= {f"hybridwing/built_in/challenge/{path.name}": path for path in model_files(model)}
+    files |= {
+        f"hybridwing/built_in/challenge/{path.name}": path
+        for path in model_files(model)
+        if path.name in MODEL_FILES
+    }
 
-    with claim_file(Path(out), ZIP_KIND, files.values(), force) as output:
-        family = load_model(model, "hybrid").method.settings.backbone.family
+    with claim_file(Path(out), ZIP_KIND, [*files.values(), *model_files(model)], force) as output:
+        saved = load_model(model, "hybrid")
+        if saved.recipe.get("outside_data"):
+            logging.getLogger("hybridwing").warning(
+                "This zip is not a lawful entry: its model learned from more than the challenge's training table."
+            )
+        family = saved.method.settings.backbone.family
         requirements = ["numpy", "Pillow", "scipy", "transformers", *REQUIREMENTS[family]]
         with output.replacing() as draft, zipfile.ZipFile(draft, "w") as archive:
             archive.writestr(

@@ -5,6 +5,12 @@ from typing import NamedTuple
 
 from hybridwing_io.tables import is_name
 
+# Other headers that collections use for these columns.
+ALIASES = {
+    "filename": ("image name", "photo name", "file", "image", "photo"),
+    "subspecies": ("subspecies_ref", "ssp", "race", "taxon", "scientific name"),
+    "specimen": ("specimen id", "specimen number", "catalog number"),
+}
 _CROSS = re.compile(r"\s*×\s*|(?:^|[ _])x(?:[ _]|$)")
 # "H. e. hydara" and "Heliconius erato hydara Hewitson, 1867", but not a plain name of several words.
 _WITH_GENUS = re.compile(
@@ -17,10 +23,15 @@ _VIEWS |= dict.fromkeys(("ventral", "v", "under", "underside", "below", "verso")
 
 
 class Taxon(NamedTuple):
-    """The last epithet of a name, and the species if the name has that too."""
+    """A name's parts, of which either may be empty. A lone word is taken for a subspecies."""
 
     species: str
-    epithet: str
+    subspecies: str
+
+    @property
+    def epithet(self) -> str:
+        """The last part of the name."""
+        return self.subspecies or self.species
 
 
 def read_taxon(label: str) -> Taxon:
@@ -29,7 +40,7 @@ def read_taxon(label: str) -> Taxon:
     if not match:
         return Taxon("", label)
     species = match[1].rstrip(".")
-    return Taxon(_INITIALS.get(species, species), match[2]) if match[2] else Taxon("", species)
+    return Taxon(_INITIALS.get(species, species), match[2] or "")
 
 
 def split_cross(label: str) -> list[str]:

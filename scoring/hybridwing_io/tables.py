@@ -3,7 +3,7 @@
 import itertools
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -19,6 +19,7 @@ from hybridwing_io.cells import (
 from hybridwing_io.cells import TableError as TableError
 
 MAX_TITLE_ROWS = 30
+Aliases = Mapping[str, Sequence[str]]
 _HYBRID_WORDS = {"hybrid": True, "1": True, "true": True, "yes": True}
 _HYBRID_WORDS |= {"nonhybrid": False, "pure": False, "0": False, "false": False, "no": False}
 _BLANKS = {"", "na", "n/a", "nan", "null", "none", "-"}
@@ -60,6 +61,12 @@ class Table:
     def names(self, column: str) -> list[str]:
         """As `labels`, with `?`, `unknown` and their like empty too."""
         return [label if is_name(label) else "" for label in self.labels(column)]
+
+    def without(self, dropped: Sequence[bool]) -> "Table":
+        """The table less the records that are marked."""
+        kept = [index for index, drop in enumerate(dropped) if not drop]
+        columns = {name: [cells[index] for index in kept] for name, cells in self.columns.items()}
+        return Table(self.path, self.header, [self.rows[index] for index in kept], columns)
 
     def filenames(self) -> list[str]:
         """The `filename` column, in which every name must stand once."""
@@ -113,8 +120,24 @@ def column_key(cell: str) -> str:
     return re.sub(r"[\W_]+", "", cell.lower())
 
 
-def read_table(path: Path, required: Sequence[str], optional: Sequence[str] = ()) -> Table:
-    """The named columns, from below the first row that holds all the required names."""
+def _header_keys(cells: list[str], aliases: Aliases) -> list[str]:
+    keys = [column_key(cell) for cell in cells]
+    for name, others in aliases.items():
+        found = next((key for key in map(column_key, (name, *others)) if key in keys), None)
+        keys = [column_key(name) if key == found else key for key in keys]
+    return keys
+
+
+def read_table(
+    path: Path,
+    required: Sequence[str],
+    optional: Sequence[str] = (),
+    aliases: Aliases | None = None,
+) -> Table:
+    """The named columns, from below the first row that holds all the required names.
+
+    A column that is absent is taken from the first of its `aliases` that is there.
+    """
     readings: list[tuple[str, Iterable[Row]]]
     if is_workbook(path):
         readings = [("", sheet) for sheet in read_sheets(path)]
@@ -125,18 +148,18 @@ def read_table(path: Path, required: Sequence[str], optional: Sequence[str] = ()
     for separator, reading in readings:
         rows = iter(reading)
         for row in itertools.islice(rows, MAX_TITLE_ROWS):
-            keys = [column_key(cell) for cell in row[1]]
+            keys = _header_keys(row[1], aliases or {})
             missing = [name for name in required if column_key(name) not in keys]
             fewest_missing = min(fewest_missing, missing, key=len)
             if not missing:
-                matches.append((len(keys), separator, row, rows))
+                matches.append((keys, separator, row, rows))
                 break
     if not matches:
         raise NoHeaderError(f"{path}: the header has no column named {', '.join(fewest_missing)}")
     if len(matches) > 1 and is_workbook(path):
         raise TableError(f"{path}: {len(matches)} sheets hold such a table; keep one")
-    _, separator, header, rows = max(matches, key=lambda match: match[0])
-    return _collect(path, separator, header, rows, [*required, *optional])
+    keys, separator, header, rows = max(matches, key=lambda match: len(match[0]))
+    return _collect(path, separator, header, keys, rows, [*required, *optional])
 
 
 def _looks_like_a_record(line: str, separator: str, width: int, places: dict[str, int]) -> bool:
@@ -155,9 +178,13 @@ def _unguarded(cell: str) -> str:
 
 
 def _collect(
-    path: Path, separator: str, header: Row, rows: Iterable[Row], names: Sequence[str]
+    path: Path,
+    separator: str,
+    header: Row,
+    keys: list[str],
+    rows: Iterable[Row],
+    names: Sequence[str],
 ) -> Table:
-    keys = [column_key(cell) for cell in header[1]]
     places = {name: keys.index(column_key(name)) for name in names if column_key(name) in keys}
     for name in places:
         if keys.count(column_key(name)) > 1:

@@ -10,15 +10,16 @@ from hybridwing_score.inputs import Reference
 
 TITLES = {
     "A": "Species A",
-    "major": "Signal (major)",
-    "minor": "Non-signal (minor)",
-    "mimic": "Mimic (species B)",
+    "major": "Signal",
+    "minor": "Non-signal",
+    "mimic": "Mimic",
 }
 
 
 def group_details(
     labels: metrics.Labels, scores: np.ndarray, name: str, target: float
 ) -> dict[str, float]:
+    """Counts, the threshold and further figures for one of TITLES."""
     rows = labels.within(name)
     hybrid = labels.hybrid[rows]
     hybrids = int(hybrid.sum())
@@ -71,9 +72,10 @@ def subspecies_details(
 
 
 def explain_gaps(labels: metrics.Labels, figures: dict[str, float]) -> list[str]:
+    """A note on the figures that the reference leaves undefined, if there are any."""
     undefined = [title for key, title in metrics.LEADERBOARD.items() if key not in figures]
     lacking = [
-        f"{kind} in the group {group}"
+        f"{kind} in the {TITLES[group].lower()} group"
         for group in metrics.GROUPS
         for kind, wanted in (("hybrids", True), ("non-hybrids", False))
         if not (labels.within(group) & (labels.hybrid == wanted)).any()

@@ -7,14 +7,15 @@ from scipy import ndimage
 from hybridwing.method import Method
 from hybridwing.views import Batch, Sample
 
+FADE = 0.1  # This far below the threshold, a score has no evidence worth showing.
+
 
 def heat_map(method: Method, sample: Sample, threshold: float) -> np.ndarray:
     """[H, W] in 0..1: where a change would move the evidence most. Dark well below `threshold`."""
     images, *rest = method.to_tensors(Batch.of([sample]))
     evidence = method(images.requires_grad_(), *rest).evidence.sum()
-    # A tenth of the scale below the threshold, a photo has no evidence worth showing.
     strength = np.clip(
-        1 + (float(method.settings.scale.score(evidence.detach())) - threshold) / 0.1, 0, 1
+        1 + (float(method.settings.scale.score(evidence.detach())) - threshold) / FADE, 0, 1
     )
     if not evidence.requires_grad or not strength:  # A vote among neighbours has no slope.
         return np.zeros(sample.pixels.shape[1:3])

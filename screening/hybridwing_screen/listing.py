@@ -13,11 +13,14 @@ from hybridwing_io.outputs import Output, PathLike, claim_file
 Sources = PathLike | Sequence[PathLike]  # Photos, or folders to search.
 
 
+def as_paths(photos: Sources) -> list[Path]:
+    """One source or several, as a list."""
+    return [Path(each) for each in ([photos] if isinstance(photos, str | os.PathLike) else photos)]
+
+
 def name_photos(photos: Sources) -> dict[Path, str]:
     """Each photo's name below the folder that was given; its whole path where names would clash."""
-    sources = [
-        Path(each) for each in ([photos] if isinstance(photos, str | os.PathLike) else photos)
-    ]
+    sources = as_paths(photos)
     found: dict[str, tuple[Path, str]] = {}
     for source in sources:
         for path in find_photos([source]):

@@ -1,60 +1,88 @@
-"""The photo report: one page that opens offline."""
+"""The report: one page that opens offline, in which photos are reviewed."""
 
-from collections.abc import Iterable
+import hashlib
+import os
+from collections.abc import Callable, Iterable
 from pathlib import Path
-
-import numpy as np
-from PIL import Image
+from urllib.parse import quote
 
 from hybridwing.detector import Detector, Trace
-from hybridwing.photos import thumbnail_jpeg
 from hybridwing_io.outputs import Output
 from hybridwing_io.pages import data_url, load_template
-from hybridwing_screen.heat_maps import heat_map
 from hybridwing_screen.journal import Row
+from hybridwing_screen.pictures import illustrate, plates_url
+from hybridwing_screen.reasons import explain
 
-CARD_GREY = 236
-PHOTO_SIDE, PLATE_SIDE = 208, 128
-
-
-def _url(picture: Image.Image | np.ndarray, side: int) -> str:
-    if isinstance(picture, np.ndarray):
-        picture = Image.fromarray(picture.clip(0, 255).astype(np.uint8))
-    return data_url(thumbnail_jpeg(picture, side), "image/jpeg")
+TEMPLATES = Path(__file__).with_name("templates")
+SHOWN_CHANCES = 3
 
 
-def illustrate(detector: Detector, trace: Trace) -> Row:
+def _identity(path: Path, is_readable: bool) -> str:
+    """What a decision is stored under: it follows a photo into a new report, and fits no other."""
+    digest = hashlib.sha256(os.fsencode(path.name if is_readable else path.absolute()))
+    if is_readable:
+        digest.update(path.read_bytes())
+    return digest.hexdigest()[:24]
+
+
+def _address(path: Path, report: Path) -> str:
+    """Of the original, relative to the report, so that the two can move together."""
+    try:
+        relative = os.path.relpath(path, report.absolute().parent)
+    except ValueError:  # Another drive.
+        return path.absolute().as_uri()
+    return "./" + quote(os.fsencode(Path(relative).as_posix()))
+
+
+def describe(detector: Detector, trace: Trace, report: Path) -> Row:
     """What the report shows of a photo, beyond its row in the CSV."""
-    top = list(trace.verdict.probabilities.items())[:3]
-    row: Row = {"probabilities": [[name, round(chance, 3)] for name, chance in top]}
-    if trace.picture:
-        row["photo"] = _url(trace.picture, PHOTO_SIDE)
-    if sample := trace.sample:
-        pixels = sample.pixels[0].astype(np.float32)
-        alpha = pixels[..., 3:] / 255 if pixels.shape[-1] == 4 else np.ones(1)
-        card = CARD_GREY * (1 - alpha)
-        grey = 0.45 * pixels[..., :3].mean(axis=-1, keepdims=True)
-        glow = (
-            np.clip(
-                heat_map(detector.method, sample, min(detector.threshold, 0.5))[..., None]
-                * [3, 2.2, 1.6]
-                - [0, 1, 1.2],
-                0,
-                1,
-            )
-            * alpha
-        )
-        row["seen"] = _url(pixels[..., :3] + card, PLATE_SIDE)
-        row["heat"] = _url(grey + (255 - grey) * glow + card, PLATE_SIDE)
-    return row
+    path = trace.verdict.path
+    assert path is not None
+    pictures = illustrate(detector, trace) | (
+        {"original": _address(path, report)} if trace.picture else {}
+    )
+    return explain(detector, trace) | {
+        "id": _identity(path, bool(trace.picture)),
+        "pictures": pictures,
+    }
 
 
-def write_report(page: Output, rows: Iterable[Row], detector: Detector) -> None:
+def _summary(row: Row) -> Row:
+    chances = list(row["probabilities"].items())[:SHOWN_CHANCES]
+    kept = {key: value for key, value in row.items() if key != "pictures"}
+    return kept | {"probabilities": [[name, round(chance, 3)] for name, chance in chances]}
+
+
+def write_report(
+    page: Output, rows: Callable[[], Iterable[Row]], detector: Detector, about: dict[str, object]
+) -> None:
+    """`about` has the `model`'s name, the `sources` of the photos, and `notes`."""
+    atlas = detector.model.atlas
     model = {
         "threshold": min(detector.threshold, 1),
         "pure_scores": detector.model.calibration["pure_scores"],
-        "seen": "Wings found" if detector.method.settings.view.sides == 2 else "Model's view",
+        "sees_wings": detector.method.settings.view.sides == 2,
+        "species": {name: atlas.species.get(name, "") for name in detector.method.classes},
+        "typical": {
+            f"{name} {view}": plates_url(plate[None])
+            for (name, view), plate in atlas.typical.items()
+        },
     }
-    template = load_template(Path(__file__).with_name("templates") / "report.html")
-    with page.replacing() as draft, draft.open("w", encoding="utf-8") as file:
-        file.writelines(template.generate(model=model, rows=rows))
+    # As data addresses, the scripts stay modules and the page stays one file.
+    modules = {
+        path.stem: data_url(path.read_bytes(), "text/javascript")
+        for path in sorted(TEMPLATES.glob("*.js"))
+    }
+    text = load_template(TEMPLATES / "report.html").generate(
+        about=about,
+        notes=about["notes"],
+        model=model,
+        modules=modules,
+        summaries=map(_summary, rows()),
+        pictures=(row["pictures"] for row in rows()),
+    )
+    with (
+        page.replacing() as draft,
+        draft.open("w", encoding="utf-8", errors="backslashreplace") as file,
+    ):
+        file.writelines(text)

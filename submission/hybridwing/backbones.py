@@ -61,9 +61,14 @@ class Backbone(nn.Module):
     def normalise(self, images: Tensor) -> Tensor:
         return ((images - self.mean) / self.std).contiguous(memory_format=torch.channels_last)
 
+    def feature_map(self, images: Tensor) -> Tensor:
+        """[N, D, h, w], from a timm backbone that was built with `features_only`."""
+        return self.tower(self.normalise(images))[-1]
+
     def forward(self, images: Tensor) -> Tensor:
         if self.spec.family == "dinov2":
             tokens = self.tower.forward_features(self.normalise(images))  # type: ignore[operator]
             return torch.cat([tokens[:, 0], tokens[:, 1:].mean(dim=1)], dim=1)
-        output = self.tower(self.normalise(images))
-        return output[-1].mean(dim=(2, 3)) if self.spec.config.get("features_only") else output
+        if self.spec.config.get("features_only"):
+            return self.feature_map(images).mean(dim=(2, 3))
+        return self.tower(self.normalise(images))

@@ -3,7 +3,7 @@
 import logging
 import os
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -20,7 +20,19 @@ from hybridwing.status import GREYSCALE, OK, Status
 from hybridwing.thresholds import FALSE_ALARM_RATE, conformal_threshold, explain_no_threshold
 from hybridwing.views import Batch, Sample
 
-DEFAULT_MODEL = BUILT_IN["challenge"]
+DEFAULT_MODEL = BUILT_IN["collections"]
+# The fields of a verdict that tables show, in their order.
+COLUMNS = (
+    "score",
+    "flagged",
+    "subspecies",
+    "second_subspecies",
+    "status",
+    "wing_quality",
+    "species",
+    "view",
+    "mount",
+)
 Source = str | os.PathLike[str]
 
 
@@ -36,6 +48,9 @@ class Verdict:
     second_subspecies: str = ""
     probabilities: dict[str, float] = field(default_factory=dict)
     wing_quality: float | None = None
+    species: str = ""
+    view: str = ""
+    mount: str = ""
 
 
 @dataclass(frozen=True)
@@ -100,16 +115,22 @@ class Detector:
         assert photo.overview is not None
         status = GREYSCALE if is_greyscale(photo.overview) else OK
         score = float(self.method.settings.scale.score(prediction.evidence[0]))
-        chances = prediction.probabilities[0].numpy()
-        probabilities = {self.method.classes[i]: float(chances[i]) for i in np.argsort(-chances)}
-        first, second = [*probabilities, "", ""][:2]
-        return Verdict(
-            photo.path,
-            status,
-            score,
-            status == OK and score > self.threshold,
-            first,
-            second,
-            probabilities,
-            float(np.mean([wing.quality for wing in sample.wings])) if sample.wings else None,
+        flagged = status == OK and score > self.threshold
+        identity = self.method.identify(prediction, flagged, self.model.atlas)
+        quality = float(np.mean([wing.quality for wing in sample.wings])) if sample.wings else None
+        seen = Verdict(
+            photo.path, status, wing_quality=quality, view=identity.view, mount=sample.mount
+        )
+        if (
+            identity.refusal
+        ):  # Without colour, any pattern is unfamiliar; that is the cause to name.
+            return replace(seen, status=identity.refusal if status == OK else status)
+        return replace(
+            seen,
+            score=score,
+            flagged=flagged,
+            subspecies=identity.subspecies,
+            second_subspecies=identity.second_subspecies,
+            species=self.model.atlas.species.get(identity.subspecies, ""),
+            probabilities=self.method.rank(prediction),
         )

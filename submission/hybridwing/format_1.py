@@ -77,4 +77,5 @@ def migrate_format_1(old: Plain, tensors: dict[str, Tensor]) -> tuple[Plain, dic
         tensors = {name: value for name, value in tensors.items() if name not in unused}
     new = {"format_version": 2, "task": old["task"], "method": method, "classes": old["classes"]}
     kept = {key: old[key] for key in ("recipe", "seed", "weights_sha256", "calibration")}
-    return new | {"settings": settings} | kept, tensors
+    atlas: Plain = {"species": {}, "same_forewing": {}, "same_hindwing": {}, "typical": []}
+    return new | {"settings": settings, "atlas": atlas} | kept, tensors

@@ -7,12 +7,14 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from hybridwing.atlas import Atlas
 from hybridwing.backbones import Backbone, BackboneSpec
 from hybridwing.heads import Head
 from hybridwing.photos import Photo
 from hybridwing.registry import Registry
 from hybridwing.score_rules import ScoreScale
 from hybridwing.speedups import fold_batch_norm
+from hybridwing.status import Status
 from hybridwing.views import Batch, Sample, View
 
 METHODS: Registry["Method"] = Registry("method", "hybridwing.methods")
@@ -25,6 +27,15 @@ class Prediction(NamedTuple):
     probabilities: Tensor  # [N, classes]
     embedding: Tensor  # [N, D]
     extras: dict[str, Tensor] = {}  # [N, ...] each, for the method's own use.
+
+
+class Identity(NamedTuple):
+    """What a method takes a photo's butterfly for. With a refusal, its score means nothing."""
+
+    subspecies: str = ""
+    second_subspecies: str = ""
+    view: str = ""
+    refusal: Status | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -88,6 +99,16 @@ class Method(nn.Module):
     def predict(self, batch: Batch) -> Prediction:
         """`forward`, with no gradients."""
         return self(*self.to_tensors(batch))
+
+    def rank(self, prediction: Prediction) -> dict[str, float]:
+        """The first photo's probabilities by class, likeliest first."""
+        chances = prediction.probabilities[0].numpy()
+        return {self.classes[index]: float(chances[index]) for index in np.argsort(-chances)}
+
+    def identify(self, prediction: Prediction, flagged: bool, atlas: Atlas) -> Identity:
+        """Name the first photo's butterfly: by default, its two likeliest classes."""
+        first, second = [*self.rank(prediction), "", ""][:2]
+        return Identity(first, second)
 
     def score_every_photo(self) -> None:
         """Drop any refusal that the method can do without, where a score always beats none."""

@@ -3,13 +3,16 @@
 import hashlib
 import json
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import safetensors.torch
+from PIL import Image
 from torch import nn
 
+from hybridwing.atlas import Atlas
 from hybridwing.errors import HybridwingError
 from hybridwing.format_1 import migrate_format_1
 from hybridwing.method import METHODS, Method
@@ -17,7 +20,10 @@ from hybridwing.settings import from_plain, to_plain
 
 FORMAT_VERSION = 2
 DESCRIPTION, WEIGHTS, CARD = MODEL_FILES = "model.json", "weights.safetensors", "README.md"
-BUILT_IN = {name: Path(__file__).with_name("built_in") / name for name in ("challenge",)}
+TYPICAL_WINGS = "typical_wings.png"  # Only the report and `adapt` use it, so a zip leaves it out.
+BUILT_IN = {
+    name: Path(__file__).with_name("built_in") / name for name in ("collections", "challenge")
+}
 ModelSource = str | os.PathLike[str]
 
 
@@ -29,6 +35,7 @@ class SavedModel:
     calibration: dict[str, Any]
     recipe: dict[str, Any]
     seed: int
+    atlas: Atlas = field(default_factory=Atlas)
 
 
 def matrices(network: nn.Module) -> dict[str, nn.Parameter]:
@@ -40,8 +47,10 @@ def save_model(model: SavedModel, card: str, folder: Path) -> None:
     """Write a model into a new folder, in the current format."""
     method = model.method
     tensors = {name: value.cpu().contiguous() for name, value in method.state_dict().items()}
-    for name in matrices(method.network) if model.recipe["half_weights"] else ():
-        tensors[f"network.{name}"] = tensors[f"network.{name}"].half()
+    if model.recipe["half_weights"]:  # The finder is small, and stays as it is.
+        tensors |= {
+            name: tensors[name].half() for name in matrices(method) if "network" in name.split(".")
+        }
     weights = safetensors.torch.save(tensors)
     description = {
         "format_version": FORMAT_VERSION,
@@ -52,12 +61,17 @@ def save_model(model: SavedModel, card: str, folder: Path) -> None:
         "recipe": model.recipe,
         "seed": model.seed,
         "weights_sha256": hashlib.sha256(weights).hexdigest(),
+        "atlas": vars(model.atlas) | {"typical": list(model.atlas.typical)},
         "calibration": model.calibration,
     }
     folder.mkdir()
     (folder / WEIGHTS).write_bytes(weights)
     (folder / DESCRIPTION).write_text(json.dumps(description, indent=1) + "\n", encoding="utf-8")
     (folder / CARD).write_text(card, encoding="utf-8")
+    if model.atlas.typical:
+        Image.fromarray(np.concatenate(list(model.atlas.typical.values()))).save(
+            folder / TYPICAL_WINGS
+        )
 
 
 def model_folder(source: ModelSource) -> Path:
@@ -74,8 +88,8 @@ def model_folder(source: ModelSource) -> Path:
 
 
 def model_files(source: ModelSource) -> list[Path]:
-    """The files that make up a saved model."""
-    return [model_folder(source) / name for name in MODEL_FILES]
+    """The files that may make up a saved model."""
+    return [model_folder(source) / name for name in (*MODEL_FILES, TYPICAL_WINGS)]
 
 
 def load_model(source: ModelSource, task: str) -> SavedModel:
@@ -107,4 +121,16 @@ def _load(folder: Path, task: str) -> SavedModel:
     kind = METHODS[description["method"]]
     method = kind(from_plain(kind.settings_type, description["settings"]), description["classes"])
     method.eval().load_state_dict(tensors)
-    return SavedModel(method, *(description[key] for key in ("calibration", "recipe", "seed")))
+    atlas = _read_atlas(description["atlas"], folder / TYPICAL_WINGS)
+    return SavedModel(
+        method, description["calibration"], description["recipe"], description["seed"], atlas
+    )
+
+
+def _read_atlas(plain: dict[str, Any], picture: Path) -> Atlas:
+    typical = {}
+    if plain["typical"] and picture.exists():
+        with Image.open(picture) as plates:
+            keys = [(name, view) for name, view in plain["typical"]]
+            typical = dict(zip(keys, np.split(np.array(plates), len(keys)), strict=True))
+    return Atlas(plain["species"], plain["same_forewing"], plain["same_hindwing"], typical)

@@ -1,7 +1,9 @@
 """The card that is saved with every model."""
 
+from pathlib import Path
+
 from hybridwing.saved import SavedModel
-from hybridwing_train.training_set import TrainingSet
+from hybridwing_train.training_set import Scored, TrainingSet
 
 _FIGURES = {
     "accuracy": "Subspecies accuracy on non-hybrids",
@@ -34,7 +36,7 @@ def _card(
     return "\n".join(lines) + "\n"
 
 
-def hybrid_card(model: SavedModel, data: TrainingSet) -> str:
+def hybrid_card(model: SavedModel, data: TrainingSet, unseen: Scored) -> str:
     """A detector's README.md."""
     limits = [
         "The score ranks photos for a closer look. It is not a probability, nor proof of ancestry.",
@@ -45,11 +47,11 @@ def hybrid_card(model: SavedModel, data: TrainingSet) -> str:
         limits.append(
             "The network sees the backdrop and may lean on it; `hybridwing audit` measures how much."
         )
-    named = {_FIGURES[key]: value for key, value in data.figures(model.method).items()}
+    named = {_FIGURES[key]: value for key, value in unseen.figures().items()}
     return _card(
         model,
         "Hybrid butterfly detector",
-        f"{len(data.train)} trained on, {len(data.held_out)} held out",
+        f"{len(data.train) + len(data.held_out)}, with {len(unseen.scores)} scored as unseen for the threshold",
         named,
         limits,
     )
@@ -62,4 +64,15 @@ def species_card(model: SavedModel, train: int, test: int, figures: dict[str, fl
     ]
     return _card(
         model, "Species classifier", f"{train} trained on, {test} tested on", figures, limits
+    )
+
+
+def adapted_card(references: dict[str, int], base_card: Path) -> str:
+    """An adapted model's README.md. It keeps the base's, whose credits still apply."""
+    taught = ", ".join(f"{name} ({count})" for name, count in sorted(references.items()))
+    base = base_card.read_text(encoding="utf-8") if base_card.exists() else ""
+    return (
+        "# Adapted hybrid detector\n\n"
+        f"It adds these pure reference specimens to the model below: {taught}. Its threshold comes "
+        f"from them, each scored without itself.\n\n---\n\n{base}"
     )

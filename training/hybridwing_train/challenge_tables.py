@@ -2,15 +2,16 @@
 
 import re
 
+from hybridwing_io.names import read_taxon
 from hybridwing_io.tables import Table
 
-COLUMNS = ("CAMID", "zenodo_link", "file_url", "ssp_indicator")
+COLUMNS = ("CAMID", "zenodo_link", "file_url")
 # The codes 0 to 13 are these Heliconius erato subspecies, in alphabetical order.
 NAMES = [
     "amalfreda", "chestertonii", "cyrbia", "demophoon", "dignus", "erato", "etylus", "hydara",
     "lativitta", "notabilis", "petiverana", "phyllis", "reductimacula", "venus",
 ]  # fmt: skip
-_CODES = {str(code): name for code, name in enumerate(NAMES)}
+_CODES = {str(code): f"erato {name}" for code, name in enumerate(NAMES)}
 _TRAINING_CROSS = {"lativitta", "notabilis"}
 
 
@@ -21,7 +22,7 @@ def subspecies_codes(table: Table, ancestries: list[set[str]]) -> dict[str, str]
     """
     codes = {name for ancestry in ancestries for name in ancestry if name.isdigit()}
     crosses = [
-        {_CODES.get(name, name) for name in ancestry}
+        {read_taxon(_CODES.get(name, name)).epithet for name in ancestry}
         for ancestry in ancestries
         if len(ancestry) == 2
     ]

@@ -5,9 +5,11 @@ from pathlib import Path
 
 import numpy as np
 
+from hybridwing.atlas import Atlas
 from hybridwing.saved import SavedModel
 from hybridwing.thresholds import FALSE_ALARM_RATE, explain_no_threshold
 from hybridwing_train.cards import hybrid_card
+from hybridwing_train.patterns import make_atlas, species_of
 from hybridwing_train.recipe import Recipe
 from hybridwing_train.run import RunOptions, open_run
 from hybridwing_train.store import PhotoStore
@@ -29,20 +31,26 @@ def train_hybrid(
     listing = list_photos(sources)
     inputs = [*(table for table, _ in sources), *listing.paths]
     with open_run(out, recipe, options, inputs) as run:
-        trainer: DetectorTrainer = trainer_for("hybrid", recipe.head)(run)
+        trainer: DetectorTrainer = trainer_for("hybrid", recipe.head)(recipe)
         if not run.is_finished:
-            trainer.load_backbone()
+            trainer.start(run)
         store = PhotoStore(listing.paths, trainer.view(), trainer.finder(), run.cache)
-        read_photos(run, listing, store)
+        read_photos(run, listing, store, excluded)
         if run.is_finished:
             return run.model
 
         data = split(run, listing.labels, store, excluded)
         method = trainer.train(data)
-        scores, _ = data.score_held_out(method)
-        pure_scores = np.sort(scores[~data.hybrid[data.held_out]]).round(6).tolist()
-        model = SavedModel(method, {"pure_scores": pure_scores}, trainer.saved_recipe(), run.seed)
+        unseen = trainer.score_unseen(method, data)
+        pure_scores = np.sort(unseen.scores[~unseen.hybrid]).round(6).tolist()
+        labels = data.labels_of(data.train)
+        atlas = Atlas(species_of(labels))
+        if store.finder:
+            atlas = make_atlas(store.read, labels, data.train, method.classes)
+        # The challenge allows one table, so a model of several can't be entered in it.
+        recipe_used = trainer.saved_recipe() | {"outside_data": len(sources) > 1}
+        model = SavedModel(method, {"pure_scores": pure_scores}, recipe_used, run.seed, atlas)
         if caveat := explain_no_threshold(len(pure_scores), FALSE_ALARM_RATE):
             run.say(caveat)
-        run.finish(model, hybrid_card(model, data))
+        run.finish(model, hybrid_card(model, data, unseen))
         return run.model

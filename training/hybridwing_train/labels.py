@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from hybridwing_io.names import read_taxon, read_view, split_cross
-from hybridwing_io.tables import NoHeaderError, Table, read_table
+from hybridwing_io.names import ALIASES, read_taxon, read_view, split_cross
+from hybridwing_io.tables import Table, TableError, read_table
 from hybridwing_train import challenge_tables
 
 PARENT_COLUMNS = ("parent_subspecies_1", "parent_subspecies_2")
@@ -35,17 +35,18 @@ class Label:
         return " x ".join([*self.ancestry, "?", "?"][: 1 + self.hybrid])
 
 
-def _read(path: Path) -> tuple[Table, str]:
-    optional = [*_OPTIONAL, *challenge_tables.COLUMNS]
-    try:
-        return read_table(path, ["filename", "hybrid_stat", "subspecies"], optional), "subspecies"
-    except NoHeaderError as error:
-        try:  # As the challenge's references call it.
-            return read_table(
-                path, ["filename", "hybrid_stat", "subspecies_ref"], optional
-            ), "subspecies_ref"
-        except NoHeaderError:
-            raise error from None
+def _read(path: Path, pure_by_default: bool) -> tuple[Table, list[bool]]:
+    """The decided rows, and which of them are hybrids."""
+    required = ["filename", "subspecies", *([] if pure_by_default else ["hybrid_stat"])]
+    table = read_table(
+        path, required, ["hybrid_stat", *_OPTIONAL, *challenge_tables.COLUMNS], ALIASES
+    )
+    if "hybrid_stat" not in table.columns:
+        return table, [len(split_cross(name)) > 1 for name in table.names("subspecies")]
+    table = table.without([status == "unsure" for status in table.labels("hybrid_stat")])
+    if not table.rows:
+        raise TableError(f"{path}: every row is unsure")
+    return table, table.hybrid_flags()
 
 
 def _ancestry(table: Table, index: int, hybrid: bool, named: str, parents: list[str]) -> set[str]:
@@ -74,11 +75,10 @@ def _ancestry(table: Table, index: int, hybrid: bool, named: str, parents: list[
     return ancestry
 
 
-def read_labels(path: Path) -> list[Label]:
-    """Every row of a training table. docs/formats.md describes its columns."""
-    table, subspecies_column = _read(path)
-    flags = table.hybrid_flags()
-    cells = zip(flags, *map(table.names, (subspecies_column, *PARENT_COLUMNS)), strict=True)
+def read_labels(path: Path, *, pure_by_default: bool = False) -> list[Label]:
+    """The rows of a training table, less any that are `unsure`. docs/formats.md describes its columns."""
+    table, flags = _read(path, pure_by_default)
+    cells = zip(flags, *map(table.names, ("subspecies", *PARENT_COLUMNS)), strict=True)
     ancestries = [
         _ancestry(table, index, hybrid, named, parents)
         for index, (hybrid, named, *parents) in enumerate(cells)
@@ -92,7 +92,7 @@ def read_labels(path: Path) -> list[Label]:
     labels = []
     for index, filename in enumerate(table.filenames()):
         taxa = [read_taxon(codes.get(name, name)) for name in sorted(ancestries[index])]
-        implied = next((taxon.species for taxon in taxa if taxon.species), "erato" if codes else "")
+        implied = next((taxon.species for taxon in taxa if taxon.species), "")
         view = read_view(views[index] or implied_views[index] or "dorsal")
         if view is None:
             raise table.error(index, f"view is {views[index]!r}; write dorsal or ventral")

@@ -17,7 +17,7 @@ def locate(filenames: Sequence[str], folder: Path) -> list[Path | None]:
     for path in walk_files(folder):
         by_name[same_text(path.name).lower()].append(path)
 
-    located = []
+    located, listed = [], {folder / name for name in filenames}
     for filename in filenames:
         parts = PurePosixPath(filename.replace("\\", "/")).parts
         ending = "/" + "/".join(parts)
@@ -29,6 +29,8 @@ def locate(filenames: Sequence[str], folder: Path) -> list[Path | None]:
         matches = matches or [
             path for path, full in endings.items() if full.lower().endswith(ending.lower())
         ]
+        if len(matches) > 1:  # A path that the table also gives in full belongs to that row.
+            matches = [path for path in matches if path == folder / filename or path not in listed]
         if len(matches) > 1:
             raise HybridwingError(f"{filename} is in two places: {matches[0]} and {matches[1]}")
         located.append(matches[0] if matches else None)

@@ -1,5 +1,6 @@
 """Loading a named backbone's published weights. A failure is never papered over."""
 
+import functools
 import json
 import logging
 from pathlib import Path
@@ -55,7 +56,7 @@ def _open_clip(
 
 
 def _timm(
-    name: str, pretrained: bool, size: tuple[int, int]
+    name: str, pretrained: bool, size: tuple[int, int], stage: int | None
 ) -> tuple[BackboneSpec, nn.Module | None]:
     import timm
 
@@ -65,7 +66,10 @@ def _timm(
         raise ValueError("timm has no model of that name")
     if published.fixed_input_size:
         config["img_size"] = list(size)
-    elif size[0] != size[1]:
+    if stage is not None:
+        # timm's "getter" drops the later stages, where its default would keep and run them.
+        config |= {"features_only": True, "feature_cls": "getter", "out_indices": [stage]}
+    elif size[0] != size[1] and not published.fixed_input_size:
         # For a wing, the last feature map does as well as the layers after it, in less room.
         config |= {"features_only": True, "out_indices": [-1]}
     spec = BackboneSpec("timm", name, list(published.mean), list(published.std), config)
@@ -88,13 +92,15 @@ def _dinov2(
     return spec, tower
 
 
-def load_backbone(name: str, pretrained: bool, size: tuple[int, int]) -> Backbone:
+def load_backbone(
+    name: str, pretrained: bool, size: tuple[int, int], stage: int | None = None
+) -> Backbone:
     """The backbone of a recipe's `backbone` key, for inputs of this height and width."""
     name = _SHORT_NAMES.get(name, name)
     if name.startswith("hf-hub:") or (Path(name) / "open_clip_config.json").is_file():
         family = _open_clip
     elif name.startswith("timm/"):
-        family = _timm
+        family = functools.partial(_timm, stage=stage)
     elif "dinov2" in name or (Path(name) / "config.json").is_file():
         family = _dinov2
     else:

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from hybridwing.errors import HybridwingError
-from hybridwing.saved import MODEL_FILES, SavedModel, save_model
+from hybridwing.saved import MODEL_FILES, TYPICAL_WINGS, SavedModel, save_model
 from hybridwing_io.files import replacing
 from hybridwing_io.outputs import Output, OutputError, locked_folder, require_apart
 from hybridwing_io.tables import name_some
@@ -103,7 +103,8 @@ class Run:
                 f"{self.folder} holds {state} choose another --out, or pass --force to start again"
             )
         elif self.model.exists() and not (
-            self.model.is_dir() and {path.name for path in self.model.iterdir()} <= set(MODEL_FILES)
+            self.model.is_dir()
+            and {path.name for path in self.model.iterdir()} <= {*MODEL_FILES, TYPICAL_WINGS}
         ):
             raise OutputError(f"{self.model} holds more than a model, so even --force keeps it")
         for name in () if self.is_finished else set(FILES) - {"checkpoint.pt"}:
@@ -147,7 +148,7 @@ class Run:
 
     def _start_afresh(self, data: str | None = None) -> None:
         if self.model.exists():
-            for name in MODEL_FILES:
+            for name in (*MODEL_FILES, TYPICAL_WINGS):
                 (self.model / name).unlink(missing_ok=True)
             self.model.rmdir()
         self.checkpoint.unlink(missing_ok=True)

@@ -35,6 +35,13 @@ def hold_out(
     return held
 
 
+def assign_folds(strata: np.ndarray, groups: np.ndarray, count: int, seed: int) -> np.ndarray:
+    """A fold for each row. The rows of a group share one, and each stratum is dealt out evenly."""
+    _, firsts, group_of = np.unique(groups, return_index=True, return_inverse=True)
+    order = np.lexsort((np.random.default_rng(seed).random(len(firsts)), strata[firsts]))
+    return np.argsort(order)[group_of] % count
+
+
 def balancing_weights(strata: np.ndarray) -> np.ndarray:
     """Weights with a mean of 1, under which every stratum weighs the same."""
     weights = 1 / np.bincount(strata)[strata]

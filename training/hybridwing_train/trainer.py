@@ -1,7 +1,7 @@
 """What every trainer has. Each method has one, of the same name, in `trainers/`."""
 
 import typing
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 import torch
 
@@ -14,9 +14,7 @@ from hybridwing.wings.finder import WingFinder
 from hybridwing_train.pretrained import load_backbone
 from hybridwing_train.recipe import Recipe
 from hybridwing_train.run import Run
-
-if TYPE_CHECKING:
-    from hybridwing_train.training_set import TrainingSet
+from hybridwing_train.training_set import Scored, TrainingSet
 
 TRAINERS: Registry["Trainer"] = Registry("trainer", "hybridwing_train.trainers")
 
@@ -28,10 +26,10 @@ class Trainer:
     task: ClassVar[str] = "hybrid"
     recipe_type: ClassVar[type[Recipe]]
     backbone: Backbone
+    run: Run
 
-    def __init__(self, run: Run) -> None:
-        self.run = run
-        self.recipe: Any = run.recipe
+    def __init__(self, recipe: Recipe) -> None:
+        self.recipe: Any = recipe
 
     def view(self) -> View:
         """How the method will see photos."""
@@ -41,11 +39,17 @@ class Trainer:
         """The finder that the view needs."""
         return None
 
-    def load_backbone(self) -> None:
+    def feature_stage(self) -> int | None:
+        """The stage at which to cut a timm backbone short and take its feature map, if any."""
+        return None
+
+    def start(self, run: Run) -> None:
         """Seed torch and get the weights: before the photos are read, so that a failure is quick."""
-        torch.manual_seed(self.run.seed)
-        recipe = self.recipe
-        self.backbone = load_backbone(recipe.backbone, recipe.pretrained, self.view().input_size)
+        torch.manual_seed(run.seed)
+        self.run, recipe, size = run, self.recipe, self.view().input_size
+        self.backbone = load_backbone(
+            recipe.backbone, recipe.pretrained, size, self.feature_stage()
+        )
 
     def saved_recipe(self) -> dict[str, Any]:
         """The recipe for model.json, without the path of a backbone's folder."""
@@ -59,9 +63,13 @@ class Trainer:
 class DetectorTrainer(Trainer):
     """The trainer of a method that finds hybrids."""
 
-    def train(self, data: "TrainingSet") -> Method:
-        """The trained method. Its threshold is set afterwards, from the held-out rows."""
+    def train(self, data: TrainingSet) -> Method:
+        """The trained method. Its threshold is set afterwards, from `score_unseen`."""
         raise NotImplementedError
+
+    def score_unseen(self, method: Method, data: TrainingSet) -> Scored:
+        """The scores of photos that the networks which gave them did not learn from."""
+        return data.score_held_out(method)
 
 
 def trainer_for(task: str, head: object) -> Any:

@@ -88,6 +88,35 @@ def strata_of(labels: Sequence[Label]) -> np.ndarray:
 
 
 @dataclass(frozen=True)
+class Scored:
+    """Labelled photos, with a method's scores and class probabilities."""
+
+    labels: list[Label]
+    scores: np.ndarray
+    probabilities: np.ndarray
+    classes: list[str]
+
+    @property
+    def hybrid(self) -> np.ndarray:
+        """Whether each photo is a hybrid."""
+        return np.array([label.hybrid for label in self.labels])
+
+    def figures(self) -> dict[str, float]:
+        """The figures of the curves and the card."""
+        hybrid, scores, figures = self.hybrid, self.scores, {}
+        if self.classes:
+            named = zip(self.probabilities.argmax(axis=1), self.labels, strict=True)
+            right = np.array([self.classes[best] in label.ancestry for best, label in named])
+            figures["accuracy"] = float(right[~hybrid].mean())
+        if hybrid.any():
+            figures["hybrid_recall"] = float(
+                np.mean(scores[hybrid] > metrics.threshold(scores[~hybrid]))
+            )
+            figures["hybrid_ap"] = metrics.average_precision(hybrid, scores)
+        return figures
+
+
+@dataclass(frozen=True)
 class TrainingSet:
     """Rows of a store, with their labels and their parts."""
 
@@ -115,8 +144,8 @@ class TrainingSet:
         """The labels of some rows."""
         return [self.labels[row] for row in rows]
 
-    def score_held_out(self, method: Method) -> tuple[np.ndarray, np.ndarray]:
-        """The held-out rows' scores and class probabilities, as `predict` would give them."""
+    def score_held_out(self, method: Method) -> Scored:
+        """The held-out rows' scores, as `predict` would give them."""
 
         def work(rows: np.ndarray) -> np.ndarray:
             prediction = self.store.predict(method, rows)
@@ -124,26 +153,10 @@ class TrainingSet:
             return torch.column_stack([scores, prediction.probabilities]).numpy()
 
         table = map_rows(self.run.accelerator, work, self.held_out)
-        return table[:, 0], table[:, 1:]
-
-    def figures(self, method: Method) -> dict[str, float]:
-        """How the method does on the held-out rows."""
-        scores, probabilities = self.score_held_out(method)
-        labels, hybrid, figures = self.labels_of(self.held_out), self.hybrid[self.held_out], {}
-        if method.classes:
-            named = [method.classes[best] for best in probabilities.argmax(axis=1)]
-            right = np.array(
-                [name in label.ancestry for name, label in zip(named, labels, strict=True)]
-            )
-            figures["accuracy"] = float(right[~hybrid].mean())
-        if hybrid.any():
-            cut = metrics.threshold(scores[~hybrid])
-            figures["hybrid_recall"] = float(np.mean(scores[hybrid] > cut))
-            figures["hybrid_ap"] = metrics.average_precision(hybrid, scores)
-        return figures
+        return Scored(self.labels_of(self.held_out), table[:, 0], table[:, 1:], method.classes)
 
 
-def read_photos(run: Run, listing: Listing, store: PhotoStore) -> None:
+def read_photos(run: Run, listing: Listing, store: PhotoStore, excluded: Sequence[int]) -> None:
     """Fill the store, and tell the run what was found."""
     labels = listing.labels
     if labels:
@@ -153,13 +166,15 @@ def read_photos(run: Run, listing: Listing, store: PhotoStore) -> None:
         f"{labels[row].filename} ({cause})" for row, cause in sorted(store.problems.items())
     ]
     run.begin(
-        _describe(labels, run.has_format_1),
+        _describe(labels, run.has_format_1) + "".join(f" {row}" for row in excluded),
         store.digests,
         problems,
         len(labels) + len(listing.missing),
     )
     # A mistyped label becomes a class of its own, which shows here.
-    counts = Counter(label.name for label in labels).most_common()
+    counts = Counter(
+        labels[row].name for row in np.setdiff1d(range(len(labels)), excluded).astype(int)
+    ).most_common()
     run.say("Photos: " + ", ".join(f"{name} {count}" for name, count in counts))
 
 

@@ -42,3 +42,28 @@ def redden(forewings: Tensor, random: np.random.Generator) -> tuple[Tensor, Tens
     spot = ((radius - distance[:, None]) * 30).sigmoid() * pale[:, None]
     reddened = torch.cat([forewings[:, :3] * (1 - spot * loss), forewings[:, 3:]], dim=1)
     return reddened, marked.float().mean(dim=1) > 0.013
+
+
+def repaint(
+    colours: Tensor, from_above: Tensor, chance: float, random: np.random.Generator
+) -> Tensor:
+    """Show some [N, 3, H, W] wings as another camera or age would: crimson to orange, black to brown.
+
+    An underside keeps its reds, whose paleness is what tells the view.
+    """
+
+    def draw(low: float, high: float) -> Tensor:
+        return torch.from_numpy(random.uniform(low, high, (len(colours), 1, 1, 1))).to(colours)
+
+    strength, orange, brown = (draw(0, 1) < chance) * draw(0.5, 1), draw(0, 1), draw(0, 1)
+    red, green = colours[:, :1], colours[:, 1:2]
+    is_red = (5 * ((red - green) / (red + 0.05) - 0.2)).clamp(0, 1) * (6 * (red - 0.3)).clamp(0, 1)
+    tint = torch.cat(
+        [torch.ones_like(orange), 0.1 + 0.45 * orange, draw(0, 1) * (0.3 - 0.2 * orange)], 1
+    )
+    colours = colours.lerp(red * tint, strength * is_red * from_above.view(-1, 1, 1, 1))
+
+    is_dark = (2 - 4 * colours.amax(dim=1, keepdim=True)).clamp(0, 1)
+    ground = 0.03 + brown * torch.cat([draw(0.2, 0.28), draw(0.12, 0.19), draw(0.02, 0.12)], 1)
+    darks = draw(0.4, 1) * (1 - brown / 2) * colours + draw(0.2, 1) * ground
+    return colours.lerp(darks, strength * is_dark).clamp(0, 1)

@@ -50,6 +50,7 @@ def to_pixels(photos: np.ndarray) -> Tensor:
 def teach_segmenter(
     photos: np.ndarray, labels: np.ndarray, steps: int, random: np.random.Generator
 ) -> Segmenter:
+    """A segmenter, taught on made-up scenes of these labelled photos."""
     # Two-wing photos are few, and hold most of the unusual backdrops and clutter.
     chance = np.where(labels.max(axis=(1, 2)) == 2, 3.0, 1.0)
     network = Segmenter().to(memory_format=torch.channels_last)  # type: ignore[call-overload]
@@ -98,6 +99,7 @@ Example = tuple[int, int, int, np.ndarray]
 
 
 def examples_by_place(labels: np.ndarray) -> list[Example]:
+    """The intact wings of four-wing photos, whose place gives their kind and side."""
     return [
         (index, place + 1, place // 2, frame_by_place(wings == place + 1, place % 2 == 1))
         for index, wings in enumerate(labels)
@@ -132,6 +134,7 @@ def teach_poser(
     steps: int,
     random: np.random.Generator,
 ) -> None:
+    """Teach the poser on the examples, turned, mirrored, torn and recoloured."""
     samples = [
         _pose_sample(photos, labels, examples[choice], random)
         for choice in random.integers(len(examples), size=12 * steps)
@@ -156,6 +159,7 @@ def teach_poser(
 
 
 def mean_outlines(photos: np.ndarray, labels: np.ndarray, examples: list[Example]) -> Tensor:
+    """The mean masks of a forewing and a hindwing."""
     masks: tuple[list[Tensor], list[Tensor]] = [], []
     for index, number, kind, frame in examples:
         mask = (labels[index] == number)[None]
@@ -178,6 +182,7 @@ def examples_by_poser(network: Poser, photos: np.ndarray, labels: np.ndarray) ->
 def teach_poser_twice(
     photos: np.ndarray, labels: np.ndarray, steps: int, random: np.random.Generator
 ) -> Poser:
+    """First on four-wing photos, then also on the two-wing ones that it has labelled itself."""
     network = Poser().to(memory_format=torch.channels_last)  # type: ignore[call-overload]
     by_place = examples_by_place(labels)
     network.outlines.copy_(mean_outlines(photos, labels, by_place))
@@ -190,6 +195,7 @@ def teach_poser_twice(
 def teach_finder(
     paths: Sequence[Path], segmenter_steps: int = 3500, poser_steps: int = 3000
 ) -> WingFinder:
+    """The finder of detached wings."""
     squashed = (np.array(read_photo(path, FRAME).resize((FRAME, FRAME))) for path in paths)
     labelled = [(photo, wings) for photo in squashed if (wings := label_wings(photo)) is not None]
     photos, labels = (np.stack(part) for part in zip(*labelled, strict=True))

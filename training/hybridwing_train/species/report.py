@@ -4,12 +4,14 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from matplotlib.ticker import LogLocator, NullFormatter
+
 from hybridwing.photos import read_photo, thumbnail_jpeg
 from hybridwing_io.outputs import Output
 from hybridwing_io.pages import data_url, load_template, new_plot, plot_url, to_json
 
 OUTPUTS = ("report.html", "metrics.json")
-GALLERY = 48
+GALLERY = 240
 
 
 def _plots(result: dict[str, Any]) -> dict[str, str]:
@@ -23,6 +25,10 @@ def _plots(result: dict[str, Any]) -> dict[str, str]:
             [row["training_photos"] for row in rows], [row[measure] for row in rows], alpha=0.6
         )
         axes.set(xscale="log", ylim=(-0.03, 1.03))
+        # A log axis would otherwise crowd its labels together, in powers of ten.
+        axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5), numticks=9))
+        axes.xaxis.set_major_formatter("{x:,.0f}")
+        axes.xaxis.set_minor_formatter(NullFormatter())
         figures.append(figure)
 
     figure, axes = new_plot("Counts by species", "True photos", "Predicted photos")

@@ -37,9 +37,9 @@ def train_species(
     with open_run(out, recipe, options, filter(None, [source, groups, *collection.paths])) as run:
         for note in notes:
             run.say(note)
-        trainer = SpeciesTrainer(run)
+        trainer = SpeciesTrainer(recipe)
         if not run.is_finished:
-            trainer.load_backbone()
+            trainer.start(run)
         store = PhotoStore(collection.paths, trainer.view(), None, run.cache)
         _read_photos(run, collection, store)
         if run.is_finished:

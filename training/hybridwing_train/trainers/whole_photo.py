@@ -68,6 +68,6 @@ class WholePhotoTrainer(DetectorTrainer):
             train,
             targets,
             strata,
-            lambda: data.figures(method),
+            lambda: data.score_held_out(method).figures(),
         )
         return method

@@ -117,6 +117,11 @@ class WingsTrainer(DetectorTrainer):
         batches = _Batches(
             data.store, recipe, train, soft_targets(labels, classes), run.accelerator.device
         )
-        job = Job(strata_of(labels), batches.read, batches.augment, lambda: data.figures(method))
+        job = Job(
+            strata_of(labels),
+            batches.read,
+            batches.augment,
+            lambda: data.score_held_out(method).figures(),
+        )
         fit(method.network, job, run)
         return method

@@ -1,0 +1,45 @@
+"""Why a photo got its names, in words, from what each wing showed the model."""
+
+from hybridwing.atlas import Atlas
+from hybridwing.detector import Detector, Trace
+from hybridwing_screen.journal import Row
+
+LEAST_RIVAL_CHANCE = 0.1  # A look-alike with this much is one that the model can't rule out.
+LEAST_FIT = 0.25  # The probability at which a wing counts as fitting a pattern.
+
+
+def _either(name: str, probabilities: dict[str, float], atlas: Atlas) -> str:
+    rivals = [other for other in probabilities if other in atlas.look_alikes(name)]
+    return " or ".join(
+        [name, *(other for other in rivals[:2] if probabilities[other] >= LEAST_RIVAL_CHANCE)]
+    )
+
+
+def explain(detector: Detector, trace: Trace) -> Row:
+    """`looks_like`, with any mimic that can't be ruled out; a `reason`; and the names it mentions."""
+    verdict, atlas, classes = trace.verdict, detector.model.atlas, detector.method.classes
+    if not (verdict.subspecies and trace.prediction):
+        return {"looks_like": "", "reason": "", "mentioned": []}
+    name = verdict.subspecies
+    row = {"looks_like": _either(name, verdict.probabilities, atlas), "mentioned": [name]}
+    by_wing = trace.prediction.extras.get("wing_probabilities")
+    if by_wing is None:
+        return row | {
+            "reason": f"The whole photo is {verdict.probabilities[name]:.0%} like {name}."
+        }
+
+    fore, hind = (dict(zip(classes, chances, strict=True)) for chances in by_wing[0].tolist())
+    if sum(fore.values()) < 0.5:  # The rest went to the network's class for hybrids.
+        return row | {
+            "reason": "The forewing looks more like a cross that the model knows than like any subspecies."
+        }
+
+    def resembled(chances: dict[str, float], same: dict[str, list[str]]) -> str:
+        fits = sum(chances[other] for other in (name, *same.get(name, []))) >= LEAST_FIT
+        return name if fits else max(chances, key=chances.__getitem__)
+
+    front, back = resembled(fore, atlas.same_forewing), resembled(hind, atlas.same_hindwing)
+    if front == back:
+        return row | {"reason": f"Both wings are nearest to {front}.", "mentioned": [name, front]}
+    reason = f"The forewing resembles {front}, but the hindwing resembles {back}."
+    return row | {"reason": reason, "mentioned": [name, front, back]}

@@ -1,0 +1,108 @@
+// The ranked cards, and the controls that choose among them.
+
+import { decisionOf, isLeft } from "decisions";
+import { byId, element } from "dom";
+import { call, choices, remarks, scoreOf } from "parts";
+import { isFlagged, limits, model, photos, picturesOf, specimens } from "specimens";
+
+// Only a page of cards is in the document at first, which keeps thousands of photos quick.
+const PAGE = 36;
+const FILTERS = {
+  all: () => true,
+  left: isLeft,
+  flagged: isFlagged,
+  clear: (specimen) => specimen.score !== null && !isFlagged(specimen),
+  disagrees: (specimen) => specimen.disagrees,
+  decided: (specimen) => decisionOf(specimen).decision,
+  problems: (specimen) => specimen.warnings.length,
+};
+const folded = (text) => text.normalize("NFC").toLowerCase();
+export const list = { matches: [], onOpen: () => {} };
+
+function wordsOf(specimen) {
+  specimen.words ??= folded(
+    specimen.photos
+      .flatMap((photo) => [
+        photo.filename,
+        photo.specimen,
+        photo.label,
+        photo.status,
+        photo.looks_like,
+        photo.flagged && photo.second_subspecies,
+      ])
+      .filter(Boolean)
+      .join(" "),
+  );
+  return `${specimen.words} ${folded(Object.values(decisionOf(specimen)).join(" "))}`;
+}
+
+function card(specimen) {
+  const pictures = specimen.photos.flatMap((photo) => {
+    const urls = picturesOf(photo);
+    return [
+      [urls.photo, "Photo"],
+      [urls.wings, model.sees_wings ? "Wings found" : "Model's view"],
+    ];
+  });
+  const images = pictures.map(([src, alt]) => src && element("img", { src, alt }));
+  const open = {
+    className: "open",
+    ariaLabel: `Open ${specimen.title}`,
+    onclick: () => list.onOpen(specimen),
+  };
+  return element(
+    "article",
+    { className: isFlagged(specimen) ? "flagged" : "" },
+    element(
+      "header",
+      {},
+      specimen.score !== null && element("small", {}, `${specimen.rank}`),
+      element("h3", {}, specimen.title),
+      scoreOf(specimen),
+    ),
+    images.some(Boolean) && element("button", open, ...images),
+    call(specimen),
+    ...remarks(specimen),
+    choices(specimen),
+  );
+}
+
+export function showMore(count = PAGE) {
+  const shown = byId("cards").childElementCount;
+  byId("cards").append(...list.matches.slice(shown, shown + count).map(card));
+  byId("more").hidden = shown + count >= list.matches.length;
+}
+
+function summarise() {
+  const count = (test) => specimens.filter(test).length;
+  const noun = specimens.length < photos.length ? "specimens" : "photos";
+  const others = [
+    [count(FILTERS.disagrees), "contradict their label"],
+    [count((specimen) => specimen.score === null), "could not be judged"],
+  ];
+  const alarms = model.pure_scores.filter((score) => score > limits.threshold).length;
+  byId("level").textContent = limits.threshold.toFixed(3);
+  byId("rate").textContent =
+    `(flags ${alarms} of ${model.pure_scores.length} held-out pure photos)`;
+  byId("summary").textContent =
+    `${[`${count(isFlagged)} of ${specimens.length} ${noun} flagged`, ...others.filter(([n]) => n).map((part) => part.join(" "))].join("; ")}.`;
+  byId("showing").textContent =
+    list.matches.length < specimens.length ? `Showing ${list.matches.length}.` : "";
+}
+
+export function showMatches(count = PAGE) {
+  // A cross may be pasted from a card, or typed with an x.
+  const wanted = folded(byId("search").value)
+    .split(/[\s×]+/)
+    .filter((word, place) => word && !(place && word === "x"));
+  const found = (specimen) => wanted.every((word) => wordsOf(specimen).includes(word));
+  list.matches = specimens.filter(FILTERS[byId("filter").value]).filter(found);
+  summarise();
+  byId("cards").replaceChildren();
+  showMore(count);
+}
+
+export function scrollToMatches() {
+  const top = byId("showing").getBoundingClientRect().top - byId("controls").offsetHeight - 16;
+  if (top < 0) scrollBy(0, top);
+}

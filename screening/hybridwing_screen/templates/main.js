@@ -1,0 +1,93 @@
+// Wires the page together, and keeps its place in the browser's history for Back and reload.
+
+import { canUndo, isLeft, onChange, reload, storage, undo } from "decisions";
+import { byId } from "dom";
+import { exportDecisions, exportList, importDecisions } from "exchange";
+import { list, scrollToMatches, showMatches, showMore } from "list";
+import { markChoice } from "parts";
+import { limits, model, specimens } from "specimens";
+import { fillFields, show, viewer } from "viewer";
+
+const all = (selector) => document.querySelectorAll(selector);
+const on = (id, type, listener) => byId(id).addEventListener(type, listener);
+const place = (open = null) => ({
+  threshold: limits.threshold,
+  filter: byId("filter").value,
+  search: byId("search").value,
+  open: open?.main.id,
+});
+
+function showProgress() {
+  const left = specimens.filter(isLeft).length;
+  for (const node of all(".left")) node.textContent = `${left} left to review`;
+  for (const button of all(".undo")) button.disabled = !canUndo();
+  for (const group of all(".choices")) markChoice(group);
+  byId("unsaved").hidden = storage.works;
+  fillFields();
+}
+
+function applyControls() {
+  showMatches();
+  showProgress();
+  scrollToMatches();
+}
+
+function restore() {
+  const { threshold = model.threshold, filter = "all", search = "", open } = history.state ?? {};
+  limits.threshold = threshold;
+  byId("threshold").value = threshold;
+  byId("filter").value = filter;
+  byId("search").value = search;
+  reload();
+  showMatches(Math.max(byId("cards").childElementCount, 36));
+  const specimen = specimens.find(({ main }) => main.id === open);
+  if (specimen) show(specimen);
+  else byId("viewer").close();
+}
+
+list.onOpen = (specimen) => {
+  history.pushState(place(specimen), "");
+  show(specimen);
+};
+viewer.onMove = (specimen) => history.replaceState(place(specimen), "");
+on("viewer", "close", () => history.state?.open && !byId("viewer").open && history.back());
+
+const remember = () => history.replaceState(place(), "");
+on("threshold", "input", (event) => {
+  limits.threshold = Number(event.target.value);
+  applyControls();
+});
+on("threshold", "change", remember);
+for (const id of ["filter", "search"]) {
+  on(id, "input", applyControls);
+  on(id, "input", remember);
+}
+on("more", "click", () => showMore());
+on("export-decisions", "click", exportDecisions);
+on("export-list", "click", exportList);
+on("import-decisions", "click", () => byId("import-file").click());
+on("import-file", "change", async ({ target }) => {
+  if (target.files.length) await importDecisions(target.files[0]);
+  target.value = "";
+  showMatches();
+});
+for (const button of all(".undo")) button.addEventListener("click", undo);
+
+addEventListener("keydown", (event) => {
+  const isUndo = event.key === "z" && (event.ctrlKey || event.metaKey);
+  if (isUndo && !(event.target instanceof HTMLInputElement)) undo();
+});
+addEventListener("popstate", restore);
+addEventListener("pageshow", (event) => event.persisted && restore());
+addEventListener("storage", (event) => event.newValue !== "" && event.oldValue !== "" && reload());
+addEventListener("beforeprint", () => showMore(specimens.length));
+addEventListener(
+  "beforeunload",
+  (event) => storage.works || storage.isExported || event.preventDefault(),
+);
+new IntersectionObserver(([entry]) => entry.isIntersecting && showMore(), {
+  rootMargin: "600px",
+}).observe(byId("more"));
+
+onChange(showProgress);
+restore();

@@ -1,0 +1,38 @@
+// The large photo: the original if that file is at hand, and otherwise the report's own copy.
+
+import { byId } from "dom";
+import { picturesOf } from "specimens";
+
+const LEAST_ZOOM = 2.5;
+let wanted = null;
+
+export function showPhoto(photo) {
+  const { original, sharp, photo: small } = picturesOf(photo);
+  byId("stage").classList.remove("zoomed");
+  byId("large").hidden = !small;
+  byId("large").src = sharp ?? small ?? "data:,";
+  byId("source").textContent = small ? `${photo.filename}: the report's copy` : "";
+  wanted = original;
+  if (!original) return;
+  const full = new Image();
+  full.onload = () => {
+    if (wanted !== original) return;
+    byId("large").src = original;
+    byId("source").textContent = `${photo.filename}: the original`;
+  };
+  full.src = original;
+}
+
+// `x` and `y` are the point to bring to the middle, as shares of the stage.
+export function toggleZoom(x = 0.5, y = 0.5) {
+  const stage = byId("stage");
+  stage.style.setProperty(
+    "--zoomed",
+    `${Math.max(byId("large").naturalWidth, LEAST_ZOOM * stage.clientWidth)}px`,
+  );
+  stage.classList.toggle("zoomed");
+  stage.scrollTo(
+    x * stage.scrollWidth - stage.clientWidth / 2,
+    y * stage.scrollHeight - stage.clientHeight / 2,
+  );
+}

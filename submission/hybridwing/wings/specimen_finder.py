@@ -1,0 +1,252 @@
+"""The finder of specimens as people photograph them: detached or pinned, large or small in the frame."""
+
+import math
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+from PIL import Image
+from safetensors.torch import load_file
+from scipy import ndimage
+from torch import Tensor
+
+from hybridwing.errors import PhotoError
+from hybridwing.photos import Photo
+from hybridwing.status import StatusKind
+from hybridwing.wings.finder import FinderSettings, Wing, WingFinder, departures, to_tensor
+from hybridwing.wings.geometry import WING_BASES, frame_from_base, whitening_frame
+from hybridwing.wings.pose import read_poses
+
+WEIGHTS = Path(__file__).with_name("specimen_finder.safetensors")
+MAPS = WING, CORE, FOREWINGS, HINDWINGS, THORAX = range(5)
+STRIDE = 32  # The segmenter's input is a multiple of this.
+Box = tuple[float, float, float, float]  # Left, top, right and bottom, as fractions of the photo.
+WHOLE: Box = (0, 0, 1, 1)
+
+
+@dataclass(frozen=True, kw_only=True)
+class SpecimenFinderSettings(FinderSettings):
+    """Adds the numbers for pinned specimens, and for looking closer."""
+
+    min_core_pixels: int = 30
+    poor_overlap: float = 0.68
+    full_overlap: float = 0.92
+    search_side: int = 192  # A picture is searched at this many pixels squared, in its own shape.
+    decode_side: int = 320
+    closer_looks: int = 2
+    min_zoom: float = 1.5  # A closer look must enlarge the wings this much to be worth its time.
+    margin: float = 0.12  # Around the wings in a closer look, as a share of their extent.
+    detached_wing_share: float = 0.045  # Of a closer look, so that a wing is not shown too large.
+    min_wing_pixels: float = 400.0  # With fewer in all, the search is repeated at twice the side.
+    min_speck_pixels: int = 6
+    min_speck_share: float = 0.12  # Of the largest shape.
+    thorax_level: float = 0.4
+    min_thorax_share: float = 0.004  # Of the wings' area.
+    second_thorax_share: float = 0.35  # Of the first's area.
+    pinned_core_erosion: int = 2
+    max_stray_share: float = 0.35  # Of wing pixels that belong to no wing of a pinned specimen.
+    spare_wing_quality: float = 0.5  # Two further wings this good are another specimen's.
+    # This share of the backdrop must be close to its main colour, or to that of its oddest part.
+    backdrop_quantile: float = 0.65
+    second_colour_share: float = 0.3
+    min_wing_length: float = 24.0  # In the photo's own pixels.
+    wing_bases: tuple[tuple[float, float], ...] = tuple(map(tuple, WING_BASES.tolist()))
+
+
+@dataclass(frozen=True)
+class Specimen:
+    """A butterfly's wings, with their masks and frames given within `picture`."""
+
+    picture: Image.Image
+    wings: list[Wing]
+    mount: str  # "detached" or "pinned"
+
+    @property
+    def wing_length(self) -> float:
+        """Roughly that of the longest wing, in the picture's pixels."""
+        size = np.array(self.picture.size)
+        return max(float(np.hypot(*(wing.frame[:, 0] * size))) for wing in self.wings)
+
+
+def _cut(picture: Image.Image, box: Box) -> Image.Image:
+    edges = np.multiply(box, picture.size * 2)
+    left, top = map(math.floor, edges[:2])
+    right, bottom = map(math.ceil, edges[2:])
+    return picture if box == WHOLE else picture.crop((left, top, right, bottom))
+
+
+def _centre(mask: np.ndarray) -> np.ndarray:
+    """In the coordinates of frames."""
+    return (np.argwhere(mask).mean(axis=0)[::-1] + 0.5) / mask.shape[::-1] * 2 - 1
+
+
+def _cross(first: np.ndarray, second: np.ndarray) -> float:
+    return float(first[0] * second[1] - first[1] * second[0])
+
+
+class SpecimenFinder(WingFinder):
+    """Its segmenter also marks a pinned specimen's thorax, and its wings where they overlap."""
+
+    settings: SpecimenFinderSettings
+
+    def __init__(self, settings: SpecimenFinderSettings) -> None:
+        super().__init__(settings, len(MAPS))
+
+    @classmethod
+    def load(cls) -> "SpecimenFinder":
+        """This release's finder."""
+        finder = cls(SpecimenFinderSettings())
+        finder.load_state_dict(load_file(WEIGHTS))
+        return finder.eval()
+
+    @torch.inference_mode()
+    def locate(self, photo: Photo) -> Specimen:
+        """The one specimen in a photo. Otherwise, PhotoError."""
+        settings, box = self.settings, WHOLE
+        picture = whole = photo.decode(settings.decode_side)
+        if min(whole.size) < settings.min_wing_length:
+            raise PhotoError(StatusKind.TOO_SMALL, f"{whole.width} x {whole.height} pixels")
+        pixels, maps = self._search(picture, settings.search_side)
+        if maps[WING].sum() < settings.min_wing_pixels:
+            pixels, maps = self._search(picture, 2 * settings.search_side)
+        for _ in range(settings.closer_looks):
+            if (closer := self._closer_box(maps, box)) is None:
+                break
+            box, picture = closer, _cut(whole, closer)
+            if photo.shrunk and min(picture.size) < settings.search_side:
+                whole = photo.decode(
+                    round(min(whole.size) * settings.search_side / min(picture.size))
+                )
+                picture = _cut(whole, box)
+            pixels, maps = self._search(picture, settings.search_side)
+
+        thoraxes = self._thoraxes(maps)
+        if len(thoraxes) == 1 and (turns := self._quarter_turns(maps)):
+            picture = picture.rotate(
+                90 * turns, expand=True
+            )  # The segmenter knows them best upright.
+            pixels, maps = self._search(picture, settings.search_side)
+            thoraxes = self._thoraxes(maps)
+        if self.backdrop_roughness(pixels, maps[WING][None]) > settings.max_roughness:
+            raise PhotoError(StatusKind.NO_WINGS, "the backdrop is not plain")
+        if len(thoraxes) > 1:
+            raise PhotoError(StatusKind.SEVERAL_SPECIMENS, "photograph one at a time")
+        if thoraxes:
+            specimen = Specimen(picture, self._pinned(pixels, maps, thoraxes[0]), "pinned")
+        else:
+            specimen = Specimen(picture, self._detached(pixels, maps), "detached")
+        if not photo.shrunk and specimen.wing_length < settings.min_wing_length:
+            raise PhotoError(
+                StatusKind.TOO_SMALL, f"a wing is {specimen.wing_length:.0f} pixels long"
+            )
+        return specimen
+
+    def colour_spread(self, colours: np.ndarray) -> float:
+        """The edge of a card or of a pasted photo may run past the wings, so two colours are plain."""
+        first = departures(colours, colours)
+        furthest = first >= np.quantile(first, 1 - self.settings.second_colour_share)
+        second = departures(colours, colours[:, furthest])
+        return float(np.quantile(np.minimum(first, second), self.settings.backdrop_quantile))
+
+    def _quarter_turns(self, maps: np.ndarray) -> int:
+        """How many, anticlockwise, would bring a pinned specimen's head to the top."""
+        fore, hind = (np.minimum(maps[kind], maps[WING]) > 0.5 for kind in (FOREWINGS, HINDWINGS))
+        if not (fore.any() and hind.any()):
+            return 0
+        down, right = np.argwhere(fore).mean(axis=0) - np.argwhere(hind).mean(axis=0)
+        return round(math.atan2(right, -down) / (math.pi / 2)) % 4
+
+    def _search(self, picture: Image.Image, side: int) -> tuple[Tensor, np.ndarray]:
+        stretch = float(np.clip(math.sqrt(picture.width / picture.height), 1 / 3, 3))
+        width, height = (STRIDE * round(side * scale / STRIDE) for scale in (stretch, 1 / stretch))
+        pixels = to_tensor(picture.resize((width, height), Image.Resampling.BICUBIC))
+        return pixels, self.segment(pixels)
+
+    def _specks(self, wing: np.ndarray) -> np.ndarray:
+        """The shapes that may be wings, numbered, less those that are far smaller than the rest."""
+        shapes, _ = ndimage.label(wing > 0.5)
+        sizes = np.bincount(shapes.ravel())
+        sizes[0] = 0
+        least = max(self.settings.min_speck_pixels, self.settings.min_speck_share * sizes.max())
+        return shapes * (sizes >= least)[shapes]
+
+    def _closer_box(self, maps: np.ndarray, box: Box) -> Box | None:
+        """The part of the photo to search next; None if the wings fill enough of this one."""
+        settings, shapes = self.settings, self._specks(maps[WING])
+        if not shapes.any():
+            raise PhotoError(StatusKind.NO_WINGS)
+        size, points = np.array(shapes.shape[::-1]), np.argwhere(shapes)[:, ::-1]
+        low, high = points.min(axis=0), points.max(axis=0) + 1
+        extent = high - low + 2 * settings.margin * (high - low).max()
+        if not self._thoraxes(maps):
+            wanted_area = np.bincount(shapes.ravel())[1:].max() / settings.detached_wing_share
+            extent = np.maximum(extent, math.sqrt(wanted_area))
+        share = np.minimum(extent / size, 1)
+        if share.prod() * settings.min_zoom**2 > 1:
+            return None
+        corner = np.clip((low + high) / 2 / size - share / 2, 0, 1 - share)
+        origin, span = np.array(box[:2]), np.subtract(box[2:], box[:2])
+        left, top, right, bottom = np.r_[origin + corner * span, origin + (corner + share) * span]
+        return left, top, min(right, 1), min(bottom, 1)
+
+    def _thoraxes(self, maps: np.ndarray) -> list[np.ndarray]:
+        """The mask of each body that has wings on it."""
+        shapes, _ = ndimage.label(maps[THORAX] > self.settings.thorax_level)
+        sizes = np.bincount(shapes.ravel())
+        sizes[0] = 0
+        least = max(
+            self.settings.min_thorax_share * maps[WING].sum(),
+            self.settings.second_thorax_share * sizes.max(),
+            1,
+        )
+        return [shapes == number for number in np.flatnonzero(sizes >= least)]
+
+    def _pinned(self, pixels: Tensor, maps: np.ndarray, thorax: np.ndarray) -> list[Wing]:
+        """The body says where each wing's base is, so these wings need no poser."""
+        settings, base, by_kind = self.settings, _centre(thorax), []
+        for wings in maps[FOREWINGS], maps[HINDWINGS]:
+            wings = np.minimum(wings, maps[WING])
+            core = ndimage.binary_erosion(wings > 0.5, iterations=settings.pinned_core_erosion)
+            masks = self.separate(wings, core)[:2]
+            areas = masks.sum(axis=(1, 2))
+            by_kind.append(masks[areas >= settings.min_area_inside * areas.max()])
+        masks = np.concatenate(by_kind)
+        if masks.max(axis=0).sum() < (1 - settings.max_stray_share) * maps[WING].sum():
+            raise PhotoError(StatusKind.SEVERAL_SPECIMENS, "photograph one at a time")
+
+        spokes = [[_centre(mask > 0.5) - base for mask in masks] for masks in by_kind]
+        frames, poses = [], []
+        for kind, of_kind in enumerate(by_kind):
+            for mask, spoke in zip(of_kind, spokes[kind], strict=True):
+                neighbour = min(spokes[1 - kind], key=lambda other: np.hypot(*(other - spoke)))
+                fore, hind = (neighbour, spoke) if kind else (spoke, neighbour)
+                right = _cross(fore, hind) > 0
+                frame = whitening_frame(mask, settings.plate_reach)
+                frames.append(frame_from_base(frame, base, settings.wing_bases[kind], right))
+                poses.append(2 * kind + right)
+        return self.grade(pixels, masks, np.stack(frames), np.array(poses))
+
+    def _detached(self, pixels: Tensor, maps: np.ndarray) -> list[Wing]:
+        settings = self.settings
+        masks = self.separate(maps[WING], (maps[CORE] > 0.5) & (maps[WING] > 0.5))
+        chances, frames = read_poses(self.poser, pixels, masks, settings.plate_reach)
+        shapes, poses = self.assign_poses(chances, masks)
+        spare = np.setdiff1d(self.plausible_wings(chances, masks), shapes)
+        if self._count_good(pixels, masks[spare], chances[spare], frames[spare]) >= 2:
+            raise PhotoError(StatusKind.SEVERAL_SPECIMENS, "photograph one at a time")
+        if len(set(poses // 2)) == 2:
+            return self.grade(pixels, masks[shapes], frames[shapes, poses], poses)
+        if self._count_good(pixels, masks[shapes], chances[shapes], frames[shapes]):
+            raise PhotoError(StatusKind.LONE_WING, "it takes a forewing and a hindwing")
+        raise PhotoError(StatusKind.NO_WINGS, "nothing has the outline of a single wing")
+
+    def _count_good(
+        self, pixels: Tensor, masks: np.ndarray, chances: np.ndarray, frames: np.ndarray
+    ) -> int:
+        """How many of these shapes have a wing's outline."""
+        if not len(masks):
+            return 0
+        poses = chances[:, :4].argmax(axis=1)
+        quality = self.outline_quality(pixels, masks, frames[range(len(masks)), poses], poses // 2)
+        return int((quality >= self.settings.spare_wing_quality).sum())

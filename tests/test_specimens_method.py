@@ -1,0 +1,206 @@
+import json
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+import hybridwing_api as api
+import hybridwing_samples as samples
+from helpers import SHARED, cli, needs_shared, read_rows
+from hybridwing import Detector, StatusKind
+from hybridwing.errors import HybridwingError
+from hybridwing.saved import BUILT_IN
+from hybridwing.views import Batch
+from hybridwing_samples.draw import pattern_of
+from hybridwing_samples.wings import draw_specimen
+from hybridwing_train.augment import Augmentation
+from hybridwing_train.crossval.folds import name_folds
+from hybridwing_train.labels import Label
+from hybridwing_train.patterns import make_atlas
+from hybridwing_train.specimen_batches import SpecimenBatches
+from hybridwing_train.specimen_calibration import setting_offsets, subspecies_offsets
+from tiny import TINY_TIMM
+
+SMALL = [
+    *TINY_TIMM,
+    "size=48",
+    "stage=2",
+    "freeze_first=0",
+    "members=2",
+    "batch_size=24",
+    "epochs=30",
+]
+
+
+@pytest.fixture(scope="module")
+def built_in():
+    return Detector.load()
+
+
+@pytest.fixture(scope="module")
+def validated(tmp_path_factory):
+    """Two collections: one with folds and hybrids of unknown parents, the other with `a x b`."""
+    folder = tmp_path_factory.mktemp("crossval")
+    rows = enumerate(read_rows(samples.TRAIN_TABLE))
+    lines = [
+        f"{row['filename']},{row['hybrid_stat']},{row['subspecies']},{'ab'[n % 2]}"
+        for n, row in rows
+    ]
+    (folder / "drawer.csv").write_text("\n".join(["filename,hybrid_stat,subspecies,fold", *lines]))
+    arguments = (
+        [folder / "drawer.csv", samples.REFERENCE],
+        [samples.TRAIN, samples.VAL],
+        folder / "out",
+    )
+    return arguments, api.crossval(*arguments, settings=SMALL)
+
+
+def test_crossval_finds_the_drawn_hybrids_out_of_fold(validated):
+    (*_, out), result = validated
+    rows = read_rows(out / "predictions.csv")
+    assert [row["fold"] for row in rows[:48]] == list("ab" * 24) and len(rows) == 81
+    drawer = result["by_collection_and_view"]["drawer, dorsal"]
+    assert drawer["roc_auc"]["value"] > 0.8 and drawer["named"]["value"] > 0.7
+    assert drawer["pure_flagged"]["count"] == sum(row["flagged"] == "true" for row in rows[:40])
+    assert (
+        "? x ?" in result["by_subspecies"]
+        and "drawer, dorsal" in (out / "crossval.html").read_text()
+    )
+    for number, fold in enumerate("ab"):
+        kept = json.loads((out / f"fold-{number}/model/model.json").read_text())["settings"][
+            "references"
+        ]
+        assert kept == sum(row["fold"] != fold for row in rows)
+
+
+def test_crossval_carries_on_and_refuses_another_recipe(validated):
+    arguments, result = validated
+    weights = arguments[2] / "fold-0/model/weights.safetensors"
+    written = weights.stat().st_mtime_ns
+    (arguments[2] / "fold-1/verdicts.json").unlink()
+    assert (
+        api.crossval(*arguments, settings=SMALL) == result and weights.stat().st_mtime_ns == written
+    )
+    with pytest.raises(HybridwingError, match="epochs was 30"):
+        api.crossval(*arguments, settings=[*SMALL, "epochs=31"])
+
+
+@given(st.integers(0, 999))
+def test_a_specimen_is_in_one_fold(seed):
+    specimens = np.random.default_rng(seed).integers(0, 40, 90)
+    labels = [
+        Label(f"{row}", False, (f"kind {n % 3}",), specimen=f"s{n}")
+        for row, n in enumerate(specimens)
+    ]
+    folds = name_folds(labels, [f"photo {row}" for row in range(90)], seed)
+    assert (
+        len(set(zip(specimens, folds, strict=True))) == len(set(specimens)) and len(set(folds)) == 5
+    )
+
+
+def test_a_table_that_splits_a_specimen_is_refused():
+    labels = [Label(f"{fold}.jpg", False, ("a",), specimen="one", fold=fold) for fold in "01"]
+    with pytest.raises(HybridwingError, match="0.jpg and 1.jpg show one specimen"):
+        name_folds(labels, ["x", "y"], 0)
+
+
+def test_one_pattern_in_two_cameras_colours_is_a_look_alike(built_in):
+    random, labels, rendered = np.random.default_rng(0), [], []
+    for name, pattern in (("orange", "hydara"), ("crimson", "hydara"), ("rayed", "lativitta")):
+        for _ in range(6):
+            sample = built_in.trace(
+                draw_specimen(pattern_of(pattern), random, (185, 185, 185))
+            ).sample
+            if name == "crimson":
+                sample.pixels[..., :3] = sample.pixels[..., :3] * np.array([0.8, 0.45, 0.7])
+            labels.append(Label("", False, (name,)))
+            rendered.append(sample)
+    atlas = make_atlas(
+        lambda rows: Batch.of([rendered[row] for row in rows]),
+        labels,
+        np.arange(18),
+        ["crimson", "orange", "rayed"],
+    )
+    assert [atlas.look_alikes(name) for name in ("orange", "rayed")] == [["crimson"], []]
+
+
+def test_members_never_see_their_fold_and_only_an_unknown_pairing_is_a_cross():
+    """Subspecies 0 and 1 share a hindwing, and 2 is like neither. A plate's level is its row."""
+    rows = np.arange(12)
+    pixels = np.broadcast_to(rows[:, None, None, None, None], (12, 2, 4, 4, 4))
+    store = SimpleNamespace(
+        read=lambda some: Batch(pixels[some].copy(), np.ones((len(some), 2, 2)), None)
+    )
+    gaps = 9.0 * np.array([1 - np.eye(3), [[0, 0, 1], [0, 0, 1], [1, 1, 0]]])
+    no, chances = np.zeros(12, bool), np.array([rows >= 6, rows < 6], float)
+    batches = SpecimenBatches(
+        store,
+        rows,
+        np.eye(3)[rows % 3],
+        no,
+        no,
+        chances,
+        gaps,
+        1,
+        0,
+        0,
+        Augmentation(),
+        torch.device("cpu"),
+    )
+    plates, targets = batches.read(np.tile(rows, 8), np.random.default_rng(0))
+    fore, hind = plates[:, 0, 0, 0], plates[:, -1, 0, 0]
+    assert min(*fore[:48], *hind[:48]) >= 6 > max(*fore[48:], *hind[48:])
+    assert (
+        np.array_equal(targets[:, -2] == 1, (fore % 3 == 2) != (hind % 3 == 2))
+        and targets[:, -2].any()
+    )
+
+
+def test_offsets_even_out_the_false_alarms():
+    random = np.random.default_rng(0)
+    pinned, ventral = random.random((2, 4000)) < [[0.3], [0.2]]
+    evidence = random.normal(3 * pinned + ventral)
+    passed = (
+        evidence
+        > setting_offsets(evidence, pinned, ventral)[pinned.astype(int), ventral.astype(int)]
+    )
+    assert [passed[own].mean() for own in (pinned, ~pinned, ventral)] == pytest.approx(
+        [0.05] * 3, abs=0.005
+    )
+    named = (np.arange(4000) < 200).astype(int)
+    evidence = random.normal(2 * named - 1.65)
+    offsets = subspecies_offsets(evidence, named, 2)
+    assert offsets[0] == 0 and (evidence > offsets[named])[:200].mean() < 0.15
+
+
+def test_the_default_model_is_small_knows_both_species_and_is_no_lawful_entry(tmp_path, built_in):
+    assert sum(path.stat().st_size for path in BUILT_IN["collections"].iterdir()) < 25e6
+    assert set(built_in.model.atlas.species.values()) == {"erato", "melpomene"}
+    assert "malleti" in built_in.model.atlas.look_alikes("lativitta")
+    assert "not a lawful entry" in cli("pack", "collections", "--out", tmp_path / "s.zip").stderr
+
+
+@needs_shared
+def test_the_default_model_reads_a_third_collection(built_in):
+    def verdict(name):
+        return built_in.predict(SHARED / f"data/relatives/Heliconius_{name}.webp")
+
+    phyllis, stranger = verdict("erato_phyllis"), verdict("charithonia_charithonia")
+    assert (phyllis.status, phyllis.flagged, phyllis.view, phyllis.mount) == (
+        "ok",
+        False,
+        "dorsal",
+        "pinned",
+    )
+    assert phyllis.subspecies in ("phyllis", *built_in.model.atlas.look_alikes("phyllis"))
+    assert (stranger.status.kind, stranger.score, stranger.flagged) == (
+        StatusKind.UNFAMILIAR,
+        None,
+        False,
+    )
+    assert not any(
+        v.score for v in built_in.screen(sorted((SHARED / "data/species").glob("*/*"))[::40])
+    )

@@ -1,0 +1,1 @@
+"""Cross-validation: figures from photos that each model did not learn from."""

@@ -1,0 +1,69 @@
+"""`crossval`: out-of-fold predictions, their figures, and a page."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from hybridwing.detector import COLUMNS as VERDICT_COLUMNS
+from hybridwing_io.outputs import claim_folder
+from hybridwing_io.pages import load_template, to_json
+from hybridwing_io.spreadsheets import write_csv
+from hybridwing_io.tables import name_some
+from hybridwing_train.crossval.figures import TITLES, measure, measure_by
+from hybridwing_train.crossval.folds import Plan
+from hybridwing_train.recipe import Recipe
+from hybridwing_train.run import RunOptions
+from hybridwing_train.store import clear_cache
+from hybridwing_train.training_set import Source, list_photos
+
+OUTPUTS = ("predictions.csv", "crossval.html", "crossval.json")
+LABEL_COLUMNS = ("collection", "fold", "hybrid_stat", "label", "label_view")
+
+
+def crossval(
+    sources: Sequence[Source], out: Path, recipe: Recipe, options: RunOptions
+) -> dict[str, Any]:
+    """Write OUTPUTS and a run for each fold, and return the content of crossval.json."""
+    listing = list_photos(sources)
+    inputs = [*(table for table, _ in sources), *listing.paths]
+    with claim_folder(out, OUTPUTS, inputs, options.force) as outputs:
+        plan = Plan.make(sources, listing, out, recipe, options)
+        verdicts = {
+            row: verdict
+            for number in range(len(plan.names))
+            for row, verdict in plan.run_fold(number).items()
+        }
+        cases = [(label, verdicts[row]) for row, label in enumerate(listing.labels)]
+        rows = (
+            [
+                label.filename,
+                *(verdict[column] for column in VERDICT_COLUMNS),
+                label.collection,
+                fold,
+            ]
+            + ["hybrid" if label.hybrid else "non-hybrid", label.name, label.view]
+            for (label, verdict), fold in zip(cases, plan.folds.tolist(), strict=True)
+        )
+        write_csv(outputs["predictions.csv"], ["filename", *VERDICT_COLUMNS, *LABEL_COLUMNS], rows)
+        missing = listing.missing
+        result = {
+            "folds": len(plan.names),
+            "overall": measure(cases),
+            "by_collection_and_view": measure_by(
+                cases, lambda label: f"{label.collection}, {label.view}"
+            ),
+            "by_collection": measure_by(cases, lambda label: label.collection),
+            "by_view": measure_by(cases, lambda label: label.view),
+            "by_subspecies": measure_by(cases, lambda label: label.name),
+            "notes": [f"{len(missing)} photos are missing: {name_some(missing)}."]
+            if missing
+            else [],
+        }
+        page = load_template(Path(__file__).with_name("crossval.html")).render(
+            result, titles=TITLES
+        )
+        outputs["crossval.html"].write_text(page)
+        outputs["crossval.json"].write_text(to_json(result))
+        if recipe.cache == "run":
+            clear_cache(out / "cache")
+    return result
