@@ -48,6 +48,8 @@ def use(requirement: object, folder: Path) -> None:
             "--set",
             "epochs=1",
         ],
+        ["init", "entry"],
+        ["bundle", samples / "val", samples / "ref_val.csv", "--out", "competition.zip"],
         ["pack", "--out", "built-in.zip"],
         ["check", "built-in.zip"],
         ["evaluate", "built-in.zip", samples / "val", samples / "ref_val.csv", "--out", "scores"],

@@ -12,12 +12,14 @@ import shutil
 import subprocess
 import sys
 import tempfile
-import zipfile
 from pathlib import Path
+
+import yaml
 
 import hybridwing_samples as samples
 from hybridwing_ingest.platform_facts import VERSIONS
 from hybridwing_ingest.program import list_files, run_submission
+from hybridwing_pack.bundle import bundle
 from hybridwing_pack.pack import pack
 from hybridwing_score.metrics import LEADERBOARD
 
@@ -47,29 +49,33 @@ def find_python() -> str:
     sys.exit("The twin needs Python 3.10: install it, or set PLATFORM_PYTHON.")
 
 
-def run_program(name: str, places: dict[str, Path], environment: dict[str, str]) -> None:
-    """Run a copy of ingestion/ or scoring/ by the command in its metadata.yaml."""
-    program = shutil.copytree(ROOT / name, places["$output"].with_name(f"{name}-program"))
-    lines = (program / "metadata.yaml").read_text().splitlines()
-    command = next(line for line in lines if line.startswith("command:")).removeprefix("command:")
+def run_program(program: Path, places: dict[str, Path], environment: dict[str, str]) -> None:
+    """Run a bundle's ingestion or scoring program by the command in its metadata.yaml."""
+    command = yaml.safe_load((program / "metadata.yaml").read_text())["command"]
     for variable, path in (places | {"$ingestion_program": program, "$program": program}).items():
         command = command.replace(variable, shlex.quote(str(path)))
     subprocess.run(shlex.split(command), cwd=program, env=environment, check=True)
 
 
-def largest_difference(submission: Path, work: Path, environment: dict[str, str]) -> float:
-    with zipfile.ZipFile(submission) as archive:
-        archive.extractall(work / "submission")
+def largest_difference(
+    submission: Path, competition: Path, work: Path, environment: dict[str, str]
+) -> float:
+    """Take a zip through an unpacked bundle, finding each part by its competition.yaml."""
+    description = yaml.safe_load((competition / "competition.yaml").read_text())
+    task = {part: competition / str(path) for part, path in description["tasks"][0].items()}
+    shutil.unpack_archive(submission, work / "submission")
     places = {
-        "$input": samples.VAL,
+        "$input": task["input_data"],
         "$output": work / "res",
         "$submission_program": work / "submission",
     }
-    run_program("ingestion", places, environment)
-    (work / "ref").mkdir()
-    shutil.copy(samples.REFERENCE, work / "ref")
-    run_program("scoring", {"$input": work, "$output": work / "scores"}, environment)
-    assert list(json.loads((work / "scores/scores.json").read_text())) == list(LEADERBOARD)
+    run_program(task["ingestion_program"], places, environment)
+    shutil.copytree(task["reference_data"], work / "ref")
+    run_program(task["scoring_program"], {"$input": work, "$output": work / "scores"}, environment)
+    columns = {column["key"] for column in description["leaderboards"][0]["columns"]}
+    assert (
+        json.loads((work / "scores/scores.json").read_text()).keys() == columns == set(LEADERBOARD)
+    )
 
     there = dict(
         line.rsplit(",", 1) for line in (work / "res/predictions.txt").read_text().splitlines()
@@ -88,11 +94,19 @@ def main(scratch: Path) -> None:
     environment |= {"HF_HUB_OFFLINE": "1", "HF_HOME": str(scratch / "empty-hub")}
 
     # The order puts the fewest requirements first, so that no zip leans on an earlier one's.
+    shutil.unpack_archive(
+        bundle(samples.VAL, samples.REFERENCE, scratch / "bundle.zip"), scratch / "bundle"
+    )
+    sources = {
+        "starting-kit": scratch / "bundle/starting_kit",
+        "challenge": "challenge",
+        "collections": "collections",
+    }
     differences = {}
-    for name in ("built-in", *FAMILIES):
+    for name in (*sources, *FAMILIES):
         work = scratch / name
-        pack(None if name == "built-in" else train_tiny(name, work), work / "submission.zip")
-        differences[name] = largest_difference(work / "submission.zip", work, environment)
+        submission = pack(sources.get(name) or train_tiny(name, work), work / "submission.zip")
+        differences[name] = largest_difference(submission, scratch / "bundle", work, environment)
     installed = (
         subprocess.run([*pip, "freeze"], capture_output=True, text=True, check=True)
         .stdout.lower()

@@ -14,7 +14,7 @@ def test_the_notebook_example_in_the_docs_runs(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = {}
     exec(example, names)
-    assert names["faults"] == [] and names["result"]["photos"] == 33
+    assert names["findings"].faults == [] and names["result"]["photos"] == 33
 
 
 def test_embeddings_put_like_wings_together(tmp_path, detector):

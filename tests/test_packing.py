@@ -25,7 +25,7 @@ def test_each_family_scores_the_same_from_its_zip(tmp_path, family):
     assert run_submission(tmp_path / "s.zip", PHOTOS) == pytest.approx(expected, abs=1e-4)
 
 
-def test_the_built_in_zip_is_reproducible_small_and_sound(tmp_path):
+def test_the_built_in_zip_is_reproducible_small_and_sound(tmp_path, caplog):
     pack(None, tmp_path / "a.zip")
     pack(
         shutil.copytree(BUILT_IN["challenge"], tmp_path / "copy", copy_function=shutil.copy),
@@ -37,7 +37,8 @@ def test_the_built_in_zip_is_reproducible_small_and_sound(tmp_path):
         assert (
             archive.read("requirements.txt") == (ROOT / "submission/requirements.txt").read_bytes()
         )
-    assert check(tmp_path / "a.zip") == []
+    assert check(tmp_path / "a.zip").faults == []
+    assert "lawful" not in caplog.text
 
 
 def test_a_kill_or_a_full_disk_leaves_a_whole_zip(tmp_path):

@@ -16,13 +16,17 @@ if TYPE_CHECKING:
     from hybridwing_api.training import train_species as train_species
     from hybridwing_audit.audit import audit as audit
     from hybridwing_download.download import download as download
+    from hybridwing_pack.bundle import bundle as bundle
     from hybridwing_pack.check import check as check
     from hybridwing_pack.pack import pack as pack
+    from hybridwing_pack.starting import init as init
     from hybridwing_screen.predict import predict as predict
     from hybridwing_screen.species_predict import predict_species as predict_species
 
 _MODULES = {
     "audit": "hybridwing_audit.audit",
+    "bundle": "hybridwing_pack.bundle",
+    "init": "hybridwing_pack.starting",
     "check": "hybridwing_pack.check",
     "demo": "hybridwing_api.demonstration",
     "download": "hybridwing_download.download",

@@ -58,22 +58,57 @@ def download(
 def pack(
     out: OutZip,
     model: Annotated[
-        str | None, Argument(help="A run or saved model; the built-in challenge model if omitted.")
+        str | None,
+        Argument(help="A run, a saved model or a folder with a model.py; `challenge` if omitted."),
     ] = None,
     force: Force = False,
 ) -> None:
-    """Zip a model for Codabench."""
+    """Zip a model, or a folder with a model.py, for Codabench."""
     print(f"Wrote {out} ({api.pack(model, out, force=force).stat().st_size / 1e6:.1f} MB)")
 
 
 @app.command()
 def check(submission: Submission) -> None:
     """Find what the platform would trip over. This runs the submission's code."""
-    if faults := api.check(submission):
+    findings = api.check(submission)
+    for warning in findings.warnings:
+        print(f"Warning: {warning}.")
+    if findings.faults:
         raise SubmissionError(
-            "\n  ".join([f"{submission} is not ready for the platform:", *faults])
+            "\n  ".join(
+                [
+                    f"{submission} is not ready for the platform:",
+                    *findings.faults,
+                    *findings.unchecked,
+                ]
+            )
         )
-    print(f"{submission} is ready for the platform.")
+    if findings.unchecked:
+        heading = f"{submission} could not be checked. The cause may be this machine, not the zip:"
+        raise SubmissionError("\n  ".join([heading, *findings.unchecked]))
+    print(
+        f"{submission} is ready for the platform. On this machine the final test would take {findings.seconds:,.0f} s."
+    )
+
+
+@app.command()
+def init(
+    folder: Annotated[Path, Argument(help="The folder to write to.")], force: Force = False
+) -> None:
+    """Write a small working submission to edit."""
+    print(f"Edit {api.init(folder, force=force) / 'model.py'}, then pack the folder.")
+
+
+@app.command()
+def bundle(
+    images: Images,
+    reference: Reference,
+    out: OutZip,
+    title: Annotated[str, Option(help="The competition's name.")] = "Butterfly hybrid detection",
+    force: Force = False,
+) -> None:
+    """Write a Codabench competition, to host your own."""
+    print(f"Wrote {api.bundle(images, reference, out, title=title, force=force)}")
 
 
 @app.command()

@@ -2,7 +2,9 @@
 
 PYTHON = (3, 10)
 TIME_LIMIT = 600  # Seconds for a whole run, pip included.
-FINAL_PHOTOS = 2350
+FINAL_PHOTOS, PHOTO_SIZE = 2350, (5184, 3456)
+# Codabench's default image has Python 3.7, on which our programs do not start.
+DOCKER_IMAGE = "ghcr.io/a3d3-institute/hdr-image:latest"
 DECIMALS = 4  # Each score is rounded to this many.
 # What requirements.txt may name, spelled as it must be.
 WHITELIST = [

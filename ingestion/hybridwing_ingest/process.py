@@ -9,23 +9,15 @@ import sys
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from hybridwing_ingest import platform_facts
 from hybridwing_ingest.submission import SubmissionError
 
-
-class MissingModuleError(SubmissionError):
-    """The submission imports something that is not there."""
-
-    def __init__(self, module: str) -> None:
-        super().__init__(
-            f"the submission imports {module}, which is not installed here; install it, "
-            "or pass --install to install the submission's requirements.txt"
-        )
-        self.module = module
+Outcome = dict[str, Any]  # What runner.py reports.
 
 
-def _run(job: Path, seconds: float | None) -> int:
+def _run(job: Path, stop_at_limit: bool) -> int:
     command = [sys.executable, "-B", str(Path(__file__).with_name("runner.py")), str(job)]
     # As on the platform, the working folder is not the submission's. The runner watches the pipe,
     # which closes however this process ends.
@@ -34,9 +26,11 @@ def _run(job: Path, seconds: float | None) -> int:
     ) as process:
         try:
             with contextlib.suppress(subprocess.TimeoutExpired):
-                return process.wait(seconds or platform_facts.TIME_LIMIT)
-            if seconds:
-                raise SubmissionError(f"the submission was still running after {seconds:g} s")
+                return process.wait(platform_facts.TIME_LIMIT)
+            if stop_at_limit:
+                raise SubmissionError(
+                    f"the submission was still running after {platform_facts.TIME_LIMIT} s"
+                )
             print(
                 f"This run has passed {platform_facts.TIME_LIMIT} s, at which the platform would stop it.",
                 file=sys.stderr,
@@ -48,30 +42,32 @@ def _run(job: Path, seconds: float | None) -> int:
                 os.killpg(process.pid, signal.SIGKILL)
 
 
-def run_model(
-    folder: Path,
-    photos: Sequence[Path],
-    *,
-    allowed_imports: list[str] | None = None,
-    seconds: float | None = None,
-) -> dict[str, float]:
-    """Scores by file name, rounded as on the platform. With `seconds`, a longer run is stopped."""
+def run_job(folder: Path, photos: Sequence[Path], trial: dict[str, Any] | None = None) -> Outcome:
+    """Run the submission. `trial` holds the settings of watcher.py, for a run under its watch."""
     with tempfile.TemporaryDirectory(prefix="ingestion-") as scratch:
-        job, outcome_file = Path(scratch, "job.json"), Path(scratch, "outcome.json")
+        job, outcome = Path(scratch, "job.json"), Path(scratch, "outcome.json")
         settings = {
             "submission": str(folder),
-            "allowed_imports": allowed_imports,
+            "trial": trial,
             "decimals": platform_facts.DECIMALS,
-            "outcome": str(outcome_file),
+            "outcome": str(outcome),
             "photos": [str(photo.absolute()) for photo in photos],
         }
         job.write_text(json.dumps(settings))
-        code = _run(job, seconds)
-        if not outcome_file.exists():
+        code = _run(job, stop_at_limit=trial is not None)
+        if not outcome.exists():
             raise SubmissionError(f"the submission ended its process early, with exit code {code}")
-        outcome = json.loads(outcome_file.read_text())
+        return json.loads(outcome.read_text())
+
+
+def run_model(folder: Path, photos: Sequence[Path]) -> dict[str, float]:
+    """Scores by file name, rounded as on the platform."""
+    outcome = run_job(folder, photos)
     if outcome.get("missing_module"):
-        raise MissingModuleError(outcome["missing_module"])
+        raise SubmissionError(
+            f"the submission imports {outcome['missing_module']}, which is not installed here; "
+            "install it, or pass --install to install the submission's requirements.txt"
+        )
     if "error" in outcome:
         raise SubmissionError(f"the submission failed in {outcome['stage']}: {outcome['error']}")
     return dict(outcome["scores"])

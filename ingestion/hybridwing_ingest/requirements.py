@@ -23,19 +23,17 @@ def read_requirements(folder: Path) -> list[str]:
     path = folder / "requirements.txt"
     if not path.is_file():
         return []
-    return [
-        line.strip() for line in path.read_text(encoding="utf-8", errors="replace").splitlines()
-    ]
+    return path.read_text(encoding="utf-8", errors="replace").splitlines()
 
 
 def _fault(line: str) -> str | None:
-    name = re.split(r"[^\w.-]", line)[0]
-    if not line or line.startswith("#"):
+    name = re.split(r"[^\w.-]", line.strip())[0]
+    if not line.strip() or line.lstrip().startswith("#"):
         return "blank lines and comments abort the run; delete it"
     if not line.isascii():
         return "it holds a byte-order mark or other hidden characters; save the file as plain ASCII"
-    if not re.fullmatch(r"[\w.-]+(==\w[\w.+*]*)?", line):
-        return f"write only `{name}` or `{name}==VERSION`"
+    if not re.fullmatch(r"[\w.-]+(==\d+(\.\d+)*([a-z.+]+\d+)*\s*)?", line):
+        return f"write only `{name}` or `{name}==VERSION`, with an exact version and no spaces"
     if name == "pytorch":
         return "it is whitelisted, but pip cannot install it; write torch"
     if name in WHITELIST:

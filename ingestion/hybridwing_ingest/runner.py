@@ -3,14 +3,15 @@
 It imports nothing of this project, so the submission meets only what the platform would give it.
 """
 
-import builtins
 import json
 import math
 import numbers
 import os
+import runpy
 import signal
 import sys
 import threading
+import time
 import traceback
 from pathlib import Path
 from typing import Any
@@ -18,29 +19,14 @@ from typing import Any
 from PIL import Image
 
 
-def restrict_imports(submission: str, allowed: list[str]) -> None:
-    """Hide from the submission's own code every package that the platform would not have."""
-    real_import = builtins.__import__
-
-    def guarded(
-        name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0
-    ) -> Any:
-        importer = (globals or {}).get("__file__") or ""
-        package = name.partition(".")[0]
-        if level == 0 and importer.startswith(submission) and package not in allowed:
-            raise ModuleNotFoundError(f"No module named {package!r}", name=package)
-        return real_import(name, globals, locals, fromlist, level)
-
-    builtins.__import__ = guarded
-
-
 def run(job: dict[str, Any], outcome: dict[str, Any]) -> None:
+    """Call the submission as the platform does, keeping `outcome` up to date."""
     sys.path.append(job["submission"])
-    if job["allowed_imports"] is not None:
-        restrict_imports(job["submission"], job["allowed_imports"])
+    began = time.monotonic()
     model = __import__("model").Model()
     outcome["stage"] = "load()"
     model.load()
+    outcome["load_seconds"] = time.monotonic() - began
     if hasattr(model, "device"):
         print(f"Running on {model.device}", file=sys.stderr)
 
@@ -52,8 +38,10 @@ def run(job: dict[str, Any], outcome: dict[str, Any]) -> None:
             print(f"Skipped {name}: {error}", file=sys.stderr)
             continue
         outcome["stage"] = f"predict() on {name}"
+        began = time.monotonic()
         with image:
             score = model.predict(image)
+        outcome["seconds"].append(time.monotonic() - began)
         if not isinstance(score, numbers.Real) or not math.isfinite(score):
             raise TypeError(f"it returned {score!r:.60}, not a finite number; return float(score)")
         outcome["scores"].append([name, float(round(score, job["decimals"]))])
@@ -76,23 +64,39 @@ def end_with_parent() -> None:
 
 
 def main() -> None:
+    """Run the job, and write its outcome."""
     end_with_parent()
     job = json.loads(Path(sys.argv[1]).read_text())
     # This script's neighbours must not shadow the submission's modules.
     sys.path[:] = [
         entry for entry in sys.path if Path(entry).resolve() != Path(__file__).resolve().parent
     ]
-    outcome: dict[str, Any] = {"stage": "importing model.py and calling Model()", "scores": []}
+    outcome: dict[str, Any] = {"stage": "importing model.py and calling Model()"}
+    outcome |= {"scores": [], "seconds": [], "opened": [], "used_network": False}
+
+    def finish() -> None:
+        Path(job["outcome"]).write_text(json.dumps(outcome))
+        sys.stdout.flush()
+        sys.stderr.flush()
+        os._exit(0)  # A normal exit would wait for any thread that the submission left running.
+
+    if job["trial"]:
+        watcher = runpy.run_path(str(Path(__file__).with_name("watcher.py")))
+        watcher["restrict_imports"](job["submission"], job["trial"]["allowed_imports"])
+        watcher["watch_files_and_network"](job, outcome)
+        watcher["watch_for_hangs"](job, outcome, finish)
     try:
         run(job, outcome)
     except Exception as error:
         traceback.print_exc()
+        raised_in = traceback.extract_tb(error.__traceback__)[-1].filename
         outcome["error"] = f"{type(error).__name__}: {error}"
         outcome["missing_module"] = error.name if isinstance(error, ModuleNotFoundError) else None
-    Path(job["outcome"]).write_text(json.dumps(outcome))
-    sys.stdout.flush()
-    sys.stderr.flush()
-    os._exit(0)  # A normal exit would wait for any thread that the submission left running.
+        # Another version of a library shows as a name that it lacks, or as an error from within it.
+        outcome["in_library"] = (
+            isinstance(error, ImportError | AttributeError) or "site-packages" in raised_in
+        )
+    finish()
 
 
 if __name__ == "__main__":

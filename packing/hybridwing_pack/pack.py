@@ -1,64 +1,94 @@
-"""Packing a saved model as a Codabench submission."""
+"""Packing a saved model, or any folder with a model.py, as a Codabench submission."""
 
-import importlib.util
 import logging
-import shutil
-import zipfile
 from pathlib import Path
 
 import hybridwing
+from hybridwing.photo_files import walk_files
 from hybridwing.saved import BUILT_IN, MODEL_FILES, ModelSource, load_model, model_files
 from hybridwing_ingest.platform_facts import OPEN_CLIP, TIMM
-from hybridwing_io.outputs import PathLike, claim_file
+from hybridwing_ingest.submission import SubmissionError
+from hybridwing_io.outputs import Output, PathLike, claim_file
+from hybridwing_pack.archives import shipped_folder, write_zip
+from hybridwing_pack.check import check
 
 ZIP_KIND = "submission"
 # The platform has torch and transformers, which brings safetensors.
 REQUIREMENTS = {"timm": [TIMM], "open_clip": [TIMM, OPEN_CLIP], "dinov2": [TIMM]}
+log = logging.getLogger("hybridwing")
 
 
-def _zip_root() -> Path:
-    """The folder of model.py and metadata, in a checkout and in an installed wheel alike."""
-    spec = importlib.util.find_spec("hybridwing_zip.model")
-    assert spec is not None and spec.origin is not None
-    return Path(spec.origin).parent
-
-
-def _entry(name: str) -> zipfile.ZipInfo:
-    """An entry with no trace of the clock or the system, so one model always gives one zip."""
-    entry = zipfile.ZipInfo(name, date_time=(1980, 1, 1, 0, 0, 0))
-    entry.create_system, entry.external_attr = 3, 0o100644 << 16
-    return entry
-
-
-def pack(model: ModelSource | None, out: PathLike, *, force: bool = False) -> Path:
-    """Zip a run or saved model, or the built-in `challenge` if None. Returns the zip's path."""
-    model = model or BUILT_IN["challenge"]
-    package = Path(hybridwing.__file__).parent
-    files = {name: _zip_root() / name for name in ("model.py", "metadata")}
+def _pack_model(model: ModelSource, out: Path, force: bool) -> None:
+    package, root = Path(hybridwing.__file__).parent, shipped_folder("hybridwing_zip.model")
+    files = {name: root / name for name in ("model.py", "metadata")}
     files |= {
         f"hybridwing/{path.relative_to(package).as_posix()}": path for path in package.rglob("*.py")
     }
+    own = model_files(model)
     files |= {
         f"hybridwing/built_in/challenge/{path.name}": path
-        for path in model_files(model)
+        for path in own
         if path.name in MODEL_FILES
     }
-
-    with claim_file(Path(out), ZIP_KIND, [*files.values(), *model_files(model)], force) as output:
+    with claim_file(out, ZIP_KIND, [*files.values(), *own], force) as output:
         saved = load_model(model, "hybrid")
         if saved.recipe.get("outside_data"):
-            logging.getLogger("hybridwing").warning(
+            log.warning(
                 "This zip is not a lawful entry: its model learned from more than the challenge's training table."
             )
-        family = saved.method.settings.backbone.family
-        requirements = ["numpy", "Pillow", "scipy", "transformers", *REQUIREMENTS[family]]
-        with output.replacing() as draft, zipfile.ZipFile(draft, "w") as archive:
-            archive.writestr(
-                _entry("requirements.txt"), "".join(f"{line}\n" for line in requirements)
+        requirements = [
+            "numpy",
+            "Pillow",
+            "scipy",
+            "transformers",
+            *REQUIREMENTS[saved.method.settings.backbone.family],
+        ]
+        with output.replacing() as draft:
+            write_zip(
+                draft,
+                {
+                    **files,
+                    "requirements.txt": "".join(f"{line}\n" for line in requirements).encode(),
+                },
             )
-            for name, path in sorted(files.items()):
-                entry = _entry(name)
-                entry.file_size = path.stat().st_size  # Tells zipfile when it needs 64-bit sizes.
-                with path.open("rb") as source, archive.open(entry, "w") as target:
-                    shutil.copyfileobj(source, target)
-    return output.path
+
+
+def _belongs_in_zip(path: Path, folder: Path) -> bool:
+    """Hidden files and the system's litter are gone already; this drops Python's, and earlier zips."""
+    parents = [folder / parent for parent in path.relative_to(folder).parents]
+    if any(
+        parent.name == "__pycache__" or (parent / "pyvenv.cfg").exists() for parent in parents[:-1]
+    ):
+        return False
+    return not (path.suffix == ".zip" and Output(path, ZIP_KIND).is_ours())
+
+
+def _pack_folder(folder: Path, out: Path, force: bool) -> None:
+    files = {
+        path.relative_to(folder).as_posix(): path
+        for path in walk_files(folder)
+        if _belongs_in_zip(path, folder)
+    }
+    with claim_file(out, ZIP_KIND, files.values(), force) as output, output.replacing() as draft:
+        write_zip(draft, files)
+        findings = check(draft)
+        if findings.faults:
+            raise SubmissionError(
+                "\n  ".join(
+                    [
+                        f"{folder} would fail on the platform, so no zip was written:",
+                        *findings.faults,
+                    ]
+                )
+            )
+        for remark in (*findings.warnings, *findings.unchecked):
+            log.warning("Warning: %s", remark)
+
+
+def pack(source: ModelSource | None, out: PathLike, *, force: bool = False) -> Path:
+    """Zip a model, the built-in `challenge` if None; or zip and check a folder with a model.py."""
+    if source and Path(source, "model.py").is_file():
+        _pack_folder(Path(source), Path(out), force)
+    else:
+        _pack_model(source or BUILT_IN["challenge"], Path(out), force)
+    return Path(out)

@@ -46,8 +46,8 @@ def illustrate(detector: Detector, trace: Trace) -> dict[str, str]:
     if verdict.score is None or verdict.score <= threshold - FADE:
         return pictures
     heat = heat_map(detector.method, sample, threshold)[..., None]
-    dim = 0.3 * sample.pixels[0, ..., :3].mean(axis=-1, keepdims=True)
-    pictures["heat"] = picture_url(dim + (GLOW - dim) * np.sqrt(heat), PLATES_SIDE, 85)
+    dim = 0.35 * sample.pixels[0, ..., :3].mean(axis=-1, keepdims=True)
+    pictures["heat"] = picture_url(dim + (GLOW - dim) * heat, PLATES_SIDE, 85)
     if verdict.score > threshold:
         with contextlib.suppress(PhotoError):  # The file may have gone since it was judged.
             whole = read_photo(verdict.path, SHARP_SIDE // 2)

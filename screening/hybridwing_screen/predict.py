@@ -67,7 +67,7 @@ def _unmatched(
         "Rows without a photo": [entry.filename for entry in entries if entry not in used],
         "Photos without a row": [name for path, name in names.items() if path not in joined],
     }
-    return [f"{what}: {len(some)} ({name_some(some, 5)})." for what, some in gaps.items() if some]
+    return [f"{what}: {len(some)} ({name_some(some, 3)})." for what, some in gaps.items() if some]
 
 
 def predict(
@@ -110,7 +110,7 @@ def predict(
             about: dict[str, object] = {
                 "model": _short(Path(model)),
                 "sources": name_some([_short(source) for source in as_paths(photos)], 3),
-                "notes": [*filter(None, [detector.caveat]), *notes],
+                "notes": notes,
             }
             write_report(page, rows, detector, about)
         counts: Counter[object] = Counter()

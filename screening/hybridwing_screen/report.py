@@ -75,7 +75,7 @@ def write_report(
     }
     text = load_template(TEMPLATES / "report.html").generate(
         about=about,
-        notes=about["notes"],
+        notes=list(filter(None, [detector.caveat])),
         model=model,
         modules=modules,
         summaries=map(_summary, rows()),

@@ -13,6 +13,7 @@ _FOLDABLE = {
     "ConvBnAct",
     "DepthwiseSeparableConv",
     "InvertedResidual",
+    "MobileNetV3",
     "MobileNetV3Features",
 }
 

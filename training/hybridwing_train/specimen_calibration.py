@@ -1,11 +1,14 @@
 """Making one threshold hold for every mount, view and subspecies, and setting what is unfamiliar."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 import torch
 
 from hybridwing.thresholds import FALSE_ALARM_RATE, conformal_threshold
+from hybridwing_train.labels import Label
+from hybridwing_train.sampling import number_strata
 
 FAMILIAR_WITHIN = 0.99  # The share of a model's own specimens that must count as familiar.
 FAMILIAR_ACROSS = 0.95  # And of one collection's, when only the other collections are known.
@@ -37,29 +40,33 @@ def subspecies_offsets(evidence: np.ndarray, named: np.ndarray, classes: int) ->
     return offsets
 
 
-def _novelty(patterns: np.ndarray, groups: np.ndarray) -> np.ndarray:
-    """Each pattern's distance to the nearest one outside its own group."""
+def _novelty(patterns: np.ndarray, groups: np.ndarray, references: np.ndarray) -> np.ndarray:
+    """Each pattern's distance to the nearest of the rows `references` outside its own group."""
     points, owners = torch.from_numpy(patterns), torch.from_numpy(groups)
     nearest = []
     for some, their_owners in zip(points.split(512), owners.split(512), strict=True):
-        distances = torch.cdist(some, points).masked_fill(their_owners[:, None] == owners, math.inf)
-        nearest.append(distances.amin(dim=1))
+        distances = torch.cdist(some, points[references])
+        nearest.append(
+            distances.masked_fill(their_owners[:, None] == owners[references], math.inf).amin(dim=1)
+        )
     return torch.cat(nearest).numpy()
 
 
 def novelty_limit(
-    patterns: np.ndarray,
-    specimens: np.ndarray,
-    collections: np.ndarray,
-    kinds: np.ndarray,
-) -> float:
-    """The distance past which a pattern is unfamiliar.
+    patterns: np.ndarray, labels: Sequence[Label], specimens: np.ndarray, references: np.ndarray
+) -> tuple[float, np.ndarray]:
+    """The distance past which a pattern is unfamiliar, and which of these would be so if new.
 
-    `kinds` numbers each subspecies or cross and view. A limit from within collections alone would
-    turn away other cameras, so kinds that several collections hold are also measured across them.
+    A limit from within collections alone would turn away other cameras, so the subspecies that
+    several collections hold are also measured across them.
     """
-    limit = np.quantile(_novelty(patterns, specimens), FAMILIAR_WITHIN)
+    within = _novelty(patterns, specimens, references)
+    limit = np.quantile(within, FAMILIAR_WITHIN)
+    collections = number_strata([label.collection for label in labels])
+    kinds = number_strata([(label.name, label.view) for label in labels])
     holders = np.bincount(np.unique(np.c_[kinds, collections], axis=0)[:, 0])
     if (shared := holders[kinds] > 1).any():
-        limit = max(limit, np.quantile(_novelty(patterns, collections)[shared], FAMILIAR_ACROSS))
-    return float(limit) if math.isfinite(limit) else 1.0
+        limit = max(
+            limit, np.quantile(_novelty(patterns, collections, references)[shared], FAMILIAR_ACROSS)
+        )
+    return float(limit), within > limit

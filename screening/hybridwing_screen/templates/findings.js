@@ -16,7 +16,7 @@ function figure(image, className, ...caption) {
 function seen(photo) {
   const { wings, heat } = picturesOf(photo);
   const title = model.sees_wings ? "Its wings, each side in one pose" : "The model's view";
-  const key = ["Evidence: none", element("span", { className: "key" }), "most"];
+  const key = [element("span", { className: "key" }), "Evidence, none to most"];
   return [
     figure({ src: wings, alt: title }, model.sees_wings ? "wide" : "", title),
     figure({ src: heat ?? wings, alt: "Heat map", className: heat ? "" : "unlit" }, "", ...key),
@@ -59,7 +59,7 @@ export function findings(specimen, photo) {
       photo.score !== null &&
       `this side scores ${photo.score.toFixed(3)}`,
   ];
-  const marks = photo.flagged && " The marks lit in green are what raised the score.";
+  const marks = photo.flagged && " The score depends most on the marks lit in green.";
   return element(
     "div",
     { className: isFlagged(specimen) ? "flagged" : "" },

@@ -77,7 +77,7 @@ function summarise() {
   const count = (test) => specimens.filter(test).length;
   const noun = specimens.length < photos.length ? "specimens" : "photos";
   const others = [
-    [count(FILTERS.disagrees), "contradict their label"],
+    [count(FILTERS.disagrees), "with a doubted label"],
     [count((specimen) => specimen.score === null), "could not be judged"],
   ];
   const alarms = model.pure_scores.filter((score) => score > limits.threshold).length;

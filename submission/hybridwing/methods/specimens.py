@@ -1,6 +1,7 @@
 """The method for collections: either mount, either side, and many subspecies with their mimics."""
 
 import copy
+import functools
 from dataclasses import dataclass
 
 import torch
@@ -173,7 +174,21 @@ class Specimens(Method):
 
     def novelty(self, patterns: Tensor) -> Tensor:
         """How far each of [N, width] patterns lies from the nearest that the model learned from."""
-        return torch.cdist(patterns, self.network.references.cpu() / PATTERN_LEVELS).amin(dim=1)
+        references, lengths = self._references
+        squares = (lengths - 2 * patterns @ references.T).amin(dim=1) + patterns.square().sum(dim=1)
+        return squares.clamp(min=0).sqrt()
+
+    def keep_references(self, patterns: Tensor, novelty_limit: float) -> None:
+        """Store the training patterns, and how far from them a photo may lie."""
+        self.network.references.copy_((patterns * PATTERN_LEVELS).round().clamp(0, 255))
+        self.network.novelty_limit.fill_(novelty_limit)
+        vars(self).pop("_references", None)
+
+    @functools.cached_property
+    def _references(self) -> tuple[Tensor, Tensor]:
+        """Unpacked once, with their squared lengths: doing so for each photo took longer than the search."""
+        references = self.network.references.cpu() / PATTERN_LEVELS
+        return references, references.square().sum(dim=1)
 
     def identify(self, prediction: Prediction, flagged: bool, atlas: Atlas) -> Identity:
         view = "ventral" if prediction.extras["ventral"][0] else "dorsal"

@@ -10,7 +10,8 @@ function sortBy(heading, column) {
   const text = (row) => row.cells[column].textContent;
   const byName = (a, b) => sign * text(a).localeCompare(text(b));
   // A dash is no number, and goes last either way.
-  const number = (row) => (Number.isNaN(Number(text(row))) ? Number.MAX_VALUE : sign * Number(text(row)));
+  const number = (row) =>
+    Number.isNaN(Number(text(row))) ? Number.MAX_VALUE : sign * Number(text(row));
   const body = table.tBodies[0];
   body.append(...[...body.rows].sort(column ? (a, b) => number(a) - number(b) : byName));
 }

@@ -12,7 +12,6 @@ from hybridwing.heads import BatchNormLinearHead
 from hybridwing.method import Method
 from hybridwing.methods.specimens import (
     COLUMNS,
-    PATTERN_LEVELS,
     Specimens,
     SpecimensSettings,
     SpecimenView,
@@ -162,14 +161,24 @@ class SpecimensTrainer(DetectorTrainer):
         )
         fit(method.network, job, run)
 
+        kept = np.random.default_rng(run.seed).permutation(len(rows))[:MOST_REFERENCES]
+        flat = patterns.reshape(len(rows), -1)
+        limit, unfamiliar = novelty_limit(flat, labels, specimens, kept)
+        method.keep_references(torch.from_numpy(flat[kept]), limit)
         originals = np.unique(digests, return_index=True)[1]
-        self._calibrated = self._set_offsets(method, rows[originals], pinned[originals])
-        _keep_references(method, labels, patterns, specimens, run.seed)
+        self._calibrated = self._set_offsets(
+            method, rows[originals], pinned[originals], unfamiliar[originals]
+        )
         return method
 
-    def _set_offsets(self, method: Specimens, rows: np.ndarray, pinned: np.ndarray) -> Scored:
+    def _set_offsets(
+        self, method: Specimens, rows: np.ndarray, pinned: np.ndarray, unfamiliar: np.ndarray
+    ) -> Scored:
         """Returns the rows' scores under the offsets."""
         evidence, ventral, probabilities = self._out_of_fold.answers(rows)
+        evidence[unfamiliar] = (
+            evidence.min()
+        )  # Such a photo is never flagged, so it is no false alarm.
         labels = self._out_of_fold.data.labels_of(rows)
         pure = np.array([not label.hybrid for label in labels])
         by_setting = setting_offsets(evidence[pure], pinned[pure], ventral[pure])
@@ -191,15 +200,3 @@ class SpecimensTrainer(DetectorTrainer):
 
     def score_unseen(self, method: Method, data: TrainingSet) -> Scored:
         return self._calibrated
-
-
-def _keep_references(
-    method: Specimens, labels: list[Label], patterns: np.ndarray, specimens: np.ndarray, seed: int
-) -> None:
-    kept = np.random.default_rng(seed).permutation(len(labels))[:MOST_REFERENCES]
-    flat = patterns.reshape(len(labels), -1)[kept]
-    collections = number_strata([label.collection for label in labels])
-    kinds = number_strata([(label.name, label.view) for label in labels])
-    limit = novelty_limit(flat, specimens[kept], collections[kept], kinds[kept])
-    method.network.references.copy_(torch.from_numpy(flat * PATTERN_LEVELS).round().clamp(0, 255))
-    method.network.novelty_limit.fill_(limit)

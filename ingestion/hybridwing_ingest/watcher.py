@@ -1,0 +1,93 @@
+"""What a trial run adds to the runner: the platform's imports only, and a watch on files and hangs.
+
+Like the runner, it imports nothing of this project.
+"""
+
+import builtins
+import os
+import site
+import sys
+import threading
+import time
+import traceback
+from collections.abc import Callable
+from typing import Any
+
+SYSTEM_FOLDERS = ("/proc/", "/sys/", "/dev/", "/etc/", "/usr/", "/lib/", "/System/", "/Library/")
+
+
+def restrict_imports(submission: str, allowed: list[str]) -> None:
+    """Hide from the submission's own code every package that the platform would not have."""
+    real_import = builtins.__import__
+
+    def guarded(
+        name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0
+    ) -> Any:
+        importer = (globals or {}).get("__file__") or ""
+        package = name.partition(".")[0]
+        if level == 0 and importer.startswith(submission) and package not in allowed:
+            raise ModuleNotFoundError(f"No module named {package!r}", name=package)
+        return real_import(name, globals, locals, fromlist, level)
+
+    builtins.__import__ = guarded
+
+
+def _is_a_librarys_own_business() -> bool:
+    """Whether this open is part of importing a library, which may read its settings and caches."""
+    frames = [frame for frame, _ in traceback.walk_stack(None)]
+    importing = [frame for frame in frames if frame.f_code.co_name == "<module>"]
+    return any("site-packages" in frame.f_code.co_filename for frame in importing)
+
+
+def watch_files_and_network(job: dict[str, Any], outcome: dict[str, Any]) -> None:
+    """Note each file that is read but is no part of Python or the system, and any use of the network."""
+    libraries = [sys.prefix, sys.base_prefix, site.getusersitepackages(), *filter(None, sys.path)]
+    expected = (*SYSTEM_FOLDERS, *(os.path.join(os.path.realpath(path), "") for path in libraries))
+    known, inside = set(map(os.path.realpath, job["photos"])), os.path.join(job["submission"], "")
+
+    def hook(event: str, arguments: tuple[Any, ...]) -> None:
+        if event in ("socket.getaddrinfo", "socket.connect"):
+            outcome["used_network"] = True
+        if event != "open" or isinstance(arguments[0], int):
+            return
+        path = os.path.realpath(os.fsdecode(arguments[0]))
+        if path in known or (path.startswith(expected) and not path.startswith(inside)):
+            return
+        known.add(path)  # A file that the run makes itself may be read afterwards.
+        is_read = not arguments[2] & (os.O_WRONLY | os.O_CREAT) and os.path.isfile(path)
+        if is_read and (path.startswith(inside) or not _is_a_librarys_own_business()):
+            outcome["opened"].append(path)
+
+    sys.addaudithook(hook)
+
+
+def watch_for_hangs(
+    job: dict[str, Any], outcome: dict[str, Any], finish: Callable[[], None]
+) -> None:
+    """End a stage that takes too long or does nothing, and say where it stood."""
+    patience, main = job["trial"]["patience"], threading.get_ident()
+
+    def watch() -> None:
+        stage, began, worked, work = None, 0.0, 0.0, 0.0
+        while True:
+            time.sleep(0.25)
+            now, used = time.monotonic(), sum(os.times()[:4])
+            if stage != outcome["stage"]:
+                stage, began, worked = outcome["stage"], now, now
+            if used > work + 0.2:
+                worked, work = now, used
+            limit = patience["predict" if "predict" in stage else "load"]
+            is_stuck = now - began > limit or now - worked > patience["idle"]
+            if now - began > patience["download"] if outcome["used_network"] else is_stuck:
+                break
+        stack = traceback.extract_stack(sys._current_frames()[main])
+        own = [frame for frame in stack if frame.filename.startswith(job["submission"])][-1:]
+        place = "".join(
+            f", at {os.path.basename(frame.filename)}, line {frame.lineno}" for frame in own
+        )
+        outcome["error"] = (
+            f"it hangs or is far too slow: still there after {now - began:.0f} s{place}"
+        )
+        finish()
+
+    threading.Thread(target=watch, daemon=True).start()

@@ -1,0 +1,22 @@
+"""What `check` found."""
+
+from dataclasses import dataclass, field
+
+
+@dataclass
+class Findings:
+    """Each entry names a cause and its remedy."""
+
+    faults: list[str] = field(default_factory=list)  # The platform would fail.
+    warnings: list[str] = field(default_factory=list)  # It would run.
+    unchecked: list[str] = field(
+        default_factory=list
+    )  # This machine, not the zip, stopped the trial.
+    seconds: float | None = None  # The final test's estimated time, on this machine.
+
+    def add(self, other: "Findings") -> None:
+        """Take in another's entries and estimate."""
+        self.faults += other.faults
+        self.warnings += other.warnings
+        self.unchecked += other.unchecked
+        self.seconds = other.seconds
