@@ -101,7 +101,7 @@ def test_real_specimens_are_found_with_their_mount():
 
 
 def test_teaching_shows_the_segmenter_where_pinned_forewings_are(scene):
-    taught = teach_specimen_finder(sorted(samples.VAL.iterdir())[:6], steps=60).requires_grad_(
+    taught = teach_specimen_finder(sorted(samples.VAL.iterdir())[:6], steps=90).requires_grad_(
         False
     )
     marked, true = taught.segment(to_tensor(scene[0]))[FOREWINGS] > 0.5, scene[1][FOREWINGS]

@@ -115,7 +115,9 @@ def test_one_pattern_in_two_cameras_colours_is_a_look_alike(built_in):
                 draw_specimen(pattern_of(pattern), random, (185, 185, 185))
             ).sample
             if name == "crimson":
-                sample.pixels[..., :3] = sample.pixels[..., :3] * np.array([0.8, 0.45, 0.7])
+                colours = sample.pixels[..., :3]
+                colours[colours[..., 0] > 1.5 * colours[..., 1] + 30, 1] //= 3
+                colours[colours.max(axis=-1) < 70] //= 2
             labels.append(Label("", False, (name,)))
             rendered.append(sample)
     atlas = make_atlas(

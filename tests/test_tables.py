@@ -219,3 +219,9 @@ def test_a_damaged_workbook_is_named(tmp_path):
     path = make_zip(tmp_path / "t.xlsx", parts | {"xl/worksheets/sheet1.xml": "<worksheet><sheetD"})
     with pytest.raises(TableError, match="t.xlsx is not a readable"):
         read_labels(path)
+
+
+@pytest.mark.parametrize("name", ["д1Öu.jpg", "×♂é.jpg", "u✅uoé.jpg"])
+def test_utf_8_is_never_taken_for_windows_1252(tmp_path, name):
+    (tmp_path / "t.csv").write_text(f"filename,hybrid_stat\n{name},0\n", encoding="utf-8")
+    assert read_table(tmp_path / "t.csv", ["filename"]).filenames() == [name]

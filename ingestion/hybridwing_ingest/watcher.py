@@ -4,6 +4,7 @@ Like the runner, it imports nothing of this project.
 """
 
 import builtins
+import linecache
 import os
 import site
 import sys
@@ -33,10 +34,12 @@ def restrict_imports(submission: str, allowed: list[str]) -> None:
 
 
 def _is_a_librarys_own_business() -> bool:
-    """Whether this open is part of importing a library, which may read its settings and caches."""
-    frames = [frame for frame, _ in traceback.walk_stack(None)]
-    importing = [frame for frame in frames if frame.f_code.co_name == "<module>"]
-    return any("site-packages" in frame.f_code.co_filename for frame in importing)
+    """Whether this open is for a traceback, or part of importing a library, which may read its settings."""
+    return any(
+        code.co_filename == linecache.__file__
+        or (code.co_name == "<module>" and "site-packages" in code.co_filename)
+        for code in (frame.f_code for frame, _ in traceback.walk_stack(sys._getframe()))
+    )
 
 
 def watch_files_and_network(job: dict[str, Any], outcome: dict[str, Any]) -> None:
@@ -68,7 +71,7 @@ def watch_for_hangs(
     patience, main = job["trial"]["patience"], threading.get_ident()
 
     def watch() -> None:
-        stage, began, worked, work = None, 0.0, 0.0, 0.0
+        stage, began, worked, work = "", 0.0, 0.0, 0.0
         while True:
             time.sleep(0.25)
             now, used = time.monotonic(), sum(os.times()[:4])

@@ -2,6 +2,7 @@
 
 import contextlib
 import importlib.metadata
+import os
 import statistics
 import sys
 import tempfile
@@ -117,6 +118,7 @@ def try_out(folder: Path, requirements: list[str]) -> tuple[Findings, set[Path]]
 
     opened = set(map(Path, outcome["opened"]))
     outside = sorted(str(path) for path in opened if not path.is_relative_to(folder))
+    settings = f"{Path.home()}{os.sep}."  # Where libraries keep files that they can make again.
     cached = [path for path in outside if any(cache in Path(path).as_posix() for cache in _CACHES)]
     if outcome["used_network"] or cached:
         findings.warnings.append(
@@ -126,7 +128,7 @@ def try_out(folder: Path, requirements: list[str]) -> tuple[Findings, set[Path]]
     findings.faults += [
         f"it opens {path}, which is outside the zip and will not be on the platform"
         for path in outside
-        if path not in cached
+        if path not in cached and not path.startswith(settings)
     ]
     if times := outcome["seconds"][1 : len(FULL_SIZE)]:  # The first photo also warms the model up.
         findings.seconds = outcome["load_seconds"] + FINAL_PHOTOS * statistics.mean(times)

@@ -29,12 +29,14 @@ def _read_bytes(path: Path) -> bytes:
 def read_lines(path: Path) -> list[str]:
     """A text file's lines, with their endings."""
     # Tables are full of symbols, so none is to be turned down for looking unlike prose.
-    text = charset_normalizer.from_bytes(
+    matches = charset_normalizer.from_bytes(
         _read_bytes(path),
         cp_isolation=ENCODINGS,
         threshold=float("inf"),
         preemptive_behaviour=False,
-    ).best()
+    )
+    # Nearly any bytes are valid Windows-1252, so it comes last.
+    text = min(matches, key=lambda match: match.encoding == "cp1252", default=None)
     if text is None:
         raise TableError(
             f"{path} is not UTF-8, UTF-16 or Windows-1252 text; save it as 'CSV UTF-8'"

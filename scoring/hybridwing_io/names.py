@@ -13,10 +13,11 @@ ALIASES = {
 }
 _CROSS = re.compile(r"\s*×\s*|(?:^|[ _])x(?:[ _]|$)")
 # "H. e. hydara" and "Heliconius erato hydara Hewitson, 1867", but not a plain name of several words.
+_EPITHET = r"(?:s(?:ub)?sp\.? )?((?:[^\W\d_]|-)+)"
 _WITH_GENUS = re.compile(
-    r"(?:heliconius[ _]|h\.\s*|h[ _])([a-z]+)(?:(?:\.\s*|[ _])(?:s(?:ub)?sp\.? )?([a-z-]+))?(?:\W.*)?"
+    rf"(?:heliconius[ _]|h\.\s*|h[ _])([^\W\d_]+)(?:(?:\.\s*|[ _]){_EPITHET})?(?:\W.*)?"
 )
-_WITH_SPECIES = re.compile(r"(erato|melpomene|[em]\.)[ _]?(?<=\W|_)(?:s(?:ub)?sp\.? )?([a-z-]+)")
+_WITH_SPECIES = re.compile(rf"(erato|melpomene|[em](?=\.))(?:\.\s*|[ _]){_EPITHET}")
 _INITIALS = {"e": "erato", "m": "melpomene"}
 _VIEWS = dict.fromkeys(("dorsal", "d", "upper", "upperside", "above", "recto"), "dorsal")
 _VIEWS |= dict.fromkeys(("ventral", "v", "under", "underside", "below", "verso"), "ventral")
@@ -38,8 +39,8 @@ def read_taxon(label: str) -> Taxon:
     """`hydara`, `h. e. hydara` and `heliconius erato hydara` all have the epithet `hydara`."""
     match = _WITH_GENUS.fullmatch(label) or _WITH_SPECIES.fullmatch(label)
     if not match:
-        return Taxon("", label)
-    species = match[1].rstrip(".")
+        return Taxon("", label.rstrip("."))
+    species = match[1]
     return Taxon(_INITIALS.get(species, species), match[2] or "")
 
 

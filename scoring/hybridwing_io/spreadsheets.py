@@ -35,4 +35,4 @@ def write_csv(output: Output, columns: Sequence[str], rows: Iterable[Iterable[ob
         body.seek(0)
         with output.replacing() as draft, draft.open("wb") as file:
             file.write(b"" if is_ascii else codecs.BOM_UTF8)
-            file.writelines(body.buffer)
+            file.writelines(line.encode() for line in body)

@@ -214,7 +214,7 @@ def _collect(
             )
         table.rows.append(number)
         for name, place in places.items():
-            cell = cells[place].strip() if place < len(cells) else ""
+            cell = cells[place].replace("\0", "").strip() if place < len(cells) else ""
             if "\n" in cell:
                 raise table.error(-1, f"{name} runs over several lines; look for an unclosed quote")
             table.columns[name].append(_unguarded(cell))

@@ -13,7 +13,7 @@ from hybridwing.saved import ModelSource, model_files
 from hybridwing.thresholds import FALSE_ALARM_RATE
 from hybridwing_io.outputs import PathLike
 from hybridwing_io.spreadsheets import write_csv
-from hybridwing_io.tables import clean_label, name_some
+from hybridwing_io.tables import name_some
 from hybridwing_screen.journal import Row, journalled, model_identity
 from hybridwing_screen.label_check import Entry, check_label, join, read_entries
 from hybridwing_screen.listing import Sources, as_paths, claim_listing, name_photos
@@ -37,7 +37,7 @@ class Tally:
 def _with_labels(rows: Rows, entries: list[Entry | None], detector: Detector) -> Rows:
     """The rows with LABEL_COLUMNS. A specimen's score is that of its photos' mean evidence."""
     scale, evidence = detector.method.settings.scale, defaultdict(list)
-    keys = [entry and clean_label(entry.specimen) or number for number, entry in enumerate(entries)]
+    keys = [entry and entry.specimen.casefold() or number for number, entry in enumerate(entries)]
     for key, row in zip(keys, rows(), strict=True):
         if row["status"] == "ok":
             evidence[key].append(scale.evidence(row["score"]))

@@ -17,6 +17,7 @@ Reader = Callable[[np.ndarray], Batch]  # The plates of some rows.
 # Gaps between two subspecies' mean patterns, in units of the usual spread within a subspecies.
 SAME_PATTERN, OTHER_PATTERN = 1.5, 2.0
 SPREAD_PHOTOS = 5  # A smaller group says too little of the spread.
+LEAST_SPREAD = 0.02  # Among near-identical specimens, any difference would otherwise count.
 STAND_IN = 2  # As a mount, it keeps typical wings apart from real specimens.
 TYPICAL_PHOTOS = 3, 200  # With fewer, the average would be one specimen's picture.
 
@@ -54,7 +55,7 @@ def pattern_gaps(
         for key, rows in groups.items()
         if len(rows) >= least
     ]
-    spread = np.maximum(np.median(spreads, axis=0), 1e-3)
+    spread = np.maximum(np.median(spreads, axis=0), LEAST_SPREAD)
     for (one, _), first in means.items():
         for (other, _), second in means.items():
             gaps[:, one, other] = np.fmin(
@@ -66,7 +67,7 @@ def pattern_gaps(
 def _neighbours(gaps: np.ndarray, classes: Sequence[str], known: Neighbours) -> Neighbours:
     neighbours = {}
     for name, row in zip(classes, gaps, strict=True):
-        close = {classes[other] for other in np.flatnonzero(row < SAME_PATTERN)} - {name}
+        close = {classes[other] for other in np.flatnonzero(row < SAME_PATTERN).tolist()} - {name}
         # Between two known subspecies, their own specimens have already decided.
         neighbours[name] = sorted(
             close - known.keys() | set(known[name]) if name in known else close

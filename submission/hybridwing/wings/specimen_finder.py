@@ -1,5 +1,6 @@
 """The finder of specimens as people photograph them: detached or pinned, large or small in the frame."""
 
+import contextlib
 import math
 from dataclasses import dataclass
 from pathlib import Path
@@ -103,6 +104,18 @@ class SpecimenFinder(WingFinder):
     @torch.inference_mode()
     def locate(self, photo: Photo) -> Specimen:
         """The one specimen in a photo. Otherwise, PhotoError."""
+        try:
+            return self._locate(photo, assume_pinned=False)
+        except PhotoError as first:
+            if first.status.kind not in (StatusKind.LONE_WING, StatusKind.NO_WINGS):
+                raise
+            # From afar a thorax is easily missed, and joined wings then pass for one large one.
+            with contextlib.suppress(PhotoError):
+                if (specimen := self._locate(photo, assume_pinned=True)).mount == "pinned":
+                    return specimen
+            raise
+
+    def _locate(self, photo: Photo, assume_pinned: bool) -> Specimen:
         settings, box = self.settings, WHOLE
         picture = whole = photo.decode(settings.decode_side)
         if min(whole.size) < settings.min_wing_length:
@@ -111,7 +124,7 @@ class SpecimenFinder(WingFinder):
         if maps[WING].sum() < settings.min_wing_pixels:
             pixels, maps = self._search(picture, 2 * settings.search_side)
         for _ in range(settings.closer_looks):
-            if (closer := self._closer_box(maps, box)) is None:
+            if (closer := self._closer_box(maps, box, assume_pinned)) is None:
                 break
             box, picture = closer, _cut(whole, closer)
             if photo.shrunk and min(picture.size) < settings.search_side:
@@ -171,7 +184,7 @@ class SpecimenFinder(WingFinder):
         least = max(self.settings.min_speck_pixels, self.settings.min_speck_share * sizes.max())
         return shapes * (sizes >= least)[shapes]
 
-    def _closer_box(self, maps: np.ndarray, box: Box) -> Box | None:
+    def _closer_box(self, maps: np.ndarray, box: Box, assume_pinned: bool) -> Box | None:
         """The part of the photo to search next; None if the wings fill enough of this one."""
         settings, shapes = self.settings, self._specks(maps[WING])
         if not shapes.any():
@@ -179,7 +192,7 @@ class SpecimenFinder(WingFinder):
         size, points = np.array(shapes.shape[::-1]), np.argwhere(shapes)[:, ::-1]
         low, high = points.min(axis=0), points.max(axis=0) + 1
         extent = high - low + 2 * settings.margin * (high - low).max()
-        if not self._thoraxes(maps):
+        if not (assume_pinned or self._thoraxes(maps)):
             wanted_area = np.bincount(shapes.ravel())[1:].max() / settings.detached_wing_share
             extent = np.maximum(extent, math.sqrt(wanted_area))
         share = np.minimum(extent / size, 1)
