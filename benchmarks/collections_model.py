@@ -77,7 +77,7 @@ def label_checks(cases: list[Case], detectors: list[Detector]) -> None:
         atlas, own = detector.model.atlas, label.ancestry[0]
         other = random.choice([name for name in pure if name not in (own, *atlas.look_alikes(own))])
         for kind, name in (("Right", own), ("Swapped", other)):
-            entry = Entry(label.filename, name, (name,), label.hybrid, "")
+            entry = Entry(label.filename, name, (name,), "")
             doubted = check_label(entry, verdict["probabilities"], atlas) == "disagrees"
             outcomes[f"{kind} labels doubted, {'hybrids' if label.hybrid else 'pure'}"].append(
                 doubted

@@ -11,4 +11,6 @@ from hybridwing import codabench  # noqa: E402
 
 
 class Model(codabench.Model):
+    """The detector that is packed beside this file."""
+
     folder = HERE / "hybridwing" / "built_in" / "challenge"

@@ -80,6 +80,7 @@ def test_what_cannot_be_judged_says_why(drawn, scene):
     for picture, kind in (
         (beside(drawn, drawn), StatusKind.SEVERAL_SPECIMENS),
         (beside(scene[0], scene[0]), StatusKind.SEVERAL_SPECIMENS),
+        (beside(*[drawn.crop((0, 0, 540, 720))] * 2), StatusKind.SEVERAL_SPECIMENS),
         (lone, StatusKind.LONE_WING),
         (drawn.resize((48, 32)), StatusKind.TOO_SMALL),
         (Image.new("RGB", (1, 1)), StatusKind.TOO_SMALL),

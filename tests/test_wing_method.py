@@ -63,9 +63,8 @@ def test_made_up_crosses_only_redden_pale_marks():
 def test_a_mislabelled_photo_is_trimmed(tmp_path, monkeypatch):
     monkeypatch.setattr(trimming, "MIN_PHOTOS", 5)  # Half of the drawn photos are held out.
     images = shutil.copytree(samples.TRAIN, tmp_path / "images")
-    shutil.copy(
-        samples.VAL / "drawn_val_13.jpg", images / "non-hybrid/drawn_train_02.jpg"
-    )  # hydara, as lativitta
+    # hydara, as lativitta
+    shutil.copy(samples.VAL / "drawn_val_13.jpg", images / "non-hybrid/drawn_train_02.jpg")
     train_sample(tmp_path / "run", "wings-cpu", *TINY_TIMM, *QUICK, images=images)
     assert (tmp_path / "run/trimmed.txt").read_text() == "drawn_train_02.jpg\n"
 

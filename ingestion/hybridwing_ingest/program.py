@@ -62,6 +62,7 @@ def ingest(submission: Path, photos: Sequence[Path], *, install: bool = False) -
 
 
 def main() -> None:
+    """Run with Codabench's arguments."""
     parser = argparse.ArgumentParser(description="Run a submission over a folder of photos.")
     for name in ("input_dir", "output_dir", "program_dir", "submission_dir"):
         parser.add_argument(name, type=Path)

@@ -89,9 +89,8 @@ def _program(name: str, entry_point: str, packages: list[str]) -> Contents:
 
 
 def _competition(title: str) -> bytes:
-    keys = sorted(
-        metrics.LEADERBOARD, key=lambda key: key != "challenge_score"
-    )  # The first one ranks.
+    # The first one ranks.
+    keys = sorted(metrics.LEADERBOARD, key=lambda key: key != "challenge_score")
     columns = [
         {
             "title": metrics.LEADERBOARD[key],

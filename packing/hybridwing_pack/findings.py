@@ -9,9 +9,8 @@ class Findings:
 
     faults: list[str] = field(default_factory=list)  # The platform would fail.
     warnings: list[str] = field(default_factory=list)  # It would run.
-    unchecked: list[str] = field(
-        default_factory=list
-    )  # This machine, not the zip, stopped the trial.
+    # This machine, not the zip, stopped the trial.
+    unchecked: list[str] = field(default_factory=list)
     seconds: float | None = None  # The final test's estimated time, on this machine.
 
     def add(self, other: "Findings") -> None:

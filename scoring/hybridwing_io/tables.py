@@ -81,7 +81,7 @@ class Table:
 
     def hybrid_flags(self) -> list[bool]:
         """The `hybrid_stat` column, in any of its spellings."""
-        flags = [read_hybrid_flag(label) for label in self.labels("hybrid_stat")]
+        flags = [_hybrid_flag(label) for label in self.labels("hybrid_stat")]
         if None in flags:
             index = flags.index(None)
             cell = self.columns["hybrid_stat"][index]
@@ -94,7 +94,7 @@ def is_name(label: str) -> bool:
     return not _NOT_A_NAME.fullmatch(label)
 
 
-def read_hybrid_flag(label: str) -> bool | None:
+def _hybrid_flag(label: str) -> bool | None:
     """What a cleaned label says of being a hybrid; None if it is no such word."""
     if label in _HYBRID_WORDS:
         return _HYBRID_WORDS[label]

@@ -26,4 +26,5 @@ def bootstrap(
 
 
 def interval(draws: np.ndarray) -> list[float]:
+    """The middle 95% of the draws."""
     return np.quantile(draws, [0.025, 0.975]).tolist()

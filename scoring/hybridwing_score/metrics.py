@@ -28,10 +28,13 @@ AP_KEYS = {
 
 @dataclass(frozen=True)
 class Labels:
+    """What is true of each photo."""
+
     hybrid: np.ndarray  # Boolean.
     group: np.ndarray  # Indices into GROUPS.
 
     def take(self, rows: np.ndarray) -> "Labels":
+        """The labels of some rows."""
         return Labels(self.hybrid[rows], self.group[rows])
 
     def within(self, name: str) -> np.ndarray:
@@ -39,6 +42,7 @@ class Labels:
         return self.group < 2 if name == "A" else self.group == GROUPS.index(name)
 
     def species_of(self, name: str) -> np.ndarray:
+        """The photos of the species that a group belongs to."""
         return self.within("mimic" if name == "mimic" else "A")
 
 
@@ -58,20 +62,24 @@ def curve(hybrid: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, np.ndarra
 
 # These two are scikit-learn's definitions, without the input checks that take most of its time.
 def average_precision(hybrid: np.ndarray, scores: np.ndarray) -> float:
+    """The mean precision over the hybrids, as each is found."""
     found, false = curve(hybrid, scores)
     return float(np.diff(found) @ (found[1:] / (found + false)[1:]) / found[-1])
 
 
 def roc_auc(hybrid: np.ndarray, scores: np.ndarray) -> float:
+    """The chance that a hybrid outscores a non-hybrid."""
     found, false = curve(hybrid, scores)
     return float(np.diff(false) @ (found[1:] + found[:-1]) / (2 * found[-1] * false[-1]))
 
 
 def has_both(hybrid: np.ndarray) -> bool:
+    """Whether there are hybrids and non-hybrids."""
     return bool(hybrid.any() and not hybrid.all())
 
 
 def species_threshold(labels: Labels, scores: np.ndarray, name: str, target: float) -> float | None:
+    """The threshold of a group's species; None if that has no non-hybrids."""
     pure = scores[labels.species_of(name) & ~labels.hybrid]
     return threshold(pure, target=target) if len(pure) else None
 

@@ -90,6 +90,7 @@ def find_reference(folder: Path) -> Path:
 
 
 def main() -> None:
+    """Run with Codabench's arguments."""
     parser = argparse.ArgumentParser(
         description="Score res/predictions.txt against the table in ref/."
     )

@@ -8,13 +8,12 @@ from pathlib import Path, PurePosixPath
 from hybridwing.atlas import Atlas
 from hybridwing.errors import HybridwingError
 from hybridwing_io.names import ALIASES, read_taxon, split_cross
-from hybridwing_io.tables import TableError, name_some, read_hybrid_flag, read_table, same_text
+from hybridwing_io.tables import TableError, clean_label, is_name, name_some, read_table, same_text
 from hybridwing_train import challenge_tables
 from hybridwing_train.labels import PARENT_COLUMNS
 
 # A label is doubted if it and its look-alikes get less probability than this.
-LEAST_SUPPORT = 0.05
-LEAST_SUPPORT_OF_A_PARENT = 0.02  # A hybrid may take after its other parent.
+LEAST_SUPPORT = 0.1
 
 
 @dataclass(frozen=True)
@@ -24,13 +23,12 @@ class Entry:
     filename: str
     written: str  # The name as the table has it.
     epithets: tuple[str, ...]
-    hybrid: bool
     specimen: str
 
 
 def read_entries(path: Path) -> list[Entry]:
     """Any name is accepted here: one that is not known is reported, photo by photo."""
-    optional = ["subspecies", "specimen", "hybrid_stat", *PARENT_COLUMNS, *challenge_tables.COLUMNS]
+    optional = ["subspecies", "specimen", *PARENT_COLUMNS, *challenge_tables.COLUMNS]
     table = read_table(path, ["filename"], optional, ALIASES)
     if not {"subspecies", "specimen"} & table.columns.keys():
         raise TableError(
@@ -41,19 +39,17 @@ def read_entries(path: Path) -> list[Entry]:
         {name for cell in cells for name in split_cross(cell)} - {""} for cells in columns
     ]
     codes = challenge_tables.subspecies_codes(table, ancestries)
-    rows = zip(
-        table.filenames(), table.optional("subspecies"), ancestries, table.labels("hybrid_stat"),
-        table.optional("specimen"), table.names("specimen"), strict=True,
-    )  # fmt: skip
+    cells = table.filenames(), table.optional("subspecies"), ancestries, table.optional("specimen")
     entries = []
-    for filename, written, names, status, specimen, is_named in rows:
+    for filename, written, names, specimen in zip(*cells, strict=True):
         # "Heliconius melpomene" names a species, not its subspecies melpomene.
         epithets = tuple(
             sorted({read_taxon(codes.get(name, name)).subspecies for name in names} - {""})
         )
         shown = written if written and not codes else " x ".join(epithets)
-        hybrid = len(epithets) > 1 or bool(read_hybrid_flag(status))
-        entries.append(Entry(filename, shown, epithets, hybrid, specimen if is_named else ""))
+        entries.append(
+            Entry(filename, shown, epithets, specimen if is_name(clean_label(specimen)) else "")
+        )
     return entries
 
 
@@ -91,7 +87,6 @@ def check_label(entry: Entry, probabilities: Mapping[str, float], atlas: Atlas) 
     """ "agrees", "disagrees", or "unknown" if the model lacks the name or could not judge the photo."""
     known = [name for name in entry.epithets if name in probabilities]
     pattern = {alike for name in known for alike in (name, *atlas.look_alikes(name))}
-    least = LEAST_SUPPORT_OF_A_PARENT if entry.hybrid else LEAST_SUPPORT
-    if sum(probabilities[name] for name in pattern) >= least:
+    if sum(probabilities[name] for name in pattern) >= LEAST_SUPPORT:
         return "agrees"
     return "disagrees" if known and len(known) == len(entry.epithets) else "unknown"

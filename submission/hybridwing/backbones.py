@@ -59,6 +59,7 @@ class Backbone(nn.Module):
         return self.eval()(torch.zeros(1, 3, *size)).shape[1]
 
     def normalise(self, images: Tensor) -> Tensor:
+        """Images as the published weights expect them."""
         return ((images - self.mean) / self.std).contiguous(memory_format=torch.channels_last)
 
     def feature_map(self, images: Tensor) -> Tensor:

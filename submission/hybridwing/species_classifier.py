@@ -22,9 +22,11 @@ class Calibration:
     caveat: str = ""
 
     def probabilities(self, logits: np.ndarray) -> np.ndarray:
+        """Calibrated, from [..., species] logits."""
         return softmax((logits.astype(float) + self.offsets) / self.temperature, axis=-1)
 
     def accepts(self, confidence: np.ndarray) -> np.ndarray:
+        """Whether each confidence is high enough to need no review."""
         return confidence >= (np.inf if self.threshold is None else self.threshold)
 
 

@@ -1,12 +1,15 @@
 """Rewrites that make a trained network faster and leave its outputs as they are."""
 
+import copy
 import itertools
-from typing import TypeGuard
+from collections.abc import Sequence
+from typing import Any, TypeVar
 
+import torch
 from torch import Tensor, nn
-from torch.nn import functional
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
+Network = TypeVar("Network", bound=nn.Module)
 # Blocks in which a batch norm listed right after a convolution takes that output and nothing else.
 _FOLDABLE = {
     "Sequential",
@@ -31,28 +34,56 @@ def fold_batch_norm(network: nn.Module) -> None:
 
 
 class _Pointwise(nn.Module):
-    def __init__(self, convolution: nn.Conv2d) -> None:
+    """Several networks' 1 x 1 convolutions. On one photo's tiny maps, a plain product is quicker."""
+
+    weight: Tensor
+    bias: Tensor
+
+    def __init__(self, layers: Sequence[nn.Conv2d]) -> None:
         super().__init__()
-        self.weight = nn.Parameter(convolution.weight.flatten(1).contiguous(), requires_grad=False)
-        self.bias = convolution.bias
+        self.register_buffer("weight", torch.stack([layer.weight.flatten(1).T for layer in layers]))
+        self.register_buffer("bias", torch.stack([_bias(layer) for layer in layers])[:, None])
 
     def forward(self, maps: Tensor) -> Tensor:
-        return functional.linear(maps.movedim(1, -1), self.weight, self.bias).movedim(-1, 1)
+        count, _, height, width = maps.shape
+        pixels = maps.permute(0, 2, 3, 1).reshape(count * height * width, len(self.weight), -1)
+        products = torch.baddbmm(self.bias, pixels.transpose(0, 1), self.weight)
+        return products.transpose(0, 1).reshape(count, height, width, -1).permute(0, 3, 1, 2)
 
 
-def _is_pointwise(layer: nn.Module) -> TypeGuard[nn.Conv2d]:
-    if type(layer) is not nn.Conv2d:
-        return False
-    return (
-        layer.kernel_size == layer.stride == (1, 1)
-        and layer.padding == (0, 0)
-        and layer.groups == 1
-    )
+def _bias(layer: nn.Conv2d) -> Tensor:
+    return layer.weight.new_zeros(layer.out_channels) if layer.bias is None else layer.bias
 
 
-def linearise_pointwise(network: nn.Module) -> None:
-    """On one photo's tiny maps, setting up a 1 x 1 convolution costs more than the product itself."""
-    for block in list(network.modules()):
-        for name, child in list(block.named_children()):
-            if _is_pointwise(child):
-                setattr(block, name, _Pointwise(child))
+def _join(layers: Sequence[nn.Conv2d], shared_input: bool) -> nn.Module:
+    first = layers[0]
+    if (
+        first.kernel_size == first.stride == (1, 1)
+        and first.padding == (0, 0)
+        and first.groups == 1
+    ):
+        return _Pointwise(layers)
+    joined = copy.deepcopy(first)
+    joined.weight = nn.Parameter(torch.cat([layer.weight for layer in layers]), False)
+    joined.bias = nn.Parameter(torch.cat([_bias(layer) for layer in layers]), False)
+    joined.groups *= 1 if shared_input else len(layers)
+    return joined
+
+
+def side_by_side(networks: Sequence[Network]) -> Network | None:
+    """One network whose channels are those of several, which saves most of the cost of calling each.
+
+    None unless they are MobileNetV3s with their batch norms folded: other blocks may mix channels.
+    """
+    if not any(type(module).__name__.startswith("MobileNetV3") for module in networks[0].modules()):
+        return None
+    weighted = {
+        name: layer for name, layer in networks[0].named_modules() if list(layer.parameters(False))
+    }
+    if any(type(layer) is not nn.Conv2d for layer in weighted.values()):
+        return None
+    joined = copy.deepcopy(networks[0])
+    for place, name in enumerate(weighted):
+        layers: list[Any] = [network.get_submodule(name) for network in networks]
+        joined.set_submodule(name, _join(layers, shared_input=place == 0))
+    return joined

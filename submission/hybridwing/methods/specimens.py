@@ -3,6 +3,7 @@
 import copy
 import functools
 from dataclasses import dataclass
+from typing import Any
 
 import torch
 from PIL import Image
@@ -14,7 +15,7 @@ from hybridwing.backbones import Backbone
 from hybridwing.heads import BatchNormLinearHead
 from hybridwing.method import METHODS, DetectionSettings, Identity, Method, Prediction
 from hybridwing.photos import Photo
-from hybridwing.speedups import linearise_pointwise
+from hybridwing.speedups import side_by_side
 from hybridwing.status import UNFAMILIAR
 from hybridwing.views import VIEWS, Sample, View
 from hybridwing.wings.finder import to_tensor
@@ -74,7 +75,9 @@ class _Member(nn.Module):
 
     def forward(self, plates: Tensor) -> tuple[Tensor, Tensor]:
         """[N, 3, H, W] -> the logits that `split_logits` takes apart, and embeddings."""
-        maps = self.backbone.feature_map(plates)
+        return self.read(self.backbone.feature_map(plates))
+
+    def read(self, maps: Tensor) -> tuple[Tensor, Tensor]:
         fore, hind = (
             part.flatten(1) for part in functional.adaptive_avg_pool2d(maps, (2, COLUMNS)).unbind(2)
         )
@@ -101,6 +104,7 @@ class SpecimenNetwork(nn.Module):
         self.members = nn.ModuleList(
             _Member(copy.deepcopy(backbone), settings, classes) for _ in range(settings.members)
         )
+        self.joined: Backbone | None = None  # All the members' backbones as one, for speed.
         shape = (settings.references, 2 * PATTERN_WIDTH)
         self.register_buffer("references", torch.zeros(shape, dtype=torch.uint8))
         self.register_buffer("novelty_limit", torch.ones(()))
@@ -117,9 +121,12 @@ class SpecimenNetwork(nn.Module):
     def each_member(self, plates: Tensor, only: int | None = None) -> tuple[Tensor, Tensor]:
         """Logits and embeddings, each [members, N, sides, ...]."""
         even = self.exposure.even_out(plates).flatten(0, 1)
-        outputs = [
-            member(even) for member in (self.members if only is None else [self.members[only]])
-        ]
+        members: list[Any] = list(self.members) if only is None else [self.members[only]]
+        if self.joined and only is None:
+            maps = self.joined.feature_map(even).chunk(len(members), dim=1)
+            outputs = [member.read(own) for member, own in zip(members, maps, strict=True)]
+        else:
+            outputs = [member(even) for member in members]
         logits, embeddings = (
             torch.stack(part).unflatten(1, plates.shape[:2]) for part in zip(*outputs, strict=True)
         )
@@ -210,4 +217,5 @@ class Specimens(Method):
 
     def optimise_for_inference(self) -> None:
         super().optimise_for_inference()
-        linearise_pointwise(self.network)
+        backbones: list[Any] = [member.backbone for member in self.network.members]
+        self.network.joined = side_by_side(backbones)

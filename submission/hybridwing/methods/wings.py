@@ -2,6 +2,7 @@
 
 import copy
 from dataclasses import dataclass
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -11,7 +12,7 @@ from hybridwing.heads import Head
 from hybridwing.method import METHODS, DetectionSettings, Method, Prediction
 from hybridwing.photos import Photo
 from hybridwing.score_rules import Rule
-from hybridwing.speedups import linearise_pointwise
+from hybridwing.speedups import side_by_side
 from hybridwing.views import VIEWS, Sample, View
 from hybridwing.wings.finder import FinderSettings, WingFinder, squash
 from hybridwing.wings.plates import Exposure, make_plates, split_wings
@@ -57,13 +58,9 @@ class _Member(nn.Module):
         self.backbone = backbone
         self.fore, self.hind = head.build(classes), head.build(classes)
 
-    def forward(self, plates: Tensor) -> tuple[Tensor, Tensor]:
-        """Logits and embeddings, each [N, sides, (fore, hind), ...]."""
-        # Each wing passes alone, so that a forewing's evidence owes nothing to the hindwing.
-        embeddings = self.backbone(split_wings(plates).flatten(0, 2))
-        logits = torch.stack([self.fore(embeddings[0::2]), self.hind(embeddings[1::2])], dim=1)
-        shape = plates.shape[:2]
-        return logits.unflatten(0, shape), embeddings.unflatten(0, (*shape, 2))
+    def read(self, embeddings: Tensor) -> Tensor:
+        """Those of forewing, hindwing, forewing ... -> logits [plates, (fore, hind), classes]."""
+        return torch.stack([self.fore(embeddings[0::2]), self.hind(embeddings[1::2])], dim=1)
 
 
 class WingNetwork(nn.Module):
@@ -76,18 +73,28 @@ class WingNetwork(nn.Module):
             _Member(copy.deepcopy(backbone), settings.head, classes)
             for _ in range(settings.members)
         )
+        self.joined: Backbone | None = None  # All the members' backbones as one, for speed.
+
+    def _wings(self, plates: Tensor) -> Tensor:
+        # Each wing passes alone, so that a forewing's evidence owes nothing to the hindwing.
+        return split_wings(self.exposure.even_out(plates))
 
     def forward(self, plates: Tensor) -> Tensor:
         """Training logits [N, sides, (fore, hind), classes]: each member takes its share of N."""
-        shares = self.exposure.even_out(plates).tensor_split(len(self.members))
-        pairs = zip(self.members, shares, strict=True)
-        return torch.cat([member(share)[0] for member, share in pairs])
+        members: list[Any] = list(self.members)
+        pairs = zip(members, self._wings(plates).tensor_split(len(members)), strict=True)
+        logits = [member.read(member.backbone(share.flatten(0, 2))) for member, share in pairs]
+        return torch.cat(logits).unflatten(0, plates.shape[:2])
 
     def vote(self, plates: Tensor) -> tuple[Tensor, Tensor]:
-        """The members' mean log-probabilities, and their embeddings joined."""
-        plates = self.exposure.even_out(plates)
-        logits, embeddings = zip(*(member(plates) for member in self.members), strict=True)
-        return torch.stack(logits).log_softmax(dim=-1).mean(dim=0), torch.cat(embeddings, dim=-1)
+        """The members' mean log-probabilities and joined embeddings, each [N, sides, (fore, hind), ...]."""
+        members: list[Any] = list(self.members)
+        wings, shape = self._wings(plates).flatten(0, 2), plates.shape[:2]
+        backbones = [self.joined] if self.joined else [member.backbone for member in members]
+        embeddings = torch.cat([backbone(wings) for backbone in backbones], dim=1)
+        pairs = zip(members, embeddings.chunk(len(members), dim=1), strict=True)
+        logs = torch.stack([member.read(own) for member, own in pairs]).log_softmax(dim=-1)
+        return logs.mean(dim=0).unflatten(0, shape), embeddings.unflatten(0, (*shape, 2))
 
 
 @METHODS.register("wings")
@@ -136,4 +143,5 @@ class Wings(Method):
 
     def optimise_for_inference(self) -> None:
         super().optimise_for_inference()
-        linearise_pointwise(self.network)
+        backbones: list[Any] = [member.backbone for member in self.network.members]
+        self.network.joined = side_by_side(backbones)

@@ -136,9 +136,8 @@ class SpecimenFinder(WingFinder):
 
         thoraxes = self._thoraxes(maps)
         if len(thoraxes) == 1 and (turns := self._quarter_turns(maps)):
-            picture = picture.rotate(
-                90 * turns, expand=True
-            )  # The segmenter knows them best upright.
+            # The segmenter knows them best upright.
+            picture = picture.rotate(90 * turns, expand=True)
             pixels, maps = self._search(picture, settings.search_side)
             thoraxes = self._thoraxes(maps)
         if self.backdrop_roughness(pixels, maps[WING][None]) > settings.max_roughness:
@@ -248,6 +247,8 @@ class SpecimenFinder(WingFinder):
         spare = np.setdiff1d(self.plausible_wings(chances, masks), shapes)
         if self._count_good(pixels, masks[spare], chances[spare], frames[spare]) >= 2:
             raise PhotoError(StatusKind.SEVERAL_SPECIMENS, "photograph one at a time")
+        if len(poses) == 4 and len(set(poses)) == 2:
+            raise PhotoError(StatusKind.SEVERAL_SPECIMENS, "two left or two right pairs of wings")
         if len(set(poses // 2)) == 2:
             return self.grade(pixels, masks[shapes], frames[shapes, poses], poses)
         if self._count_good(pixels, masks[shapes], chances[shapes], frames[shapes]):

@@ -176,9 +176,8 @@ class SpecimensTrainer(DetectorTrainer):
     ) -> Scored:
         """Returns the rows' scores under the offsets."""
         evidence, ventral, probabilities = self._out_of_fold.answers(rows)
-        evidence[unfamiliar] = (
-            evidence.min()
-        )  # Such a photo is never flagged, so it is no false alarm.
+        # Such a photo is never flagged, so it is no false alarm.
+        evidence[unfamiliar] = evidence.min()
         labels = self._out_of_fold.data.labels_of(rows)
         pure = np.array([not label.hybrid for label in labels])
         by_setting = setting_offsets(evidence[pure], pinned[pure], ventral[pure])
