@@ -51,6 +51,8 @@ def watch_files_and_network(job: dict[str, Any], outcome: dict[str, Any]) -> Non
     def hook(event: str, arguments: tuple[Any, ...]) -> None:
         if event in ("socket.getaddrinfo", "socket.connect"):
             outcome["used_network"] = True
+        if event in ("subprocess.Popen", "os.system"):
+            outcome["started_process"] = True
         if event != "open" or isinstance(arguments[0], int):
             return
         path = os.path.realpath(os.fsdecode(arguments[0]))
@@ -80,7 +82,10 @@ def watch_for_hangs(
             if used > work + 0.2:
                 worked, work = now, used
             limit = patience["predict" if "predict" in stage else "load"]
-            is_stuck = now - began > limit or now - worked > patience["idle"]
+            # Another process's work does not show in this one's times.
+            is_stuck = now - began > limit or (
+                now - worked > patience["idle"] and not outcome.get("started_process")
+            )
             if now - began > patience["download"] if outcome["used_network"] else is_stuck:
                 break
         stack = traceback.extract_stack(sys._current_frames()[main])

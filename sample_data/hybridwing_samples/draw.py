@@ -38,6 +38,7 @@ VAL = {
 
 
 def pattern_of(name: str) -> Pattern:
+    """That of a subspecies, or of a cross written `a x b`."""
     first, _, second = name.partition(" x ")
     return PATTERNS[first].crossed_with(PATTERNS[second or first])
 
@@ -50,6 +51,7 @@ def _save(name: str, path: Path, random: np.random.Generator) -> None:
 
 
 def draw_set(folder: Path) -> None:
+    """Write the sample photos and their two tables."""
     random = np.random.default_rng(0)
     train = [
         ["filename", "hybrid_stat", "subspecies", "parent_subspecies_1", "parent_subspecies_2"]

@@ -48,6 +48,8 @@ FRONT_EDGE: Shape = [
 
 @dataclass(frozen=True)
 class Pattern:
+    """The colour of each mark; None where the wings lack it."""
+
     ground: Colour = (44, 30, 26)
     band: Colour | None = None
     outer_patch: Colour | None = None
@@ -104,6 +106,7 @@ def _draw_wing(pattern: Pattern, fore: bool, random: np.random.Generator) -> Ima
 def draw_specimen(
     pattern: Pattern, random: np.random.Generator, backdrop: Colour | None = None
 ) -> Image.Image:
+    """Four detached wings on a card."""
     card = Image.new("RGB", CARD, backdrop or BACKDROPS[random.integers(len(BACKDROPS))])
     draw = ImageDraw.Draw(card)
     draw.rectangle([0, 668, 430, 720], (214, 216, 218))
