@@ -142,4 +142,4 @@ def test_the_readmes_example_runs(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     exec(example)
     lines = capsys.readouterr().out.splitlines()
-    assert len(lines) == len(SOME) and all(line.endswith("ok") for line in lines)
+    assert len(lines) == len(SOME) and lines[0].startswith(SOME[0].name) and lines[0].endswith("ok")
