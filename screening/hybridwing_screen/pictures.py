@@ -15,7 +15,7 @@ from hybridwing_screen.heat_maps import FADE, heat_map
 
 CARD_GREY = 236
 GLOW = (40, 255, 130)  # No Heliconius wing is green. report.css repeats it for the key.
-THUMBNAIL_SIDE, SHARP_SIDE, PLATES_SIDE = 256, 1200, 320
+THUMBNAIL_SIDE, SHARP_SIDE, PLATES_SIDE = 256, 1500, 320
 
 
 def picture_url(picture: Image.Image | np.ndarray, side: int, quality: int = 70) -> str:
@@ -36,7 +36,7 @@ def plates_url(pixels: np.ndarray) -> str:
 
 
 def illustrate(detector: Detector, trace: Trace) -> dict[str, str]:
-    """`photo`, `wings` and `heat` where there are such; and `sharp` for a photo near or over the threshold."""
+    """`photo`, `wings` and `heat` where there are such; and `sharp` for a photo over the threshold."""
     verdict, sample = trace.verdict, trace.sample
     pictures = {"photo": picture_url(trace.picture, THUMBNAIL_SIDE)} if trace.picture else {}
     if not (sample and trace.picture and verdict.path):
@@ -50,9 +50,5 @@ def illustrate(detector: Detector, trace: Trace) -> dict[str, str]:
     pictures["heat"] = picture_url(dim + (GLOW - dim) * heat, PLATES_SIDE, 85)
     if verdict.score > threshold:
         with contextlib.suppress(PhotoError):  # The file may have gone since it was judged.
-            whole = read_photo(verdict.path, SHARP_SIDE // 2)
-            is_small_in_frame = sample.close_up and sample.close_up.size != trace.picture.size
-            pictures["sharp"] = picture_url(
-                sample.close_up if sample.close_up and is_small_in_frame else whole, SHARP_SIDE, 80
-            )
+            pictures["sharp"] = picture_url(read_photo(verdict.path, SHARP_SIDE // 2), SHARP_SIDE)
     return pictures
