@@ -63,7 +63,7 @@ def test_plates_stay_the_same(drawn, scene, change):
 
 def test_small_wings_are_taken_from_the_originals_pixels(tmp_path, drawn):
     framed(drawn, 5).save(tmp_path / "a.jpg", quality=95)
-    assert render(tmp_path / "a.jpg").close_up.width > 200  # An eighth of the photo has 135.
+    assert FINDER.locate(Photo(tmp_path / "a.jpg")).picture.width > 200  # The first decode has 135.
     assert difference(tmp_path / "a.jpg", drawn) < 8
 
 

@@ -8,11 +8,9 @@ LEAST_RIVAL_CHANCE = 0.1  # A look-alike with this much is one that the model ca
 LEAST_FIT = 0.25  # The probability at which a wing counts as fitting a pattern.
 
 
-def _either(name: str, probabilities: dict[str, float], atlas: Atlas) -> str:
+def _with_rivals(name: str, probabilities: dict[str, float], atlas: Atlas) -> list[str]:
     rivals = [other for other in probabilities if other in atlas.look_alikes(name)]
-    return " or ".join(
-        [name, *(other for other in rivals[:2] if probabilities[other] >= LEAST_RIVAL_CHANCE)]
-    )
+    return [name, *(other for other in rivals[:2] if probabilities[other] >= LEAST_RIVAL_CHANCE)]
 
 
 def explain(detector: Detector, trace: Trace) -> Row:
@@ -21,7 +19,8 @@ def explain(detector: Detector, trace: Trace) -> Row:
     if not (verdict.subspecies and trace.prediction):
         return {"looks_like": "", "reason": "", "mentioned": []}
     name = verdict.subspecies
-    row = {"looks_like": _either(name, verdict.probabilities, atlas), "mentioned": [name]}
+    either = _with_rivals(name, verdict.probabilities, atlas)
+    row = {"looks_like": " or ".join(either), "mentioned": either}
     by_wing = trace.prediction.extras.get("wing_probabilities")
     if by_wing is None:
         return row | {
@@ -39,7 +38,13 @@ def explain(detector: Detector, trace: Trace) -> Row:
         return name if fits else max(chances, key=chances.__getitem__)
 
     front, back = resembled(fore, atlas.same_forewing), resembled(hind, atlas.same_hindwing)
+    second = verdict.second_subspecies
+    if front == back and verdict.flagged and verdict.probabilities.get(second, 0) >= LEAST_FIT:
+        return row | {"reason": f"Taken together, the wings lie between {name} and {second}."}
     if front == back:
-        return row | {"reason": f"Both wings are nearest to {front}.", "mentioned": [name, front]}
+        return row | {
+            "reason": f"Both wings are nearest to {front}.",
+            "mentioned": [*either, front],
+        }
     reason = f"The forewing resembles {front}, but the hindwing resembles {back}."
     return row | {"reason": reason, "mentioned": [name, front, back]}

@@ -23,7 +23,6 @@ class Sample:
     quality: np.ndarray  # [sides, (fore, hind)]; all ones for a whole photo.
     wings: list[Wing] = field(default_factory=list)
     mount: str = ""  # "detached" or "pinned", where the view can tell.
-    close_up: Image.Image | None = None  # The specimen alone, where the view can tell.
 
 
 class Batch(NamedTuple):

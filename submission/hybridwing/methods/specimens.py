@@ -42,7 +42,7 @@ class SpecimenView(View):
         width, height = (max(round(side * scale), 1) for side in specimen.picture.size)
         picture = to_tensor(specimen.picture.resize((width, height), Image.Resampling.BICUBIC))
         plates, quality = make_plates(picture, specimen.wings, self.size)
-        return Sample(plates, quality, specimen.wings, specimen.mount, specimen.picture)
+        return Sample(plates, quality, specimen.wings, specimen.mount)
 
 
 @dataclass(frozen=True, kw_only=True)
