@@ -2,12 +2,15 @@ import re
 import shutil
 import sqlite3
 from contextlib import closing
+from dataclasses import replace
 
+import numpy as np
 import pytest
 from PIL import Image
 
 import hybridwing_samples as samples
 from helpers import CHALLENGE, ROOT, cli, kill_when, needs_shared, read_rows, visible
+from hybridwing import Detector
 from hybridwing.errors import HybridwingError
 from hybridwing_api import score
 from hybridwing_ingest.program import list_files, run_submission
@@ -74,6 +77,21 @@ def test_scores_agree_with_ingestion(tmp_path, folder):
     assert {name: float(row["score"]) for name, row in rows.items()} == pytest.approx(
         ingested, abs=0.001
     )
+
+
+@pytest.mark.parametrize("model", ["challenge", "collections"])
+def test_a_photo_gets_the_same_verdict_in_any_batch(tmp_path, model):
+    detector, random = Detector.load(model), np.random.default_rng(0)
+    (tmp_path / "empty.jpg").touch()
+    Image.new("RGB", (300, 200), "white").save(tmp_path / "card.png")
+    photos = [*SOME[::5], tmp_path / "empty.jpg", tmp_path / "card.png"]
+    alone = {photo: detector.predict(photo) for photo in photos}
+    assert len({verdict.subspecies for verdict in alone.values()}) > 2
+    for batch in (photos[-2:], *(list(random.choice(photos, 5)) for _ in range(4))):
+        for photo, trace in zip(batch, detector.trace_batch(batch), strict=True):
+            score = pytest.approx(alone[photo].score, abs=1e-5)
+            chances = pytest.approx(alone[photo].probabilities, abs=1e-4)
+            assert trace.verdict == replace(alone[photo], score=score, probabilities=chances)
 
 
 def test_flags_follow_the_false_alarm_rate_and_the_csv_can_be_scored(tmp_path, detector):

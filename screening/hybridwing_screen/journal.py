@@ -5,7 +5,7 @@ import json
 import os
 import sqlite3
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
@@ -14,7 +14,7 @@ from tqdm import tqdm
 
 from hybridwing import __version__
 from hybridwing.errors import HybridwingError
-from hybridwing.parallel import map_photos
+from hybridwing.parallel import map_batches
 from hybridwing.saved import DESCRIPTION, ModelSource, model_folder
 
 Row = dict[str, Any]
@@ -35,9 +35,9 @@ def _identity(path: Path, settings: str) -> str:
 
 @contextmanager
 def journalled(
-    out: Path, photos: dict[Path, str], settings: str, work: Callable[[Path], Row]
+    out: Path, photos: dict[Path, str], settings: str, work: Callable[[list[Path]], Iterable[Row]]
 ) -> Iterator[Callable[[], Iterator[Row]]]:
-    """Run `work` on each photo, keeping the rows on disk beside `out` until the block succeeds.
+    """Run `work` on batches of photos, keeping the rows on disk beside `out` until the block succeeds.
 
     A row is used again only for the same file under the same `settings`. Yields a function that
     reads the rows in order, so memory holds one at a time.
@@ -58,7 +58,11 @@ def journalled(
             if done := len(photos) - len(todo):
                 print(f"Carrying on: {done} of {len(photos)} photos are done.", file=sys.stderr)
             rows = tqdm(
-                map_photos(work, todo), total=len(photos), initial=done, unit="photo", mininterval=1
+                map_batches(work, todo),
+                total=len(photos),
+                initial=done,
+                unit="photo",
+                mininterval=1,
             )
             for row, path in zip(rows, todo, strict=True):
                 database.execute(

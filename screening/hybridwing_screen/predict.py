@@ -95,10 +95,10 @@ def predict(
         )
         detector = Detector.load(model, false_alarm_rate=false_alarm_rate)
 
-        def work(path: Path) -> Row:
-            trace = detector.trace(path)
-            row = {column: getattr(trace.verdict, column) for column in (*COLUMNS, "probabilities")}
-            return row | describe(detector, trace, page.path) if page else row
+        def work(paths: list[Path]) -> Iterator[Row]:
+            for trace in detector.trace_batch(paths):
+                row = {key: getattr(trace.verdict, key) for key in (*COLUMNS, "probabilities")}
+                yield row | describe(detector, trace, page.path) if page else row
 
         settings = f"{model_identity(model)} {detector.threshold} {page and page.path.absolute()}"
         rows: Rows = stack.enter_context(journalled(table.path, names, settings, work))

@@ -52,7 +52,9 @@ def predict_species(
     with claim_listing(out, "species", [*names, *model_files(model)], force) as table:
         classifier = SpeciesClassifier(model, adjust=adjust)
         settings = f"{model_identity(model)} {adjust}"
-        with journalled(table.path, names, settings, lambda path: _row(classifier, path)) as rows:
+        with journalled(
+            table.path, names, settings, lambda paths: [_row(classifier, path) for path in paths]
+        ) as rows:
             write_csv(table, COLUMNS, (map(row.get, COLUMNS) for row in rows()))
             accepted = sum(row["accepted"] for row in rows())
     return SpeciesTally(accepted, len(names) - accepted, classifier.calibration.caveat)

@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -12,7 +12,7 @@ from PIL import Image
 from hybridwing.colour import is_greyscale
 from hybridwing.errors import PhotoError
 from hybridwing.method import Prediction
-from hybridwing.parallel import map_photos
+from hybridwing.parallel import map_batches
 from hybridwing.photo_files import find_photos
 from hybridwing.photos import Photo, PhotoSource
 from hybridwing.saved import BUILT_IN, ModelSource, SavedModel, load_model
@@ -94,7 +94,9 @@ class Detector:
     def screen(self, photos: Source | Iterable[Source]) -> Iterator[Verdict]:
         """A verdict for each named file, and for each photo below each named folder."""
         sources = [photos] if isinstance(photos, str | os.PathLike) else photos
-        return map_photos(self.predict, find_photos(sources))
+        return map_batches(
+            lambda batch: [trace.verdict for trace in self.trace_batch(batch)], find_photos(sources)
+        )
 
     def embed(self, photo: PhotoSource) -> np.ndarray:
         """The network's features of a photo, as one vector. Raises PhotoError if it has none."""
@@ -103,13 +105,23 @@ class Detector:
 
     def trace(self, source: PhotoSource) -> Trace:
         """The verdict, with what it was made from."""
-        photo = Photo(source)
-        try:
-            sample = self.method.prepare(photo)
-        except PhotoError as error:
-            return Trace(Verdict(photo.path, error.status), photo.overview)
-        prediction = self.method.predict(Batch.of([sample]))
-        return Trace(self._verdict(photo, sample, prediction), photo.overview, sample, prediction)
+        return self.trace_batch([source])[0]
+
+    def trace_batch(self, sources: Sequence[PhotoSource]) -> list[Trace]:
+        """`trace` of a few photos, with one pass of the network for all that can be prepared."""
+        photos, samples, traces = list(map(Photo, sources)), {}, {}
+        for photo in photos:
+            try:
+                samples[photo] = self.method.prepare(photo)
+            except PhotoError as error:
+                traces[photo] = Trace(Verdict(photo.path, error.status), photo.overview)
+        if samples:
+            together = self.method.predict(Batch.of(list(samples.values())))
+            for place, (photo, sample) in enumerate(samples.items()):
+                prediction = together.of_photo(place)
+                verdict = self._verdict(photo, sample, prediction)
+                traces[photo] = Trace(verdict, photo.overview, sample, prediction)
+        return [traces[photo] for photo in photos]
 
     def _verdict(self, photo: Photo, sample: Sample, prediction: Prediction) -> Verdict:
         assert photo.overview is not None
@@ -121,9 +133,8 @@ class Detector:
         seen = Verdict(
             photo.path, status, wing_quality=quality, view=identity.view, mount=sample.mount
         )
-        if (
-            identity.refusal
-        ):  # Without colour, any pattern is unfamiliar; that is the cause to name.
+        if identity.refusal:
+            # Without colour, any pattern is unfamiliar; that is the cause to name.
             return replace(seen, status=identity.refusal if status == OK else status)
         return replace(
             seen,

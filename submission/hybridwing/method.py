@@ -28,6 +28,12 @@ class Prediction(NamedTuple):
     embedding: Tensor  # [N, D]
     extras: dict[str, Tensor] = {}  # [N, ...] each, for the method's own use.
 
+    def of_photo(self, place: int) -> "Prediction":
+        """One photo's part, as a batch of one."""
+        row = slice(place, place + 1)
+        extras = {name: value[row] for name, value in self.extras.items()}
+        return Prediction(self.evidence[row], self.probabilities[row], self.embedding[row], extras)
+
 
 class Identity(NamedTuple):
     """What a method takes a photo's butterfly for. With a refusal, its score means nothing."""

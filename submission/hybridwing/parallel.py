@@ -2,7 +2,7 @@
 
 import itertools
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
@@ -10,6 +10,7 @@ import torch
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+PHOTOS_AT_ONCE = 4  # More would no longer fit the processor's cache, and gain nothing.
 
 
 def batches(items: Iterable[Item], size: int) -> Iterator[list[Item]]:
@@ -46,3 +47,12 @@ def map_photos(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterato
         yield from ordered_map(alone, items, threads)
     finally:
         torch.set_num_threads(threads)
+
+
+def map_batches(
+    work: Callable[[list[Item]], Iterable[Result]], items: Sequence[Item]
+) -> Iterator[Result]:
+    """`map_photos` with a few photos to each call, for a network that is quicker on a batch."""
+    size = max(1, min(PHOTOS_AT_ONCE, len(items) // torch.get_num_threads()))
+    for results in map_photos(lambda batch: list(work(batch)), batches(items, size)):
+        yield from results

@@ -124,9 +124,8 @@ def _undecoded(image: Image.Image) -> io.BytesIO | None:
 def _require_readable(path: Path) -> None:
     if path.stat().st_size == 0:
         raise PhotoError(StatusKind.EMPTY_FILE)
-    if (
-        path.suffix.lower() in RAW_SUFFIXES
-    ):  # Pillow would take the thumbnail of some for the photo.
+    # Pillow would take the thumbnail of some for the photo.
+    if path.suffix.lower() in RAW_SUFFIXES:
         raise PhotoError(StatusKind.UNREADABLE, "a camera RAW file; export it as JPEG or TIFF")
 
 

@@ -203,9 +203,8 @@ class Specimens(Method):
             return Identity(view=view, refusal=UNFAMILIAR)
         ranked = self.rank(prediction)
         first, *others = ranked
-        if (
-            flagged
-        ):  # A second parent is of the same species, looks different, and is well supported.
+        if flagged:
+            # A second parent is of the same species, looks different, and is well supported.
             others = [
                 name
                 for name in others

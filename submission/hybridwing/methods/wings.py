@@ -15,6 +15,7 @@ from hybridwing.score_rules import Rule
 from hybridwing.speedups import side_by_side
 from hybridwing.views import VIEWS, Sample, View
 from hybridwing.wings.finder import FinderSettings, WingFinder, squash
+from hybridwing.wings.networks import FRAME
 from hybridwing.wings.plates import Exposure, make_plates, split_wings
 
 
@@ -33,8 +34,9 @@ class WingsView(View):
 
     def render(self, photo: Photo, finder: WingFinder) -> Sample:
         picture = photo.decode(round(self.decode_margin * self.photo_size))
-        wings = finder.find(picture)
-        return Sample(*make_plates(squash(picture, self.photo_size), wings, self.size), wings)
+        pixels = squash(picture, self.photo_size)
+        wings = finder.find_squashed(pixels) if self.photo_size == FRAME else finder.find(picture)
+        return Sample(*make_plates(pixels, wings, self.size), wings)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,9 +48,8 @@ class WingsSettings(DetectionSettings):
     quality_weight: float  # How much poor wings count against being a hybrid.
     finder: FinderSettings = FinderSettings()
     exposure: Exposure = Exposure()
-    least_side_weight: float = (
-        0.01  # Added to each wing's quality, so that none counts for nothing.
-    )
+    # Added to each wing's quality, so that none counts for nothing.
+    least_side_weight: float = 0.01
     hindwing_naming_weight: float = 0.25  # Many subspecies share a hindwing.
 
 

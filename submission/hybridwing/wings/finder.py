@@ -13,7 +13,7 @@ from torch import Tensor, nn
 
 from hybridwing.errors import PhotoError
 from hybridwing.status import StatusKind
-from hybridwing.wings.geometry import REACH, cut_small
+from hybridwing.wings.geometry import REACH, cut_outlines
 from hybridwing.wings.networks import FRAME, Poser, Segmenter
 from hybridwing.wings.pose import read_poses
 
@@ -103,10 +103,13 @@ class WingFinder(nn.Module):
         finder.load_state_dict(load_file(WEIGHTS))
         return finder.eval()
 
-    @torch.inference_mode()
     def find(self, photo: Image.Image) -> list[Wing]:
         """One or two forewings and one or two hindwings, best first. Otherwise, PhotoError."""
-        pixels = squash(photo, FRAME)
+        return self.find_squashed(squash(photo, FRAME))
+
+    @torch.inference_mode()
+    def find_squashed(self, pixels: Tensor) -> list[Wing]:
+        """`find`, on a photo that is already [3, FRAME, FRAME]."""
         wing, core = self.segment(pixels)
         masks = self.separate(wing, (core > 0.5) & (wing > 0.5))
         chances, frames = read_poses(self.poser, pixels, masks, self.settings.plate_reach)
@@ -130,12 +133,21 @@ class WingFinder(nn.Module):
         numbers = largest[sizes[largest] >= settings.min_core_pixels]
         if not len(numbers):
             raise PhotoError(StatusKind.NO_WINGS)
-        distance, nearest = ndimage.distance_transform_edt(
-            ~np.isin(cores, numbers), return_indices=True
+        # Only the box around the wings is searched, and only their pixels are measured.
+        rows, columns = np.divmod(np.flatnonzero(wing > 0), wing.shape[1])
+        top, left = rows.min(), columns.min()
+        places = np.full(len(sizes), -1, np.int8)
+        places[numbers] = range(len(numbers))
+        owners = places.take(cores[top : rows.max() + 1, left : columns.max() + 1])
+        nearest = ndimage.distance_transform_edt(
+            owners < 0, return_distances=False, return_indices=True
         )
-        owners = cores[tuple(nearest)]
-        alpha = wing * np.clip(settings.core_reach - distance, 0, 1).astype(np.float32)
-        return np.stack([alpha * (owners == number) for number in numbers])
+        down, across = nearest[:, rows - top, columns - left]
+        distance = np.sqrt((down + top - rows) ** 2 + (across + left - columns) ** 2)
+        reached = np.clip(settings.core_reach - distance, 0, 1).astype(np.float32)
+        masks = np.zeros((len(numbers), *wing.shape), np.float32)
+        masks[owners[down, across], rows, columns] = wing[rows, columns] * reached
+        return masks
 
     def plausible_wings(self, chances: np.ndarray, masks: np.ndarray) -> np.ndarray:
         """The shapes that are not scraps of clutter, which are small or run off the photo's edge."""
@@ -161,7 +173,7 @@ class WingFinder(nn.Module):
     ) -> list[Wing]:
         """The wings with their quality, best first; PhotoError if they are no specimen's."""
         settings, kinds = self.settings, poses // 2
-        fit = self.outline_quality(pixels, masks, frames, kinds)
+        fit = self.outline_quality(masks, frames, kinds)
         areas = masks.sum(axis=(1, 2))
         # A wing folded in half can keep a plausible outline, but not its size.
         largest = areas[fit >= fit.max() * settings.well_formed_share].max()
@@ -175,11 +187,11 @@ class WingFinder(nn.Module):
         ]
 
     def outline_quality(
-        self, pixels: Tensor, masks: np.ndarray, frames: np.ndarray, kinds: np.ndarray
+        self, masks: np.ndarray, frames: np.ndarray, kinds: np.ndarray
     ) -> np.ndarray:
         """0..1, from how far each outline overlaps the mean intact one."""
         settings = self.settings
-        shapes, outlines = cut_small(pixels, masks, frames)[:, 3], self.poser.outlines[kinds]
+        shapes, outlines = cut_outlines(masks, frames), self.poser.outlines[kinds]
         shared = shapes.minimum(outlines).sum(dim=(1, 2))
         overlap = (shared / shapes.maximum(outlines).sum(dim=(1, 2))).numpy()
         ends = [settings.poor_overlap, settings.full_overlap]

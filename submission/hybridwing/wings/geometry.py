@@ -3,6 +3,7 @@
 A frame is a [2, 3] matrix from plate coordinates to photo coordinates, both running from -1 to 1.
 """
 
+import functools
 from collections.abc import Sequence
 
 import numpy as np
@@ -15,6 +16,7 @@ from hybridwing.wings.networks import POSE_CROP
 REACH = 2.5  # A plate's half-width, in standard deviations of the wing's pixels.
 # Where a forewing and a hindwing meet the body, in plate coordinates.
 WING_BASES = np.array([[0.88, -0.1], [0.68, -0.66]])
+_FINE = 2 * POSE_CROP, 2 * POSE_CROP
 
 
 def whitening_frame(mask: np.ndarray, reach: float = REACH) -> np.ndarray:
@@ -22,19 +24,27 @@ def whitening_frame(mask: np.ndarray, reach: float = REACH) -> np.ndarray:
 
     It undoes any squash, scale or shear of the photo, and leaves only a turn and a mirror to find.
     """
-    rows, columns = np.divmod(np.flatnonzero(mask > 0), mask.shape[1])
-    weights = mask[rows, columns].astype(float)
-    points = np.stack([(columns + 0.5) / mask.shape[1], (rows + 0.5) / mask.shape[0]]) * 2 - 1
-    variances, axes = np.linalg.eigh(np.cov(points, aweights=weights))
+    height, width = mask.shape
+    x, y = (np.arange(1 - side, side, 2) / side for side in (width, height))
+    # Sums along rows and columns give the moments without a list of every pixel.
+    weights = mask.astype(np.float32, copy=False)
+    by_column, by_row = weights.sum(axis=0, dtype=float), weights.sum(axis=1, dtype=float)
+    total = by_row.sum()
+    centre = np.array([by_column @ x, by_row @ y]) / total
+    x, y = x - centre[0], y - centre[1]
+    shear = np.einsum("yx,x->y", weights, x) @ y
+    scatter = np.array([[by_column @ x**2, shear], [shear, by_row @ y**2]])
+    variances, axes = np.linalg.eigh(scatter / (total - np.square(weights).sum() / total))
     spread = axes * np.sqrt(np.maximum(variances, 1e-8)) @ axes.T
-    return np.c_[reach * spread, np.average(points, axis=1, weights=weights)]
+    return np.column_stack([reach * spread, centre])
 
 
-def turned(frame: np.ndarray, x_axis: np.ndarray, mirrored: bool) -> np.ndarray:
-    """The frame whose x axis points along `x_axis` of the given frame."""
-    x, y = x_axis / max(float(np.hypot(*x_axis)), 1e-9)
-    turn = np.array([[x, y], [y, -x]] if mirrored else [[x, -y], [y, x]])
-    return np.c_[frame[:, :2] @ turn, frame[:, 2]]
+def turned(frame: np.ndarray, x_axis: np.ndarray, mirrored: bool | np.ndarray) -> np.ndarray:
+    """The frame whose x axis points along `x_axis` of the given frame. Leading axes broadcast."""
+    x, y = np.moveaxis(x_axis / np.linalg.norm(x_axis, axis=-1, keepdims=True).clip(1e-9), -1, 0)
+    sign, zero = np.where(mirrored, -1, 1), np.zeros_like(x)
+    turn = np.array([[x, -sign * y, zero], [y, sign * x, zero], [zero, zero, zero + 1]])
+    return frame @ np.moveaxis(turn, (0, 1), (-2, -1))
 
 
 def frame_from_base(
@@ -47,10 +57,22 @@ def frame_from_base(
     return turned(frame, np.array([x_axis.real, x_axis.imag]), mirrored)
 
 
+@functools.cache
+def _plate_points(height: int, width: int) -> np.ndarray:
+    """[pixels, (x, y, 1)], at the centre of each pixel of a plate."""
+    x, y = np.meshgrid(*(np.arange(1 - side, side, 2) / side for side in (width, height)))
+    return np.stack([x, y, np.ones_like(x)], axis=-1).reshape(-1, 3).astype(np.float32)
+
+
+def _grid(frames: np.ndarray, size: tuple[int, int]) -> Tensor:
+    # As `affine_grid`, which spends most of its time making the same points again.
+    matrices = torch.as_tensor(frames, dtype=torch.float32)
+    return (torch.from_numpy(_plate_points(*size)) @ matrices.mT).unflatten(1, size)
+
+
 def cut_masked(photo: Tensor, masks: Tensor, frames: np.ndarray, size: tuple[int, int]) -> Tensor:
     """Each wing on black with its mask, [N, 4, *size], from one [3, H, W] photo in 0..1."""
-    matrices = torch.as_tensor(frames, dtype=torch.float32)
-    grid = functional.affine_grid(matrices, [len(matrices), 1, *size], align_corners=False)
+    grid = _grid(frames, size)
     colours, alpha = (
         functional.grid_sample(images, grid, align_corners=False)
         for images in (photo.expand(len(frames), -1, -1, -1), masks[:, None].float())
@@ -60,5 +82,11 @@ def cut_masked(photo: Tensor, masks: Tensor, frames: np.ndarray, size: tuple[int
 
 def cut_small(photo: Tensor, masks: np.ndarray, frames: np.ndarray) -> Tensor:
     """The poser's crops. Averaging four samples a pixel keeps fine rays from aliasing."""
-    large = cut_masked(photo, torch.from_numpy(masks), frames, (2 * POSE_CROP, 2 * POSE_CROP))
-    return functional.avg_pool2d(large, 2)
+    return functional.avg_pool2d(cut_masked(photo, torch.from_numpy(masks), frames, _FINE), 2)
+
+
+def cut_outlines(masks: np.ndarray, frames: np.ndarray) -> Tensor:
+    """The masks alone of `cut_small`, [N, 32, 32]."""
+    alpha = torch.from_numpy(masks)[:, None].float()
+    fine = functional.grid_sample(alpha, _grid(frames, _FINE), align_corners=False)
+    return functional.avg_pool2d(fine, 2)[:, 0]

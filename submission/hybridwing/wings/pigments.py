@@ -24,10 +24,7 @@ class Pigments:
     mark_quantile: float = 0.97
     least_contrast: float = 0.15
     # Of the way from the ground to the brightest marks.
-    mark_range: tuple[float, float] = (
-        0.25,
-        0.7,
-    )
+    mark_range: tuple[float, float] = (0.25, 0.7)
     pale_range: tuple[float, float] = (0.62, 0.84)  # Of green over red.
     hindwing_weight: float = 0.7  # Its faint rays and its front edge vary with the mount.
 

@@ -28,8 +28,4 @@ def read_poses(
     plain, mirrored = (torch.view_as_complex(axes.contiguous()) * turn_back).sum(dim=1)
     x_axes = torch.view_as_real(plain - mirrored[:, _MIRRORED_POSES[:4]].conj()).numpy()
     votes = (logits[0] + logits[1][..., _MIRRORED_POSES]).mean(dim=0) / 2
-    posed = [
-        [turned(frame, axis, pose % 2 == 1) for pose, axis in enumerate(wing_axes)]
-        for frame, wing_axes in zip(frames, x_axes, strict=True)
-    ]
-    return votes.softmax(dim=1).numpy(), np.array(posed)
+    return votes.softmax(dim=1).numpy(), turned(frames[:, None], x_axes, np.arange(4) % 2 == 1)

@@ -245,22 +245,20 @@ class SpecimenFinder(WingFinder):
         chances, frames = read_poses(self.poser, pixels, masks, settings.plate_reach)
         shapes, poses = self.assign_poses(chances, masks)
         spare = np.setdiff1d(self.plausible_wings(chances, masks), shapes)
-        if self._count_good(pixels, masks[spare], chances[spare], frames[spare]) >= 2:
+        if self._count_good(masks[spare], chances[spare], frames[spare]) >= 2:
             raise PhotoError(StatusKind.SEVERAL_SPECIMENS, "photograph one at a time")
         if len(poses) == 4 and len(set(poses)) == 2:
             raise PhotoError(StatusKind.SEVERAL_SPECIMENS, "two left or two right pairs of wings")
         if len(set(poses // 2)) == 2:
             return self.grade(pixels, masks[shapes], frames[shapes, poses], poses)
-        if self._count_good(pixels, masks[shapes], chances[shapes], frames[shapes]):
+        if self._count_good(masks[shapes], chances[shapes], frames[shapes]):
             raise PhotoError(StatusKind.LONE_WING, "it takes a forewing and a hindwing")
         raise PhotoError(StatusKind.NO_WINGS, "nothing has the outline of a single wing")
 
-    def _count_good(
-        self, pixels: Tensor, masks: np.ndarray, chances: np.ndarray, frames: np.ndarray
-    ) -> int:
+    def _count_good(self, masks: np.ndarray, chances: np.ndarray, frames: np.ndarray) -> int:
         """How many of these shapes have a wing's outline."""
         if not len(masks):
             return 0
         poses = chances[:, :4].argmax(axis=1)
-        quality = self.outline_quality(pixels, masks, frames[range(len(masks)), poses], poses // 2)
+        quality = self.outline_quality(masks, frames[range(len(masks)), poses], poses // 2)
         return int((quality >= self.settings.spare_wing_quality).sum())
