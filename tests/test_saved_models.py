@@ -4,6 +4,7 @@ import json
 import shutil
 
 import pytest
+import torch
 
 from helpers import ROOT
 from hybridwing import Detector
@@ -49,6 +50,7 @@ def test_a_species_classifier_of_format_1_gives_its_recorded_logits():
 
 
 def test_an_unfinished_run_of_format_1_ends_as_it_would_have(tmp_path, monkeypatch):
+    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: True)
     monkeypatch.chdir(tmp_path)
     dinov2_folder(tmp_path / "backbone")
     run = shutil.copytree(FORMAT_1 / "run", tmp_path / "run")

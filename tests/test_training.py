@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 from dataclasses import replace
 
@@ -21,6 +22,7 @@ from hybridwing_train import store
 from hybridwing_train.devices import choose_precision
 from hybridwing_train.pretrained import load_backbone
 from hybridwing_train.recipe_files import FOLDER, load_recipe
+from hybridwing_train.run import Run, RunOptions
 from hybridwing_train.weights import freeze_first
 from tiny import (
     CLIP_MEAN,
@@ -250,6 +252,29 @@ def test_a_gpu_that_only_emulates_bf16_gets_fp16(monkeypatch):
         torch.cuda, "is_bf16_supported", lambda including_emulation=True: including_emulation
     )
     assert choose_precision("auto") == "fp16"
+
+
+@pytest.mark.parametrize(("native", "precision"), [(True, "bf16"), (False, "no")])
+def test_a_cpu_trains_in_bf16_only_if_it_has_the_instructions(
+    tmp_path, monkeypatch, native, precision
+):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: native)
+    run = Run(tmp_path, load_recipe("hybrid", "wings-cpu"), RunOptions())
+    assert run.accelerator.mixed_precision == precision
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="the estimate is for CPUs")
+@pytest.mark.parametrize("recipe", ["wings", "paper"])
+@pytest.mark.parametrize("epochs", [1, 10**9])
+def test_a_run_of_hours_says_so_before_it_reads_a_photo(tmp_path, capsys, recipe, epochs):
+    images = shutil.copytree(samples.TRAIN, tmp_path / "images")
+    for photo in images.rglob("*.jpg"):
+        photo.write_bytes(b"")
+    with pytest.raises(HybridwingError, match="unusable"):
+        train_sample(tmp_path / "run", recipe, *TINY_TIMM, f"epochs={epochs}", images=images)
+    before = capsys.readouterr().err.partition("Reading photos")[0]
+    assert bool(re.search(f"hours.*--recipe {recipe}-cpu", before)) == (epochs > 1)
 
 
 @pytest.mark.parametrize(

@@ -16,17 +16,18 @@ from hybridwing_train.recipe import Recipe
 TRACKERS = ("tensorboard", "mlflow", "wandb")
 
 
-def choose_precision(wanted: str) -> str:
-    """Resolve `auto`. Older GPUs only emulate bf16, which is slower than fp16."""
+def choose_precision(wanted: str, cpu_bf16: bool = True) -> str:
+    """Resolve `auto`. Older GPUs and most CPUs only emulate bf16, which is slow."""
     if wanted != "auto":
         return wanted
     if torch.cuda.is_available():
         return "bf16" if torch.cuda.is_bf16_supported(including_emulation=False) else "fp16"
-    return "no"
+    # torch 2.5 has no public way to ask. Every CPU with AMX has these instructions too.
+    return "bf16" if cpu_bf16 and torch.cpu._is_avx512_bf16_supported() else "no"
 
 
 def make_accelerator(
-    recipe: Recipe, trackers: Sequence[str] = (), logs: Path | None = None
+    recipe: Recipe, trackers: Sequence[str] = (), logs: Path | None = None, cpu_bf16: bool = True
 ) -> Accelerator:
     """The Accelerator of one run."""
     for name in trackers:
@@ -39,7 +40,7 @@ def make_accelerator(
     # The other processes wait while the first fills the cache, which can take hours.
     patience = InitProcessGroupKwargs(timeout=timedelta(days=1))
     return Accelerator(
-        mixed_precision=choose_precision(getattr(recipe, "precision", "no")),
+        mixed_precision=choose_precision(getattr(recipe, "precision", "no"), cpu_bf16),
         # Without this, Accelerate runs several CPU processes as strangers to each other.
         cpu=not (torch.cuda.is_available() or torch.backends.mps.is_available()),
         kwargs_handlers=[patience],

@@ -33,7 +33,7 @@ def train_hybrid(
     with open_run(out, recipe, options, inputs) as run:
         trainer: DetectorTrainer = trainer_for("hybrid", recipe.head)(recipe)
         if not run.is_finished:
-            trainer.start(run)
+            trainer.start(run, len(listing.paths) - len(excluded))
         store = PhotoStore(listing.paths, trainer.view(), trainer.finder(), run.cache)
         read_photos(run, listing, store, excluded)
         if run.is_finished:

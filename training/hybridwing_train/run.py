@@ -38,6 +38,21 @@ class RunOptions:
     trackers: Sequence[str] = ()
 
 
+def _earlier_settings(folder: Path) -> dict[str, Any]:
+    with contextlib.suppress(OSError, ValueError):
+        settings = json.loads((folder / "run.json").read_text(encoding="utf-8"))
+        if isinstance(settings, dict) and {"backbone", "half_weights", "seed"} <= settings.keys():
+            return settings
+    return {}
+
+
+def resumes_format_1(folder: Path, options: RunOptions) -> bool:
+    """Whether this would carry on a run of the first release, whose run.json has no version."""
+    earlier = _earlier_settings(folder)
+    has_progress = (folder / "model").exists() or (folder / "checkpoint.pt").exists()
+    return options.resume and has_progress and bool(earlier) and "run_format" not in earlier
+
+
 class Run:
     """One training run. Of several processes, only the first writes."""
 
@@ -45,15 +60,14 @@ class Run:
         self.folder, self.recipe, self.options, self.seed = folder, recipe, options, options.seed
         self.model, self.checkpoint = folder / "model", folder / "checkpoint.pt"
         self.settings = recipe.model_dump(exclude={"cache"})
-        self.accelerator = make_accelerator(recipe, options.trackers, folder / "trackers")
+        self.has_format_1 = resumes_format_1(folder, options)
+        # Such a run began at full precision on any CPU, and ends so.
+        self.accelerator = make_accelerator(
+            recipe, options.trackers, folder / "trackers", cpu_bf16=not self.has_format_1
+        )
         self.writes: bool = self.accelerator.is_main_process
         self.is_finished = False
         self._resumed: dict[str, Any] = {}  # The run.json of the run that is carried on.
-
-    @property
-    def has_format_1(self) -> bool:
-        """Whether this carries on a run of the first release, whose run.json has no version."""
-        return bool(self._resumed) and "run_format" not in self._resumed
 
     @property
     def cache(self) -> Path | None:
@@ -71,19 +85,9 @@ class Run:
         if self.writes:
             print(message, file=sys.stderr)
 
-    def _earlier_settings(self) -> dict[str, Any]:
-        with contextlib.suppress(OSError, ValueError):
-            settings = json.loads((self.folder / "run.json").read_text(encoding="utf-8"))
-            if (
-                isinstance(settings, dict)
-                and {"backbone", "half_weights", "seed"} <= settings.keys()
-            ):
-                return settings
-        return {}
-
     def inspect_folder(self) -> None:
         """Refuse a folder in which training would lose something, and see what there is to resume."""
-        earlier, options = self._earlier_settings(), self.options
+        earlier, options = _earlier_settings(self.folder), self.options
         has_progress = self.model.exists() or self.checkpoint.exists()
         if (
             not earlier

@@ -11,6 +11,7 @@ from hybridwing.method import Method
 from hybridwing.registry import Registry
 from hybridwing.views import View
 from hybridwing.wings.finder import WingFinder
+from hybridwing_train.duration import warn_if_long
 from hybridwing_train.pretrained import load_backbone
 from hybridwing_train.recipe import Recipe
 from hybridwing_train.run import Run
@@ -25,6 +26,7 @@ class Trainer:
     name: ClassVar[str]
     task: ClassVar[str] = "hybrid"
     recipe_type: ClassVar[type[Recipe]]
+    cpu_recipe: ClassVar[str] = "wings-cpu"  # Suggested in place of a run of hours.
     backbone: Backbone
     run: Run
 
@@ -43,13 +45,14 @@ class Trainer:
         """The stage at which to cut a timm backbone short and take its feature map, if any."""
         return None
 
-    def start(self, run: Run) -> None:
+    def start(self, run: Run, photos: int) -> None:
         """Seed torch and get the weights: before the photos are read, so that a failure is quick."""
         torch.manual_seed(run.seed)
         self.run, recipe, size = run, self.recipe, self.view().input_size
         self.backbone = load_backbone(
             recipe.backbone, recipe.pretrained, size, self.feature_stage()
         )
+        warn_if_long(run, self.backbone, self.view(), photos, self.cpu_recipe)
 
     def saved_recipe(self) -> dict[str, Any]:
         """The recipe for model.json, without the path of a backbone's folder."""

@@ -39,7 +39,7 @@ def train_species(
             run.say(note)
         trainer = SpeciesTrainer(recipe)
         if not run.is_finished:
-            trainer.start(run)
+            trainer.start(run, len(collection.paths))
         store = PhotoStore(collection.paths, trainer.view(), None, run.cache)
         _read_photos(run, collection, store)
         if run.is_finished:

@@ -39,6 +39,7 @@ class SpeciesTrainer(Trainer):
 
     task = "species"
     recipe_type = SpeciesRecipe
+    cpu_recipe = "cpu"
     recipe: SpeciesRecipe
 
     def view(self) -> View:

@@ -94,6 +94,7 @@ class SpecimensTrainer(DetectorTrainer):
     """The `validation` rows only draw the curves; the other members learn from them too."""
 
     recipe_type = SpecimensRecipe
+    cpu_recipe = "collections"
     recipe: SpecimensRecipe
 
     def view(self) -> View:

@@ -38,6 +38,7 @@ class WholePhotoTrainer(DetectorTrainer):
     """A hybrid's target is half of each parent."""
 
     recipe_type = WholePhotoRecipe
+    cpu_recipe = "paper-cpu"
     recipe: WholePhotoRecipe
 
     def view(self) -> View:
