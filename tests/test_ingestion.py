@@ -54,6 +54,23 @@ def test_the_folder_runs_with_the_platforms_command_line(tmp_path, photos):
     assert (tmp_path / "out/predictions.txt").read_text() == "a b,c.JPG,0.3333\n蝶.png,0.6667\n"
 
 
+@pytest.mark.parametrize(
+    ("name", "code"), [("model.py", model("return 9")), ("helper.py", "DIVISOR = 100")]
+)
+def test_a_users_own_module_never_stands_in_for_the_submissions(
+    tmp_path, photos, monkeypatch, name, code
+):
+    (tmp_path / "mine").mkdir()
+    (tmp_path / "mine" / name).write_text(code)
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path / "mine"))
+    files = {
+        "model.py": model("return image.width / DIVISOR", "from helper import DIVISOR"),
+        "helper.py": "DIVISOR = 4",
+    }
+    predictions = ingest(make_zip(tmp_path / "s.zip", files), photos, tmp_path / "out")
+    assert "a b,c.JPG,0.25\n" in predictions.read_text()
+
+
 def test_the_command_reads_label_folders_and_installs_nothing(tmp_path, photos):
     # Were it installed, a version that does not exist would fail the run.
     submission = make_zip(tmp_path / "s.zip", GOOD | {"requirements.txt": "nflows==0.0.0.1\n"})

@@ -7,6 +7,7 @@ import json
 import math
 import numbers
 import os
+import pkgutil
 import runpy
 import signal
 import sys
@@ -19,9 +20,25 @@ from typing import Any
 from PIL import Image
 
 
+def add_to_path(submission: str) -> None:
+    """Append the folder, as the platform does. A user's own modules must not stand in for its."""
+
+    def modules(folder: str) -> set[str]:
+        return {module.name for module in pkgutil.iter_modules([folder])}
+
+    def stands_in(entry: str) -> bool:
+        # The platform's libraries do hide a submission's modules, but none of them is `model`.
+        library = Path(sys.base_prefix, sys.platlibdir), Path(sys.prefix, sys.platlibdir)
+        is_library = any(Path(entry).is_relative_to(folder) for folder in library)
+        return bool(modules(entry) & ({"model"} if is_library else modules(submission)))
+
+    behind = list(filter(stands_in, sys.path))
+    sys.path[:] = [*(entry for entry in sys.path if entry not in behind), submission, *behind]
+
+
 def run(job: dict[str, Any], outcome: dict[str, Any]) -> None:
     """Call the submission as the platform does, keeping `outcome` up to date."""
-    sys.path.append(job["submission"])
+    add_to_path(job["submission"])
     began = time.monotonic()
     model = __import__("model").Model()
     outcome["stage"] = "load()"
