@@ -207,6 +207,7 @@ def test_recipes_extend_and_override(tmp_path):
         ("paper", "quality_weight=2", "'quality_weight': it has no effect on the whole_photo"),
         ("wings", "box=[0, 0, 1, 1]", "'box': it has no effect on the wings"),
         ("wings", "filter_threshold=0.5", "no effect with rule=wing_pair"),
+        ("wings", "stage=3", "stage needs a timm backbone"),
         ("dinov2-svm", "epochs=3", "'epochs': it has no effect"),
         ("dinov2-svm", "neighbours=3", "no effect with head=svm"),
         ("papre", "epochs=1", "no recipe 'papre'.*paper-cpu"),
@@ -220,6 +221,14 @@ def test_a_bad_recipe_names_its_fault(name, setting, cause):
 def test_a_change_of_method_leaves_a_built_in_recipes_other_keys_behind():
     recipe = load_recipe("hybrid", "paper", ["head=svm", "frozen=true", "rule=hybrid_class"])
     assert recipe.box[0] == 0.09 and not hasattr(recipe, "epochs")
+
+
+def test_a_stage_is_left_behind_with_its_backbone():
+    other = "backbone=timm/resnet18.a1_in1k"
+    assert load_recipe("hybrid", "wings-cpu").stage == 3
+    assert load_recipe("hybrid", "wings-cpu", [other]).stage is None
+    for settings in ([other, "stage=2"], ["stage=2", other]):
+        assert load_recipe("hybrid", "wings-cpu", settings).stage == 2
 
 
 def test_a_finished_run_is_resumed_only_with_its_own_photos(tmp_path):

@@ -12,7 +12,7 @@ from hybridwing_train import adapting
 from hybridwing_train.crossval import program as cross_validation
 from hybridwing_train.hybrid import train_hybrid
 from hybridwing_train.recipe_files import Overrides, load_recipe
-from hybridwing_train.run import RunOptions
+from hybridwing_train.run import RunOptions, resumes_format_1
 from hybridwing_train.species import evaluate as species_evaluation
 from hybridwing_train.species import train as species_training
 from hybridwing_train.trainers.species import SpeciesRecipe
@@ -53,10 +53,9 @@ def train(
 
     `settings` overrides keys of the recipe, as in `{"epochs": 3}`. Returns the model's folder.
     """
-    chosen = load_recipe("hybrid", recipe, settings)
-    return train_hybrid(
-        _pair(labels, images), Path(out), chosen, RunOptions(seed, resume, force, track)
-    )
+    options = RunOptions(seed, resume, force, track)
+    chosen = load_recipe("hybrid", recipe, settings, resumes_format_1(Path(out), options))
+    return train_hybrid(_pair(labels, images), Path(out), chosen, options)
 
 
 def adapt(

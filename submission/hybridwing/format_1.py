@@ -20,6 +20,7 @@ _FINDER = {
     "max_roughness": 0.1, "ring_inner": 5, "ring_outer": 11,
 }  # fmt: skip
 _WINGS = {
+    "columns": 1,
     "exposure": {"one_pixel_in": 25, "level": 0.85, "darkest": 0.2},
     "least_side_weight": 0.01,
     "hindwing_naming_weight": 0.25,

@@ -19,6 +19,8 @@ DEFAULT_HEADS = {"hybrid": "mlp", "species": "linear"}
 Values = dict[str, Any]
 # Keys and values, or the KEY=VALUE texts of the command line.
 Overrides = Mapping[str, Any] | Sequence[str]
+# What these recipes held when runs had format 1. Such a run ends as it began.
+FORMAT_1_VALUES: dict[str, Values] = {"wings": {"backbone_lr": 1e-5}, "wings-cpu": {"stage": None}}
 
 
 def _merge(base: Values, changes: Values) -> Values:
@@ -28,7 +30,16 @@ def _merge(base: Values, changes: Values) -> Values:
     return merged
 
 
-def _read(name: str, task: str, ancestors: tuple[Path, ...] = ()) -> tuple[Values, set[str]]:
+def _extend(base: Values, changes: Values) -> Values:
+    """A `stage` counts those of its own backbone, so another backbone does not inherit it."""
+    if changes.get("backbone") not in (None, base.get("backbone")):
+        base = {key: value for key, value in base.items() if key != "stage"}
+    return _merge(base, changes)
+
+
+def _read(
+    name: str, task: str, format_1: bool, ancestors: tuple[Path, ...] = ()
+) -> tuple[Values, set[str]]:
     """A recipe's values, and which keys the user wrote rather than inherited from a built-in one."""
     built_in = {path.stem: path for path in sorted((FOLDER / task).glob("*.toml"))}
     path = (
@@ -44,9 +55,13 @@ def _read(name: str, task: str, ancestors: tuple[Path, ...] = ()) -> tuple[Value
         values = tomli.loads(path.read_text(encoding="utf-8-sig"))
     except (tomli.TOMLDecodeError, UnicodeDecodeError) as error:
         raise HybridwingError(f"{path} is not a TOML recipe: {error}") from None
+    if format_1:
+        values |= FORMAT_1_VALUES.get(name, {})
     parent = values.pop("extends", None)
-    inherited, written = _read(str(parent), task, (*ancestors, path)) if parent else ({}, set())
-    return _merge(inherited, values), written | (set() if name in built_in else set(values))
+    inherited, written = (
+        _read(str(parent), task, format_1, (*ancestors, path)) if parent else ({}, set())
+    )
+    return _extend(inherited, values), written | (set() if name in built_in else set(values))
 
 
 def _parse(setting: str) -> tuple[str, Any]:
@@ -66,15 +81,19 @@ def _valid_keys(kind: type[Recipe]) -> str:
     return ", ".join(keys)
 
 
-def load_recipe(task: str, name: str | os.PathLike[str], overrides: Overrides = ()) -> Recipe:
+def load_recipe(
+    task: str, name: str | os.PathLike[str], overrides: Overrides = (), format_1: bool = False
+) -> Recipe:
     """A built-in recipe or a TOML file, for the task "hybrid" or "species"."""
-    values, written = _read(os.fspath(name), task)
+    values, written = _read(os.fspath(name), task, format_1)
+    changes: Values = {}
     for key, value in (
         overrides.items() if isinstance(overrides, Mapping) else map(_parse, overrides)
     ):
         section, _, inner = key.partition(".")
         change = {section: {inner: value}} if section == "augment" and inner else {key: value}
-        values, written = _merge(values, change), written | set(change)
+        changes = _merge(changes, change)
+    values, written = _extend(values, changes), written | set(changes)
     trainer = trainer_for(task, values.setdefault("head", DEFAULT_HEADS[task]))
     kind = trainer.recipe_type
     # After a change of head, a built-in recipe's keys for the other method are simply left behind.

@@ -20,10 +20,9 @@ from hybridwing.status import UNFAMILIAR
 from hybridwing.views import VIEWS, Sample, View
 from hybridwing.wings.finder import to_tensor
 from hybridwing.wings.pigments import PATTERN_WIDTH, Pigments
-from hybridwing.wings.plates import Exposure, make_plates
+from hybridwing.wings.plates import COLUMNS, Exposure, make_plates
 from hybridwing.wings.specimen_finder import SpecimenFinder, SpecimenFinderSettings
 
-COLUMNS = 3  # Each wing's features are pooled over its tip, its middle and its base.
 PATTERN_LEVELS = 255 * (2 * PATTERN_WIDTH) ** 0.5  # References are stored as bytes.
 
 

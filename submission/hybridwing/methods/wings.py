@@ -6,6 +6,7 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from hybridwing.backbones import Backbone
 from hybridwing.heads import Head
@@ -45,6 +46,7 @@ class WingsSettings(DetectionSettings):
 
     rule: Rule
     members: int
+    columns: int  # How many parts of a wing, from tip to base, keep their own features.
     quality_weight: float  # How much poor wings count against being a hybrid.
     finder: FinderSettings = FinderSettings()
     exposure: Exposure = Exposure()
@@ -69,7 +71,7 @@ class WingNetwork(nn.Module):
 
     def __init__(self, backbone: Backbone, settings: WingsSettings, classes: int) -> None:
         super().__init__()
-        self.exposure = settings.exposure
+        self.exposure, self.columns = settings.exposure, settings.columns
         self.members = nn.ModuleList(
             _Member(copy.deepcopy(backbone), settings.head, classes)
             for _ in range(settings.members)
@@ -80,11 +82,20 @@ class WingNetwork(nn.Module):
         # Each wing passes alone, so that a forewing's evidence owes nothing to the hindwing.
         return split_wings(self.exposure.even_out(plates))
 
+    def _embed(self, backbone: Backbone, wings: Tensor) -> Tensor:
+        if self.columns == 1:
+            return backbone(wings)
+        maps = backbone.feature_map(wings)
+        return functional.adaptive_avg_pool2d(maps, (1, self.columns)).flatten(1)
+
     def forward(self, plates: Tensor) -> Tensor:
         """Training logits [N, sides, (fore, hind), classes]: each member takes its share of N."""
         members: list[Any] = list(self.members)
         pairs = zip(members, self._wings(plates).tensor_split(len(members)), strict=True)
-        logits = [member.read(member.backbone(share.flatten(0, 2))) for member, share in pairs]
+        logits = [
+            member.read(self._embed(member.backbone, share.flatten(0, 2)))
+            for member, share in pairs
+        ]
         return torch.cat(logits).unflatten(0, plates.shape[:2])
 
     def vote(self, plates: Tensor) -> tuple[Tensor, Tensor]:
@@ -92,7 +103,7 @@ class WingNetwork(nn.Module):
         members: list[Any] = list(self.members)
         wings, shape = self._wings(plates).flatten(0, 2), plates.shape[:2]
         backbones = [self.joined] if self.joined else [member.backbone for member in members]
-        embeddings = torch.cat([backbone(wings) for backbone in backbones], dim=1)
+        embeddings = torch.cat([self._embed(backbone, wings) for backbone in backbones], dim=1)
         pairs = zip(members, embeddings.chunk(len(members), dim=1), strict=True)
         logs = torch.stack([member.read(own) for member, own in pairs]).log_softmax(dim=-1)
         return logs.mean(dim=0).unflatten(0, shape), embeddings.unflatten(0, (*shape, 2))

@@ -27,21 +27,24 @@ def whitening_frame(mask: np.ndarray, reach: float = REACH) -> np.ndarray:
     height, width = mask.shape
     x, y = (np.arange(1 - side, side, 2) / side for side in (width, height))
     # Sums along rows and columns give the moments without a list of every pixel.
-    weights = mask.astype(np.float32, copy=False)
-    by_column, by_row = weights.sum(axis=0, dtype=float), weights.sum(axis=1, dtype=float)
+    weights = mask.astype(float)
+    by_column, by_row = weights.sum(axis=0), weights.sum(axis=1)
     total = by_row.sum()
     centre = np.array([by_column @ x, by_row @ y]) / total
     x, y = x - centre[0], y - centre[1]
     shear = np.einsum("yx,x->y", weights, x) @ y
     scatter = np.array([[by_column @ x**2, shear], [shear, by_row @ y**2]])
-    variances, axes = np.linalg.eigh(scatter / (total - np.square(weights).sum() / total))
+    variances, axes = np.linalg.eigh(
+        scatter / (total - np.einsum("yx,yx", weights, weights) / total)
+    )
     spread = axes * np.sqrt(np.maximum(variances, 1e-8)) @ axes.T
     return np.column_stack([reach * spread, centre])
 
 
 def turned(frame: np.ndarray, x_axis: np.ndarray, mirrored: bool | np.ndarray) -> np.ndarray:
     """The frame whose x axis points along `x_axis` of the given frame. Leading axes broadcast."""
-    x, y = np.moveaxis(x_axis / np.linalg.norm(x_axis, axis=-1, keepdims=True).clip(1e-9), -1, 0)
+    axis = np.moveaxis(x_axis, -1, 0)
+    x, y = axis / np.hypot(*axis).clip(1e-9)
     sign, zero = np.where(mirrored, -1, 1), np.zeros_like(x)
     turn = np.array([[x, -sign * y, zero], [y, sign * x, zero], [zero, zero, zero + 1]])
     return frame @ np.moveaxis(turn, (0, 1), (-2, -1))
@@ -60,14 +63,16 @@ def frame_from_base(
 @functools.cache
 def _plate_points(height: int, width: int) -> np.ndarray:
     """[pixels, (x, y, 1)], at the centre of each pixel of a plate."""
-    x, y = np.meshgrid(*(np.arange(1 - side, side, 2) / side for side in (width, height)))
-    return np.stack([x, y, np.ones_like(x)], axis=-1).reshape(-1, 3).astype(np.float32)
+    points = functional.affine_grid(torch.eye(2, 3)[None], [1, 1, height, width], False)
+    return functional.pad(points.view(-1, 2), (0, 1), value=1).numpy()
 
 
 def _grid(frames: np.ndarray, size: tuple[int, int]) -> Tensor:
-    # As `affine_grid`, which spends most of its time making the same points again.
+    # As `affine_grid`, which spends most of its time making the same points again. It must agree
+    # to the bit, since a resumed run knows its photos by their plates' checksums.
     matrices = torch.as_tensor(frames, dtype=torch.float32)
-    return (torch.from_numpy(_plate_points(*size)) @ matrices.mT).unflatten(1, size)
+    points = torch.from_numpy(_plate_points(*size)).expand(len(frames), -1, -1)
+    return points.bmm(matrices.mT).unflatten(1, size)
 
 
 def cut_masked(photo: Tensor, masks: Tensor, frames: np.ndarray, size: tuple[int, int]) -> Tensor:

@@ -10,6 +10,8 @@ from torch.nn import functional
 from hybridwing.wings.finder import KINDS, Wing
 from hybridwing.wings.geometry import cut_masked
 
+COLUMNS = 3  # A feature map is pooled over a wing's tip, its middle and its base.
+
 
 def pair_up(wings: list[Wing]) -> list[Wing]:
     """Forewing, hindwing, forewing, hindwing: the better pair first. A lone wing stands in both."""

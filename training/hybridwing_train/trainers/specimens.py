@@ -11,12 +11,12 @@ from hybridwing.errors import HybridwingError
 from hybridwing.heads import BatchNormLinearHead
 from hybridwing.method import Method
 from hybridwing.methods.specimens import (
-    COLUMNS,
     Specimens,
     SpecimensSettings,
     SpecimenView,
 )
 from hybridwing.views import View
+from hybridwing.wings.plates import COLUMNS
 from hybridwing.wings.specimen_finder import SpecimenFinder
 from hybridwing_train.labels import Label, soft_targets
 from hybridwing_train.loop import Job, fit, map_rows

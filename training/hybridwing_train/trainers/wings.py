@@ -14,6 +14,7 @@ from hybridwing.method import to_images
 from hybridwing.methods.wings import Wings, WingsSettings, WingsView
 from hybridwing.views import View
 from hybridwing.wings.finder import WingFinder
+from hybridwing.wings.plates import COLUMNS
 from hybridwing_train.augment import blur_some, jitter_colour, warp
 from hybridwing_train.labels import soft_targets, with_hybrid_class
 from hybridwing_train.loop import Job, fit
@@ -33,6 +34,7 @@ class WingsRecipe(LoopRecipe, RuleRecipe):
     view: Literal["wings"] = "wings"
     hybrid_class: bool = True
     photo_size: int = Field(224, ge=224, le=2048)
+    stage: int | None = Field(None, ge=0)
     members: PositiveInt = 1
     trim: float = Field(0.0, ge=0, lt=1)
     crosses: float = Field(0.0, ge=0, le=1)
@@ -43,6 +45,8 @@ class WingsRecipe(LoopRecipe, RuleRecipe):
     def _is_trainable(self) -> "WingsRecipe":
         if self.frozen or not self.hybrid_class:
             raise ValueError("view=wings needs frozen=false and hybrid_class=true")
+        if self.stage is not None and not self.backbone.startswith("timm/"):
+            raise ValueError("stage needs a timm backbone")
         return self
 
 
@@ -100,16 +104,21 @@ class WingsTrainer(DetectorTrainer):
     def finder(self) -> WingFinder:
         return WingFinder.load()
 
+    def feature_stage(self) -> int | None:
+        return self.recipe.stage
+
     def train(self, data: TrainingSet) -> Wings:
         recipe, run, classes = self.recipe, self.run, data.subspecies()
         train = trim(data, recipe.trim)
         freeze_first(self.backbone, recipe.freeze_first, run.has_format_1)
+        columns = 1 if recipe.stage is None else COLUMNS
         settings = WingsSettings(
             backbone=self.backbone.spec,
-            head=BatchNormLinearHead(self.embedding_width(), recipe.dropout),
+            head=BatchNormLinearHead(columns * self.embedding_width(), recipe.dropout),
             view=self.view(),
             rule=recipe.score_rule(),
             members=recipe.members,
+            columns=columns,
             quality_weight=recipe.quality_weight,
         )
         method = Wings(settings, classes, self.backbone, data.store.finder)
