@@ -57,7 +57,7 @@ class Stopped(Exception):
     pass
 
 
-def stop_in_the_second_epoch(self, strata, read, augment, validate):
+def stop_in_the_second_epoch(self, strata, read, augment, validate, **options):
     epochs = []
 
     def validate_or_stop():
@@ -66,7 +66,7 @@ def stop_in_the_second_epoch(self, strata, read, augment, validate):
             raise Stopped
         return validate()
 
-    real_validation(self, strata, read, augment, validate_or_stop)
+    real_validation(self, strata, read, augment, validate_or_stop, **options)
 
 
 run.save_model = counted_save
