@@ -14,6 +14,12 @@ def crop_margins(image: Image.Image) -> Image.Image:
     return image.convert("RGB").crop((0.09 * width, 0.11 * height, 0.93 * width, 0.82 * height))
 
 
+def scaled_decode(image: Image.Image) -> None:
+    """The least that any model must do with a JPEG: decode it at an eighth of its size."""
+    image.draft(None, (224, 224))
+    image.load()
+
+
 def paper_predictor() -> Callable[[Image.Image], float]:
     """Ruan et al.'s pipeline: full decode, crop, bicubic resize, ViT-B/16. Random weights time the same."""
     network = timm.create_model("vit_base_patch16_clip_224", num_classes=14).eval()

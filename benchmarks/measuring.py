@@ -4,7 +4,7 @@ import os
 import subprocess
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -29,11 +29,12 @@ def seconds(work: Callable[[], object], repeats: int = 3) -> float:
     return float(np.median(times))
 
 
-def run_module(*arguments: object) -> tuple[float, float]:
-    """Seconds and peak megabytes of `python -m ...`, start-up included."""
+def run_module(*arguments: object, path: Sequence[Path] = ()) -> tuple[float, float]:
+    """Seconds and peak megabytes of `python -m ...`, start-up included. `path` is searched first."""
     command = [sys.executable, "-c", _MEASURE, sys.executable, "-m", *map(str, arguments)]
+    environment = os.environ | ({"PYTHONPATH": os.pathsep.join(map(str, path))} if path else {})
     start = time.perf_counter()
-    peak = int(subprocess.run(command, check=True, capture_output=True).stdout)
+    peak = int(subprocess.run(command, env=environment, check=True, capture_output=True).stdout)
     return time.perf_counter() - start, peak / (2**20 if sys.platform == "darwin" else 2**10)
 
 

@@ -1,5 +1,7 @@
 """Speed, beside a baseline where there is one: python -m benchmarks.speed [PHOTO_FOLDER]"""
 
+import shutil
+import subprocess
 import sys
 import tempfile
 from pathlib import Path
@@ -23,6 +25,8 @@ from hybridwing_train.recipe_files import load_recipe
 from hybridwing_train.store import PhotoStore
 
 PHOTOS = 20
+ROOT = Path(__file__).resolve().parent.parent
+RELEASED = "673094c"  # The commit of 0.1.0.
 
 
 def show(work: str, baseline: str, result: str) -> None:
@@ -42,6 +46,20 @@ def one_photo(photos: list[Path]) -> None:
         for predict in (baselines.paper_predictor(), model.predict)
     )
     show("`Model.predict`, one 18-megapixel JPEG", "Ruan et al.", ratio(theirs, ours))
+
+    # In turns, since a machine's speed drifts by more than the difference.
+    rounds = [
+        [
+            seconds(lambda work=work: [work(Image.open(path)) for path in photos], 1) / len(photos)
+            for work in (model.predict, baselines.scaled_decode)
+        ]
+        for _ in range(7)
+    ]
+    whole, decode = np.median(rounds, axis=0)
+    result = (
+        f"{whole / decode:.2f}× the time ({1000 * whole:.0f} ms against {1000 * decode:.0f} ms)"
+    )
+    show("The same", "The scaled decode alone", result)
 
     plain, gaps = load_model("challenge", "hybrid").method, []
     for path in photos:
@@ -74,6 +92,22 @@ def many_photos(photos: list[Path], scratch: Path) -> None:
         "100 photos",
         f"{longer / ours:.1f}× the time, {higher / peak:.2f}× the memory",
     )
+
+
+def against_the_release(photos: list[Path], scratch: Path) -> None:
+    """Needs the project's git history. Both sides use the release's built-in model."""
+    release, archive = scratch / "release", scratch / "release.zip"
+    subprocess.run(["git", "archive", "-o", archive, RELEASED], cwd=ROOT, check=True)
+    shutil.unpack_archive(archive, release)
+    command = ["hybridwing_cli", "predict", link_many(photos, 1000, scratch / "small")]
+    model = release / "submission/hybridwing/built_in"
+    theirs, _ = run_module(
+        *command, "--model", model, "--out", scratch / "theirs.csv", path=list(release.iterdir())
+    )
+    for name, chosen in ("its model", model), ("`challenge`", "challenge"):
+        ours, _ = run_module(*command, "--model", chosen, "--out", scratch / "ours.csv")
+        result = f"{theirs / ours:.1f}× ({theirs:.0f} s against {ours:.0f} s)"
+        show(f"`predict`, 1,000 small photos, with start-up: {name}", "0.1.0", result)
 
 
 def feeding(photos: list[Path], scratch: Path) -> None:
@@ -115,6 +149,7 @@ def main(source: Path, scratch: Path) -> None:
     built_in_models("18-megapixel JPEG", photos)
     built_in_models("small photo", small)
     many_photos(photos, scratch)
+    against_the_release(small, scratch)
     feeding(photos, scratch)
     scoring(scratch)
 

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+import torch
 from PIL import Image, ImageDraw, ImageOps
 
 import hybridwing_samples as samples
@@ -8,6 +9,7 @@ from hybridwing.errors import PhotoError
 from hybridwing.methods.wings import WingsView
 from hybridwing.photos import Photo, read_photo
 from hybridwing.wings.finder import WingFinder, squash
+from hybridwing.wings.geometry import cut_masked, whitening_frame
 from hybridwing.wings.pose import read_poses
 from hybridwing_samples.draw import pattern_of
 from hybridwing_samples.wings import draw_specimen
@@ -115,3 +117,21 @@ def test_the_finder_can_be_taught_again(drawn):
     assert (marked & true).sum() / (marked | true).sum() > 0.7
     chances, _ = read_poses(taught.poser, pixels, masks.astype(np.float32))
     assert (chances.argmax(axis=1) // 2).tolist() == [wing.kind == "hindwing" for wing in wings]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_quick_geometry_equals_its_textbook_form(seed):
+    random = np.random.default_rng(seed)
+    mask = np.tril(random.random((40, 56), np.float32), seed * 5)
+    rows, columns = np.nonzero(mask)
+    points = np.stack([(columns + 0.5) / 28 - 1, (rows + 0.5) / 20 - 1])
+    frame, weights = whitening_frame(mask, reach=1), mask[rows, columns].astype(float)
+    assert np.allclose(frame[:, :2] @ frame[:, :2].T, np.cov(points, aweights=weights), atol=1e-12)
+    assert np.allclose(frame[:, 2], np.average(points, axis=1, weights=weights), atol=1e-12)
+
+    masks = torch.from_numpy(mask)[None]
+    grid = torch.affine_grid_generator(torch.tensor(frame[None]).float(), [1, 1, 24, 48], False)
+    expected = torch.nn.functional.grid_sample(masks[None], grid, align_corners=False)
+    assert torch.equal(
+        cut_masked(torch.ones(3, 40, 56), masks, frame[None], (24, 48))[:, 3:], expected
+    )
