@@ -4,8 +4,6 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
-from hypothesis import given
-from hypothesis import strategies as st
 from PIL import Image
 
 import hybridwing_samples as samples
@@ -18,10 +16,7 @@ from hybridwing.score_rules import RULES
 from hybridwing.views import Batch
 from hybridwing_screen.heat_maps import heat_map
 from hybridwing_train import trimming
-from hybridwing_train.recipe_files import load_recipe
-from hybridwing_train.trainers.wings import _Batches
 from hybridwing_train.wing_augment import redden, tear
-from hybridwing_train.wing_looks import turn_over, underexpose, wear
 from tiny import QUICK, TINY_TIMM, train_sample
 
 
@@ -63,40 +58,6 @@ def test_made_up_crosses_only_redden_pale_marks():
     assert reddened[0, 1, 6:18, 10:30].min() < 0.55
     assert torch.equal(tear(wings, 0, np.random.default_rng(0)), wings)
     assert (tear(wings, 1, np.random.default_rng(0)) == 0).flatten(1).any(dim=1).all()
-
-
-def spotted_wings(count):
-    """Dark, with a pale spot near the tip, and one near the base that touches a red one."""
-    wings = torch.full((count, 4, 48, 96), 0.1)
-    wings[:, 3] = 1
-    wings[:, :3, 16:32, 8:24] = wings[:, :3, 16:24, 64:80] = 0.9
-    wings[:, 0, 24:40, 64:80] = 0.9
-    wings[..., :2, :] = 0
-    return wings
-
-
-def test_new_red_is_a_cross_only_away_from_a_wings_own_red():
-    recipe = load_recipe("hybrid", "wings-cpu", ["red_spots=1"])
-    wings, targets = spotted_wings(40), torch.tensor([[1.0, 0]] * 40)
-    batches = _Batches(None, recipe, None, None, torch.device("cpu"))
-    batches._cross(wings, targets, np.random.default_rng(0))
-    at_the_tip = wings[:, 1, 16:32, 8:24].flatten(1).amin(dim=1) < 0.7
-    assert 5 < at_the_tip.sum() < 35
-    assert torch.equal(targets, torch.stack([~at_the_tip, at_the_tip], dim=1).float())
-
-
-@given(st.integers(0, 2**32))
-def test_made_up_looks_keep_the_outline_and_the_pattern(seed):
-    wings, random = spotted_wings(3), np.random.default_rng(seed)
-    wings[2] = 0  # Nothing to measure must not give NaN.
-    worn, (fore, hind) = wear(wings, random), turn_over(wings, wings, random)
-    for changed in worn, fore, hind:
-        assert torch.equal(changed[:, 3], wings[:, 3]) and 0 <= changed.min() <= changed.max() <= 1
-        assert not changed[..., :2, :].any()
-        assert (changed[:2, 1, 20, 16] > changed[:2, 1, 20, 40]).all()
-    assert torch.equal(worn[wings < 0.5], wings[wings < 0.5]) and worn.sum() < wings.sum()
-    assert (fore[:2, 0, 8, 40] > 0.3).all() and (hind[:2, 0, 8, 40] > 0.3).all()
-    assert (underexpose(wings[:2, :3], random)[..., 20, 16] < 0.85).all()
 
 
 def test_a_mislabelled_photo_is_trimmed(tmp_path, monkeypatch):

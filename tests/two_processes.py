@@ -57,7 +57,7 @@ class Stopped(Exception):
     pass
 
 
-def stop_in_the_second_epoch(self, strata, read, augment, validate, **options):
+def stop_in_the_second_epoch(self, strata, read, augment, validate):
     epochs = []
 
     def validate_or_stop():
@@ -66,7 +66,7 @@ def stop_in_the_second_epoch(self, strata, read, augment, validate, **options):
             raise Stopped
         return validate()
 
-    real_validation(self, strata, read, augment, validate_or_stop, **options)
+    real_validation(self, strata, read, augment, validate_or_stop)
 
 
 run.save_model = counted_save

@@ -20,11 +20,7 @@ Values = dict[str, Any]
 # Keys and values, or the KEY=VALUE texts of the command line.
 Overrides = Mapping[str, Any] | Sequence[str]
 # What these recipes held when runs had format 1. Such a run ends as it began.
-FORMAT_1_VALUES: dict[str, Values] = {
-    "wings": {"backbone_lr": 1e-5},
-    "wings-cpu": {"stage": None, "freeze_first": 0.39, "balance": 1, "crosses": 0.1}
-    | dict.fromkeys(("red_spots", "wear", "undersides", "dark_photos"), 0),
-}
+FORMAT_1_VALUES: dict[str, Values] = {"wings": {"backbone_lr": 1e-5}, "wings-cpu": {"stage": None}}
 
 
 def _merge(base: Values, changes: Values) -> Values:

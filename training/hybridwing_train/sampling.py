@@ -42,9 +42,9 @@ def assign_folds(strata: np.ndarray, groups: np.ndarray, count: int, seed: int) 
     return np.argsort(order)[group_of] % count
 
 
-def balancing_weights(strata: np.ndarray, power: float = 1.0) -> np.ndarray:
-    """Weights with a mean of 1. Every stratum weighs the same; at a power of 0.5, the root of its size."""
-    weights = 1 / np.bincount(strata)[strata] ** power
+def balancing_weights(strata: np.ndarray) -> np.ndarray:
+    """Weights with a mean of 1, under which every stratum weighs the same."""
+    weights = 1 / np.bincount(strata)[strata]
     return weights / weights.mean()
 
 

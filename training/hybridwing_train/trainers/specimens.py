@@ -22,7 +22,7 @@ from hybridwing_train.labels import Label, soft_targets
 from hybridwing_train.loop import Job, fit, map_rows
 from hybridwing_train.patterns import pattern_gaps, read_patterns
 from hybridwing_train.recipe import DetectorRecipe, LoopRecipe
-from hybridwing_train.sampling import assign_folds, balancing_weights, number_strata
+from hybridwing_train.sampling import assign_folds, number_strata
 from hybridwing_train.specimen_batches import SpecimenBatches, specimen_loss
 from hybridwing_train.specimen_calibration import novelty_limit, setting_offsets, subspecies_offsets
 from hybridwing_train.trainer import TRAINERS, DetectorTrainer
@@ -56,7 +56,8 @@ class SpecimensRecipe(LoopRecipe, DetectorRecipe):
 def _draw_weights(labels: list[Label]) -> np.ndarray:
     """A subspecies or cross of a collection and view is drawn by the root of its number of photos."""
     strata = number_strata([(label.collection, label.view, label.name) for label in labels])
-    return balancing_weights(strata, 0.5)
+    weights = np.bincount(strata)[strata] ** -0.5
+    return weights / weights.mean()
 
 
 @dataclass(frozen=True)

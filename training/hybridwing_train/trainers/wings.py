@@ -1,4 +1,4 @@
-"""Trains the wing method, with made-up crosses, and made-up oddities that are no crosses."""
+"""Trains the wing method, with made-up crosses and made-up damage."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -19,14 +19,12 @@ from hybridwing_train.augment import blur_some, jitter_colour, warp
 from hybridwing_train.labels import soft_targets, with_hybrid_class
 from hybridwing_train.loop import Job, fit
 from hybridwing_train.recipe import LoopRecipe, RuleRecipe
-from hybridwing_train.sampling import balancing_weights
 from hybridwing_train.store import PhotoStore
 from hybridwing_train.trainer import TRAINERS, DetectorTrainer
 from hybridwing_train.training_set import TrainingSet, strata_of
 from hybridwing_train.trimming import trim
 from hybridwing_train.weights import freeze_first
 from hybridwing_train.wing_augment import choose_side, redden, tear
-from hybridwing_train.wing_looks import extends_own_red, turn_over, underexpose, wear
 
 
 class WingsRecipe(LoopRecipe, RuleRecipe):
@@ -40,11 +38,6 @@ class WingsRecipe(LoopRecipe, RuleRecipe):
     members: PositiveInt = 1
     trim: float = Field(0.0, ge=0, lt=1)
     crosses: float = Field(0.0, ge=0, le=1)
-    red_spots: float = Field(0.0, ge=0, le=1)
-    wear: float = Field(0.0, ge=0, le=1)
-    undersides: float = Field(0.0, ge=0, le=1)
-    dark_photos: float = Field(0.0, ge=0, le=1)
-    balance: float = Field(1.0, ge=0, le=1)
     damage: float = Field(0.0, ge=0, le=1)
     quality_weight: float = Field(0.0, ge=0)
 
@@ -55,10 +48,6 @@ class WingsRecipe(LoopRecipe, RuleRecipe):
         if self.stage is not None and not self.backbone.startswith("timm/"):
             raise ValueError("stage needs a timm backbone")
         return self
-
-    def idle_keys(self) -> dict[str, str]:
-        idle = {"balance": "imbalance=none"} if self.imbalance == "none" else {}
-        return super().idle_keys() | idle
 
 
 @dataclass(frozen=True)
@@ -81,43 +70,23 @@ class _Batches:
         targets = [with_hybrid_class(self.parents[places], share) for share in (1, 0)]
         return choose_side(self.store.read(self.train[places]), random), np.stack(targets, axis=1)
 
-    def _some(self, count: int, chance: float, random: np.random.Generator) -> Tensor:
-        return torch.from_numpy(random.random(count) < chance).to(self.device)
-
-    def _cross(self, fore: Tensor, targets: Tensor, random: np.random.Generator) -> None:
-        """Redden some pure forewings, in place, with their targets [N, classes]."""
-        recipe = self.recipe
-        reddened, has_mark = redden(fore, random)
-        chosen = self._some(len(fore), recipe.crosses, random) & has_mark & (targets[:, -1] == 0)
-        # Only half hybrid, since some pure subspecies have such red too.
-        share = 0.5 * chosen
-        if recipe.red_spots:
-            spotted = self._some(len(fore), recipe.red_spots, random)
-            spotted &= has_mark & (targets[:, -1] == 0)
-            share[spotted & ~extends_own_red(fore, reddened)] = 1
-            chosen |= spotted
-        fore[chosen] = reddened[chosen]
-        targets *= 1 - share[:, None]
-        targets[:, -1] += share
-
     def augment(
         self, batch: tuple[np.ndarray, np.ndarray], random: np.random.Generator
     ) -> tuple[Tensor, Tensor]:
-        recipe, how, size = self.recipe, self.recipe.augment, self.recipe.size
+        how, size = self.recipe.augment, self.recipe.size
         wings = to_images(batch[0].reshape(-1, size // 2, size, 4), self.device)
         targets = torch.from_numpy(batch[1]).to(self.device)
-        fore, hind, count = wings[0::2], wings[1::2], len(targets)
-        self._cross(fore, targets[:, 0], random)
-        if recipe.wear and (some := self._some(count, recipe.wear, random)).any():
-            fore[some] = wear(fore[some], random)
-        if recipe.undersides and (some := self._some(count, recipe.undersides, random)).any():
-            fore[some], hind[some] = turn_over(fore[some], hind[some], random)
+        reddened, has_mark = redden(wings[0::2], random)
+        drawn = torch.from_numpy(random.random(len(targets)) < self.recipe.crosses)
+        crossed = drawn.to(self.device) & has_mark & (targets[:, 0, -1] == 0)
+        wings[0::2][crossed] = reddened[crossed]
+        # Only half hybrid, since some pure subspecies have such red too.
+        targets[crossed, 0] /= 2
+        targets[crossed, 0, -1] = 0.5
 
         # Each wing moves and tears by itself, but a plate's two wings share their light.
-        wings = tear(warp(wings, how, (size // 2, size), random), recipe.damage, random)
+        wings = tear(warp(wings, how, (size // 2, size), random), self.recipe.damage, random)
         plates = torch.cat([wings[0::2], wings[1::2]], dim=2)
-        if recipe.dark_photos and (some := self._some(count, recipe.dark_photos, random)).any():
-            plates[some, :3] = underexpose(plates[some, :3], random)
         colours = blur_some(jitter_colour(plates[:, :3], how, random), how, random)
         return (colours * (plates[:, 3:] > 0.02))[:, None], targets[:, None]
 
@@ -157,13 +126,11 @@ class WingsTrainer(DetectorTrainer):
         batches = _Batches(
             data.store, recipe, train, soft_targets(labels, classes), run.accelerator.device
         )
-        strata = strata_of(labels)
         job = Job(
-            strata,
+            strata_of(labels),
             batches.read,
             batches.augment,
             lambda: data.score_held_out(method).figures(),
-            weights=balancing_weights(strata, recipe.balance),
         )
         fit(method.network, job, run)
         return method
