@@ -101,11 +101,15 @@ def against_the_release(photos: list[Path], scratch: Path) -> None:
     shutil.unpack_archive(archive, release)
     command = ["hybridwing_cli", "predict", link_many(photos, 1000, scratch / "small")]
     model = release / "submission/hybridwing/built_in"
-    theirs, _ = run_module(
-        *command, "--model", model, "--out", scratch / "theirs.csv", path=list(release.iterdir())
-    )
-    for name, chosen in ("its model", model), ("`challenge`", "challenge"):
-        ours, _ = run_module(*command, "--model", chosen, "--out", scratch / "ours.csv")
+
+    def run(chosen: Path | str, *path: Path) -> float:
+        out = scratch / "small.csv"
+        out.unlink(missing_ok=True)
+        return run_module(*command, "--model", chosen, "--out", out, path=path)[0]
+
+    rounds = [[run(model, *release.iterdir()), run(model), run("challenge")] for _ in range(2)]
+    theirs, *both = np.mean(rounds, axis=0)
+    for name, ours in zip(("its model", "`challenge`"), both, strict=True):
         result = f"{theirs / ours:.1f}× ({theirs:.0f} s against {ours:.0f} s)"
         show(f"`predict`, 1,000 small photos, with start-up: {name}", "0.1.0", result)
 

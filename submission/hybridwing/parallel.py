@@ -53,6 +53,9 @@ def map_batches(
     work: Callable[[list[Item]], Iterable[Result]], items: Sequence[Item]
 ) -> Iterator[Result]:
     """`map_photos` with a few photos to each call, for a network that is quicker on a batch."""
+    # Once glibc has seen so large a block freed, it keeps a batch's memory for the next batch,
+    # where it would otherwise hand it back and fault it in again.
+    torch.empty(30 * 2**20, dtype=torch.uint8)
     size = max(1, min(PHOTOS_AT_ONCE, len(items) // torch.get_num_threads()))
     for results in map_photos(lambda batch: list(work(batch)), batches(items, size)):
         yield from results
