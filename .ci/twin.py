@@ -17,17 +17,16 @@ from pathlib import Path
 import yaml
 
 import hybridwing_samples as samples
+from hybridwing_api.entering.pack import pack
+from hybridwing_api.hosting.bundle import bundle
 from hybridwing_ingest.platform_facts import VERSIONS
 from hybridwing_ingest.program import list_files, run_submission
-from hybridwing_pack.bundle import bundle
-from hybridwing_pack.pack import pack
 from hybridwing_score.metrics import LEADERBOARD
 
 ROOT = Path(__file__).resolve().parent.parent
 sys.path.insert(0, str(ROOT / "tests"))
 
 from oldest import use_oldest_dependencies  # noqa: E402
-
 from tiny import FAMILIES, train_tiny  # noqa: E402
 
 PLATFORM = [f"{name}=={version}" for name, version in VERSIONS.items()]

@@ -19,8 +19,8 @@ from hybridwing.parallel import map_photos
 from hybridwing.saved import SavedModel, load_model
 from hybridwing.thresholds import FALSE_ALARM_RATE, conformal_threshold
 from hybridwing_api import train
-from hybridwing_train.adapting import Reference, find_contradictions, fit, read_reference
-from hybridwing_train.training_set import Source, list_photos
+from hybridwing_collection.labels import Source, list_photos
+from hybridwing_train.adapting.program import Reference, find_contradictions, fit, read_reference
 
 DRAWS, REFERENCES = 20, 20
 WITHHELD, MIMIC = "cyrbia", "cythera"

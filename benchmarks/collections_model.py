@@ -19,10 +19,10 @@ from benchmarks.alterations import CRIMSON_ON_BLACK, ORANGE_ON_BROWN, in_larger_
 from hybridwing import Detector, StatusKind
 from hybridwing.parallel import map_photos
 from hybridwing_api import crossval, train
+from hybridwing_api.screening.label_check import Entry, check_label
+from hybridwing_collection.labels import list_photos
 from hybridwing_io.tables import read_table
-from hybridwing_screen.label_check import Entry, check_label
 from hybridwing_train.crossval.figures import TITLES, Case, Figure, measure, measure_by, share
-from hybridwing_train.training_set import list_photos
 
 MUSEUM = "specimens"  # A collection is named after its table.
 PURE_OF_EACH, FRAMED_OF_EACH = 20, 200  # How many photos are altered.

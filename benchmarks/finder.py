@@ -17,7 +17,7 @@ from hybridwing.photo_files import find_photos
 from hybridwing.photos import Photo, read_photo
 from hybridwing.views import Sample
 from hybridwing.wings.finder import WingFinder
-from hybridwing_audit.retouch import backdrop_colour, colour_name, overlay
+from hybridwing_api.entering.retouch import backdrop_colour, colour_name, overlay
 from hybridwing_train.finder.colour_rules import candidate_masks
 
 VIEW = WingsView(size=96)

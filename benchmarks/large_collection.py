@@ -26,9 +26,9 @@ def grow_tree(folder: Path) -> None:
 
 def plan_training(folder: Path) -> None:
     from hybridwing.methods.species import CentreView
-    from hybridwing_train.sampling import balancing_weights, epoch_order, number_strata
+    from hybridwing_train.data.sampling import balancing_weights, epoch_order, number_strata
+    from hybridwing_train.data.store import PhotoStore
     from hybridwing_train.species.index import index_collection, split
-    from hybridwing_train.store import PhotoStore
 
     collection, _ = index_collection(folder).without_rare(50)
     PhotoStore(collection.paths, CentreView(size=224), None, None)

@@ -14,15 +14,15 @@ import hybridwing_samples as samples
 from benchmarks import baselines
 from benchmarks.measuring import enlarge, link_many, run_module, seconds
 from hybridwing import Detector, Model
-from hybridwing.method import to_images
 from hybridwing.photo_files import find_photos
 from hybridwing.photos import Photo
 from hybridwing.saved import load_model
+from hybridwing.tensors import to_images
 from hybridwing.views import Batch
 from hybridwing_score import metrics
-from hybridwing_train.augment import jitter_colour, warp
-from hybridwing_train.recipe_files import load_recipe
-from hybridwing_train.store import PhotoStore
+from hybridwing_train.data.augment import jitter_colour, warp
+from hybridwing_train.data.store import PhotoStore
+from hybridwing_train.recipes.files import load_recipe
 
 PHOTOS = 20
 ROOT = Path(__file__).resolve().parent.parent

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from helpers import make_zip
-from hybridwing_audit.audit import audit
+from hybridwing_api.entering.audit import audit
 from hybridwing_samples.draw import pattern_of
 from hybridwing_samples.wings import draw_specimen
 

@@ -7,7 +7,7 @@ import pytest
 
 import hybridwing_api as api
 from helpers import cli, make_zip
-from hybridwing_pack import trial
+from hybridwing_api.entering import trial
 
 
 def model(body="return image.width / 3", top="", load="pass"):

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from helpers import ROOT
-from hybridwing_train.sampling import balancing_weights, epoch_order
+from hybridwing_train.data.sampling import balancing_weights, epoch_order
 from tiny import species_folder
 
 

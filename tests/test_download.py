@@ -12,8 +12,8 @@ import pytest
 from PIL import Image
 
 from helpers import COMMAND, cli, kill_when, visible
-from hybridwing_download.download import TABLES, download
-from hybridwing_download.polite import request_spacing
+from hybridwing_api.entering.download import TABLES, download
+from hybridwing_api.entering.polite import request_spacing
 from hybridwing_io.outputs import OutputError
 
 _buffer = io.BytesIO()

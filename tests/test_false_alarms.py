@@ -12,8 +12,8 @@ import hybridwing_samples as samples
 from helpers import ROOT, cli, read_rows
 from hybridwing import Detector
 from hybridwing.thresholds import conformal_threshold, photos_needed
-from hybridwing_train.labels import Label
-from hybridwing_train.training_set import split
+from hybridwing_collection.labels import Label
+from hybridwing_train.data.training_set import split
 
 
 @given(st.integers(1, 300), st.sampled_from([0.001, 0.01, 0.05, 0.1, 0.3]))

@@ -11,10 +11,10 @@ from PIL import Image
 
 from helpers import COMMAND, ROOT, cli, make_zip
 from hybridwing_api import ingest
+from hybridwing_api.entering.check import check
 from hybridwing_ingest import platform_facts
 from hybridwing_ingest.program import LABEL_FOLDERS, list_files
 from hybridwing_ingest.submission import SubmissionError
-from hybridwing_pack.check import check
 
 
 def model(body="return image.width / 3", top=""):

@@ -8,7 +8,7 @@ from helpers import read_rows
 from hybridwing.atlas import Atlas
 from hybridwing.errors import HybridwingError
 from hybridwing_api import predict
-from hybridwing_screen.label_check import check_label, join, read_entries
+from hybridwing_api.screening.label_check import check_label, join, read_entries
 
 ALIKE = {"hydara": ["melpomene"], "melpomene": ["hydara"]}
 ATLAS = Atlas(same_forewing=ALIKE, same_hindwing=ALIKE)

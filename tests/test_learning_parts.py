@@ -9,10 +9,10 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 from hybridwing.score_rules import HybridClass, Margin, ProbabilityFilter, ScoreScale
-from hybridwing_train.augment import Augmentation, jitter_colour, warp
-from hybridwing_train.loop import rate_factor
-from hybridwing_train.recipe_files import load_recipe
-from hybridwing_train.sampling import balancing_weights, epoch_order, hold_out
+from hybridwing_train.data.augment import Augmentation, jitter_colour, warp
+from hybridwing_train.data.sampling import balancing_weights, epoch_order, hold_out
+from hybridwing_train.engine.loop import rate_factor
+from hybridwing_train.recipes.files import load_recipe
 from hybridwing_train.trainers.frozen_features import fit_head
 
 seeds = st.integers(0, 999)

@@ -7,9 +7,9 @@ import hybridwing_samples as samples
 from helpers import ROOT, cli, kill_when, visible
 from hybridwing import Detector
 from hybridwing.saved import BUILT_IN
+from hybridwing_api.entering.check import check
+from hybridwing_api.entering.pack import pack
 from hybridwing_ingest.program import list_files, run_submission
-from hybridwing_pack.check import check
-from hybridwing_pack.pack import pack
 from tiny import FAMILIES, train_tiny
 
 PHOTOS = list_files(samples.VAL)[::6]

@@ -17,7 +17,7 @@ from hybridwing.codabench import FALLBACK_SCORE
 from hybridwing.photo_files import find_photos
 from hybridwing.photos import Photo, read_photo
 from hybridwing.views import CropView
-from hybridwing_train.store import PhotoStore
+from hybridwing_train.data.store import PhotoStore
 
 T = Image.Transpose
 # How a camera stores the pixels when it writes each EXIF orientation.

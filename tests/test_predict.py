@@ -13,8 +13,8 @@ from helpers import CHALLENGE, ROOT, cli, kill_when, needs_shared, read_rows, vi
 from hybridwing import Detector
 from hybridwing.errors import HybridwingError
 from hybridwing_api import score
+from hybridwing_api.screening.predict import predict
 from hybridwing_ingest.program import list_files, run_submission
-from hybridwing_screen.predict import predict
 
 SOME = sorted(samples.VAL.iterdir())
 

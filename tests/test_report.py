@@ -6,9 +6,9 @@ from playwright.sync_api import expect, sync_playwright
 import hybridwing_api as api
 import hybridwing_samples as samples
 from helpers import find_chromium, read_rows
+from hybridwing_api.screening.report import write_report
+from hybridwing_collection.labels import read_labels
 from hybridwing_io.outputs import Output
-from hybridwing_screen.report import write_report
-from hybridwing_train.labels import read_labels
 from tiny import TINY_TIMM, species_folder
 
 HOSTILE = "<img src=x onerror=document.title=1><script>.jpg"

@@ -13,7 +13,7 @@ from hybridwing.saved import load_model, save_model
 from hybridwing.species_classifier import SpeciesClassifier
 from hybridwing_api import pack, training
 from hybridwing_ingest.program import run_submission
-from hybridwing_train.recipe_files import load_recipe
+from hybridwing_train.recipes.files import load_recipe
 from tiny import QUICK, SMALL_HEAD, dinov2_folder, train_sample
 
 FORMAT_1 = ROOT / "tests/format_1"

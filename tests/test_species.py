@@ -10,7 +10,7 @@ from scipy.special import softmax
 
 from helpers import cli, read_rows
 from hybridwing.errors import HybridwingError
-from hybridwing_train.recipe_files import load_recipe
+from hybridwing_train.recipes.files import load_recipe
 from hybridwing_train.species.calibrate import calibrate
 from hybridwing_train.species.evaluate import evaluate_species
 from hybridwing_train.species.index import index_collection, split

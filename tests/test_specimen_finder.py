@@ -8,7 +8,8 @@ from hybridwing import StatusKind
 from hybridwing.errors import PhotoError
 from hybridwing.methods.specimens import SpecimenView
 from hybridwing.photos import Photo
-from hybridwing.wings.finder import WingFinder, to_tensor
+from hybridwing.tensors import to_images
+from hybridwing.wings.finder import WingFinder
 from hybridwing.wings.specimen_finder import FOREWINGS, SpecimenFinder
 from hybridwing_train.finder.mounts import make_mounted_scene
 from hybridwing_train.finder.teach_specimens import label_source, teach_specimen_finder
@@ -105,5 +106,5 @@ def test_teaching_shows_the_segmenter_where_pinned_forewings_are(scene):
     taught = teach_specimen_finder(sorted(samples.VAL.iterdir())[:6], steps=90).requires_grad_(
         False
     )
-    marked, true = taught.segment(to_tensor(scene[0]))[FOREWINGS] > 0.5, scene[1][FOREWINGS]
+    marked, true = taught.segment(to_images(scene[0]))[FOREWINGS] > 0.5, scene[1][FOREWINGS]
     assert (marked & true).sum() / (marked | true).sum() > 0.4

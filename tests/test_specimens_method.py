@@ -14,14 +14,14 @@ from hybridwing import Detector, StatusKind
 from hybridwing.errors import HybridwingError
 from hybridwing.saved import BUILT_IN
 from hybridwing.views import Batch
+from hybridwing_collection.labels import Label
 from hybridwing_samples.draw import pattern_of
 from hybridwing_samples.wings import draw_specimen
-from hybridwing_train.augment import Augmentation
 from hybridwing_train.crossval.folds import name_folds
-from hybridwing_train.labels import Label
-from hybridwing_train.patterns import make_atlas
-from hybridwing_train.specimen_batches import SpecimenBatches
-from hybridwing_train.specimen_calibration import setting_offsets, subspecies_offsets
+from hybridwing_train.data.augment import Augmentation
+from hybridwing_train.data.patterns import make_atlas
+from hybridwing_train.trainers.specimens.batches import SpecimenBatches
+from hybridwing_train.trainers.specimens.calibration import setting_offsets, subspecies_offsets
 from tiny import TINY_TIMM
 
 SMALL = [
@@ -198,11 +198,8 @@ def test_the_default_model_reads_a_third_collection(built_in):
         "pinned",
     )
     assert phyllis.subspecies in ("phyllis", *built_in.model.atlas.look_alikes("phyllis"))
-    assert (stranger.status.kind, stranger.score, stranger.flagged) == (
-        StatusKind.UNFAMILIAR,
-        None,
-        False,
-    )
+    assert (stranger.status.kind, stranger.flagged) == (StatusKind.UNFAMILIAR, False)
+    assert 0 < stranger.score < 1
     assert not any(
         v.score for v in built_in.screen(sorted((SHARED / "data/species").glob("*/*"))[::40])
     )

@@ -9,12 +9,13 @@ from hypothesis import strategies as st
 
 from helpers import make_zip
 from hybridwing.errors import HybridwingError
+from hybridwing_collection.labels import read_labels
+from hybridwing_collection.matching import locate
 from hybridwing_io.outputs import Output
 from hybridwing_io.spreadsheets import write_csv
 from hybridwing_io.tables import TableError, read_table
 from hybridwing_score.inputs import read_predictions, read_reference
-from hybridwing_train.labels import read_labels, soft_targets
-from hybridwing_train.locating import locate
+from hybridwing_train.data.targets import soft_targets
 
 HEADER = ["filename", "hybrid_stat", "subspecies", "parent_subspecies_1", "parent_subspecies_2"]
 names = st.text("ab ,;'\"é蝶=<", max_size=6).map(lambda middle: f"x{middle}.jpg")

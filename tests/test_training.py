@@ -18,12 +18,12 @@ from hybridwing_io.outputs import OutputError
 from hybridwing_samples.draw import pattern_of
 from hybridwing_samples.wings import draw_specimen
 from hybridwing_score.metrics import roc_auc
-from hybridwing_train import store
-from hybridwing_train.devices import choose_precision
-from hybridwing_train.pretrained import load_backbone
-from hybridwing_train.recipe_files import FOLDER, load_recipe
-from hybridwing_train.run import Run, RunOptions
-from hybridwing_train.weights import freeze_first
+from hybridwing_train.data import store
+from hybridwing_train.engine.devices import choose_precision
+from hybridwing_train.engine.pretrained import load_backbone
+from hybridwing_train.engine.run import Run, RunOptions
+from hybridwing_train.engine.weights import freeze_first
+from hybridwing_train.recipes.files import FOLDER, load_recipe
 from tiny import (
     CLIP_MEAN,
     QUICK,

@@ -14,9 +14,9 @@ from hybridwing.photos import Photo
 from hybridwing.saved import load_model
 from hybridwing.score_rules import RULES
 from hybridwing.views import Batch
-from hybridwing_screen.heat_maps import heat_map
-from hybridwing_train import trimming
-from hybridwing_train.wing_augment import redden, tear
+from hybridwing_api.screening.heat_maps import heat_map
+from hybridwing_train.data.wing_augment import redden, tear
+from hybridwing_train.trainers.wings import trimming
 from tiny import QUICK, TINY_TIMM, train_sample
 
 

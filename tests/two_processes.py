@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from hybridwing_train import run
-from hybridwing_train.loop import Job, fit, map_rows
-from hybridwing_train.recipe_files import load_recipe
+from hybridwing_train.engine import run
+from hybridwing_train.engine.loop import Job, fit, map_rows
+from hybridwing_train.recipes.files import load_recipe
 from hybridwing_train.species.train import train_species
 from tiny import QUICK, TINY_TIMM, train_sample
 

@@ -7,16 +7,18 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
+import torch
 from PIL import Image
 
 from hybridwing.colour import is_greyscale
+from hybridwing.devices import Runner
 from hybridwing.errors import PhotoError
 from hybridwing.method import Prediction
 from hybridwing.parallel import map_batches
 from hybridwing.photo_files import find_photos
 from hybridwing.photos import Photo, PhotoSource
 from hybridwing.saved import BUILT_IN, ModelSource, SavedModel, load_model
-from hybridwing.status import GREYSCALE, OK, Status
+from hybridwing.status import GREYSCALE, OK, UNFAMILIAR, Status
 from hybridwing.thresholds import FALSE_ALARM_RATE, conformal_threshold, explain_no_threshold
 from hybridwing.views import Batch, Sample
 
@@ -66,22 +68,35 @@ class Trace:
 class Detector:
     """Scores photos with a saved hybrid detector, and flags those above its threshold."""
 
-    def __init__(self, model: SavedModel, false_alarm_rate: float = FALSE_ALARM_RATE) -> None:
+    def __init__(
+        self,
+        model: SavedModel,
+        false_alarm_rate: float = FALSE_ALARM_RATE,
+        device: str | None = None,
+    ) -> None:
         self.model, self.method = model, model.method
         self.threshold = self.threshold_at(false_alarm_rate)
         held_out = len(model.calibration["pure_scores"])
         self.caveat = explain_no_threshold(held_out, false_alarm_rate)
         if self.caveat:
             logging.getLogger("hybridwing").warning(self.caveat)
-        self.method.optimise_for_inference()
-        self.device = self.method.device
+        self.runner = Runner(self.method, device)
 
     @classmethod
     def load(
-        cls, model: ModelSource | None = None, *, false_alarm_rate: float = FALSE_ALARM_RATE
+        cls,
+        model: ModelSource | None = None,
+        *,
+        false_alarm_rate: float = FALSE_ALARM_RATE,
+        device: str | None = None,
     ) -> "Detector":
         """A built-in model by name, or the one in a run's or a saved model's folder."""
-        return cls(load_model(model or DEFAULT_MODEL, "hybrid"), false_alarm_rate)
+        return cls(load_model(model or DEFAULT_MODEL, "hybrid"), false_alarm_rate, device)
+
+    @property
+    def device(self) -> torch.device:
+        """Where the network runs."""
+        return self.runner.device
 
     def threshold_at(self, false_alarm_rate: float) -> float:
         """The score above which to flag; infinite if too few photos were held out for this rate."""
@@ -101,7 +116,7 @@ class Detector:
     def embed(self, photo: PhotoSource) -> np.ndarray:
         """The network's features of a photo, as one vector. Raises PhotoError if it has none."""
         sample = self.method.prepare(Photo(photo))
-        return self.method.predict(Batch.of([sample])).embedding[0].numpy()
+        return self.runner.predict(Batch.of([sample])).embedding[0].numpy()
 
     def trace(self, source: PhotoSource) -> Trace:
         """The verdict, with what it was made from."""
@@ -116,7 +131,7 @@ class Detector:
             except PhotoError as error:
                 traces[photo] = Trace(Verdict(photo.path, error.status), photo.overview)
         if samples:
-            together = self.method.predict(Batch.of(list(samples.values())))
+            together = self.runner.predict(Batch.of(list(samples.values())))
             for place, (photo, sample) in enumerate(samples.items()):
                 prediction = together.of_photo(place)
                 verdict = self._verdict(photo, sample, prediction)
@@ -131,14 +146,13 @@ class Detector:
         identity = self.method.identify(prediction, flagged, self.model.atlas)
         quality = float(np.mean([wing.quality for wing in sample.wings])) if sample.wings else None
         seen = Verdict(
-            photo.path, status, wing_quality=quality, view=identity.view, mount=sample.mount
+            photo.path, status, score, wing_quality=quality, view=identity.view, mount=sample.mount
         )
-        if identity.refusal:
+        if identity.unfamiliar:
             # Without colour, any pattern is unfamiliar; that is the cause to name.
-            return replace(seen, status=identity.refusal if status == OK else status)
+            return replace(seen, status=UNFAMILIAR if status == OK else status)
         return replace(
             seen,
-            score=score,
             flagged=flagged,
             subspecies=identity.subspecies,
             second_subspecies=identity.second_subspecies,

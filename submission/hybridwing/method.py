@@ -1,6 +1,6 @@
 """What every method has: typed settings, a way to prepare a photo, and a tensor-only `forward`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -9,39 +9,46 @@ from torch import Tensor, nn
 
 from hybridwing.atlas import Atlas
 from hybridwing.backbones import Backbone, BackboneSpec
+from hybridwing.ensemble import Ensemble
 from hybridwing.heads import Head
 from hybridwing.photos import Photo
 from hybridwing.registry import Registry
 from hybridwing.score_rules import ScoreScale
 from hybridwing.speedups import fold_batch_norm
-from hybridwing.status import Status
+from hybridwing.tensors import to_images
 from hybridwing.views import Batch, Sample, View
 
 METHODS: Registry["Method"] = Registry("method", "hybridwing.methods")
 
 
-class Prediction(NamedTuple):
-    """What a method makes of a batch of photos, on the CPU."""
+@dataclass(frozen=True)
+class Prediction:
+    """What a method makes of a batch of photos, on the CPU. What it can't tell is None."""
 
     evidence: Tensor  # [N] log-odds of a hybrid; for a species classifier, [N, species] logits.
     probabilities: Tensor  # [N, classes]
     embedding: Tensor  # [N, D]
-    extras: dict[str, Tensor] = {}  # [N, ...] each, for the method's own use.
+    wing_probabilities: Tensor | None = None  # [N, (fore, hind), classes]
+    ventral: Tensor | None = None  # [N] whether it is seen from below.
+    unfamiliar: Tensor | None = None  # [N] whether its pattern is unlike all that were learned.
 
     def of_photo(self, place: int) -> "Prediction":
         """One photo's part, as a batch of one."""
-        row = slice(place, place + 1)
-        extras = {name: value[row] for name, value in self.extras.items()}
-        return Prediction(self.evidence[row], self.probabilities[row], self.embedding[row], extras)
+        parts: dict[str, Any] = {
+            name: value.of_photo(place) if isinstance(value, Prediction) else value[place, None]
+            for name, value in vars(self).items()
+            if value is not None
+        }
+        return replace(self, **parts)
 
 
 class Identity(NamedTuple):
-    """What a method takes a photo's butterfly for. With a refusal, its score means nothing."""
+    """What a method takes a photo's butterfly for. An unfamiliar one has no names."""
 
     subspecies: str = ""
     second_subspecies: str = ""
     view: str = ""
-    refusal: Status | None = None
+    unfamiliar: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,11 +65,6 @@ class DetectionSettings(MethodSettings):
     """The settings of a method that finds hybrids."""
 
     scale: ScoreScale = ScoreScale()
-
-
-def to_images(pixels: np.ndarray, device: torch.device) -> Tensor:
-    """uint8 [..., H, W, C] -> [..., C, H, W] in 0..1, converted on the device."""
-    return torch.from_numpy(pixels).to(device).movedim(-1, -3) / 255
 
 
 class Method(nn.Module):
@@ -120,10 +122,11 @@ class Method(nn.Module):
         """Drop any refusal that the method can do without, where a score always beats none."""
 
     def optimise_for_inference(self) -> None:
-        """Make the method fast, on the GPU if there is one. It can't be saved afterwards."""
+        """Make the method fast. It can't be saved afterwards."""
         fold_batch_norm(self.eval())
         self.requires_grad_(False).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
-        self.network.to("cuda" if torch.cuda.is_available() else "cpu")
+        if isinstance(self.network, Ensemble):
+            self.network.join()
 
 
 class PhotoNetwork(nn.Module):

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import softmax
 
 from hybridwing.colour import is_greyscale
+from hybridwing.devices import Runner
 from hybridwing.photos import Photo, PhotoSource
 from hybridwing.saved import ModelSource, load_model
 from hybridwing.status import GREYSCALE, OK, Status
@@ -33,10 +34,12 @@ class Calibration:
 class SpeciesClassifier:
     """A saved species classifier. With `adjust`, it favours rare species."""
 
-    def __init__(self, model: ModelSource, *, adjust: bool = False) -> None:
+    def __init__(
+        self, model: ModelSource, *, adjust: bool = False, device: str | None = None
+    ) -> None:
         self.model = load_model(model, "species")
         self.calibration = Calibration(**self.model.calibration["adjusted" if adjust else "plain"])
-        self.model.method.optimise_for_inference()
+        self.runner = Runner(self.model.method, device)
 
     def read(self, source: PhotoSource) -> tuple[Sample, Status]:
         """What the network sees, and the photo's status. Raises PhotoError."""
@@ -46,5 +49,5 @@ class SpeciesClassifier:
 
     def logits(self, sample: Sample) -> np.ndarray:
         """One for each species, before calibration."""
-        prediction = self.model.method.predict(Batch.of([sample]))
+        prediction = self.runner.predict(Batch.of([sample]))
         return prediction.evidence[0].numpy()

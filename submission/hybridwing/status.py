@@ -38,4 +38,4 @@ class Status(str):
 
 OK = Status(StatusKind.OK)
 GREYSCALE = Status(StatusKind.GREYSCALE, "colour is missing, so the result is unreliable")
-UNFAMILIAR = Status(StatusKind.UNFAMILIAR, "unlike any butterfly that the model knows")
+UNFAMILIAR = Status(StatusKind.UNFAMILIAR, "another species or a rare cross")

@@ -8,13 +8,14 @@ import numpy as np
 from hybridwing.atlas import Atlas
 from hybridwing.saved import SavedModel
 from hybridwing.thresholds import FALSE_ALARM_RATE, explain_no_threshold
-from hybridwing_train.cards import hybrid_card
-from hybridwing_train.patterns import make_atlas, species_of
-from hybridwing_train.recipe import Recipe
-from hybridwing_train.run import RunOptions, open_run
-from hybridwing_train.store import PhotoStore
-from hybridwing_train.trainer import DetectorTrainer, trainer_for
-from hybridwing_train.training_set import Source, list_photos, read_photos, split
+from hybridwing_collection.labels import Source, list_photos
+from hybridwing_train.data.patterns import make_atlas, species_of
+from hybridwing_train.data.store import PhotoStore
+from hybridwing_train.data.training_set import read_photos, split
+from hybridwing_train.engine.cards import hybrid_card
+from hybridwing_train.engine.run import RunOptions, open_run
+from hybridwing_train.engine.trainer import DetectorTrainer, trainer_for
+from hybridwing_train.recipes.keys import Recipe
 
 
 def train_hybrid(

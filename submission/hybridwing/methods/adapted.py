@@ -14,7 +14,15 @@ from hybridwing.views import Sample
 from hybridwing.wings.pigments import PATTERN_WIDTH, Pigments
 
 HYBRID = -1  # In place of a class, for a reference that is a confirmed hybrid.
-_BASE = "base."  # Before the names of the base's own outputs, among the extras.
+
+
+@dataclass(frozen=True, kw_only=True)
+class AdaptedPrediction(Prediction):
+    """With the base's own, and what the references make of each photo."""
+
+    base: Prediction
+    claimed: Tensor  # [N]
+    within_reach: Tensor  # [N]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -118,32 +126,26 @@ class Adapted(Method):
         )
         kept = torch.zeros_like(chances)
         places = [self.classes.index(name) for name in self.base.classes]
-        kept[..., places] = torch.cat(
-            [base.extras["wing_probabilities"], base.probabilities[:, None]], dim=1
-        )
+        kept[..., places] = torch.cat([base.wing_probabilities, base.probabilities[:, None]], dim=1)
         chances = torch.where(claimed[:, None, None], chances, kept)
 
         change = torch.where(
             claimed, self.added_evidence(distances) - self.offsets[named], -self.base_offset
         )
-        extras = {_BASE + name: value for name, value in base.extras.items()}
-        extras |= {"wing_probabilities": chances[:, :2], "base_probabilities": base.probabilities}
-        extras |= {"claimed": claimed, "within_reach": nearest < self.reach}
-        return Prediction(base.evidence + change, chances[:, 2], base.embedding, extras)
+        return AdaptedPrediction(
+            base.evidence + change,
+            chances[:, 2],
+            base.embedding,
+            chances[:, :2],
+            base=base,
+            claimed=claimed,
+            within_reach=nearest < self.reach,
+        )
 
     def identify(self, prediction: Prediction, flagged: bool, atlas: Atlas) -> Identity:
-        extras = prediction.extras
-        own = {
-            name.removeprefix(_BASE): value
-            for name, value in extras.items()
-            if name.startswith(_BASE)
-        }
-        base = self.base.identify(
-            prediction._replace(probabilities=extras["base_probabilities"], extras=own),
-            flagged,
-            atlas,
-        )
-        if not extras["claimed"][0] or (base.refusal and not extras["within_reach"][0]):
+        assert isinstance(prediction, AdaptedPrediction)
+        base = self.base.identify(prediction.base, flagged, atlas)
+        if not prediction.claimed or (base.unfamiliar and not prediction.within_reach):
             return base
         first, *others = (name for name, chance in self.rank(prediction).items() if chance > 0)
         return Identity(first, next(iter(others), ""), base.view)

@@ -3,7 +3,6 @@
 import copy
 import functools
 from dataclasses import dataclass
-from typing import Any
 
 import torch
 from PIL import Image
@@ -12,13 +11,12 @@ from torch.nn import functional
 
 from hybridwing.atlas import Atlas
 from hybridwing.backbones import Backbone
+from hybridwing.ensemble import Ensemble
 from hybridwing.heads import BatchNormLinearHead
 from hybridwing.method import METHODS, DetectionSettings, Identity, Method, Prediction
 from hybridwing.photos import Photo
-from hybridwing.speedups import side_by_side
-from hybridwing.status import UNFAMILIAR
+from hybridwing.tensors import to_images
 from hybridwing.views import VIEWS, Sample, View
-from hybridwing.wings.finder import to_tensor
 from hybridwing.wings.pigments import PATTERN_WIDTH, Pigments
 from hybridwing.wings.plates import COLUMNS, Exposure, make_plates
 from hybridwing.wings.specimen_finder import SpecimenFinder, SpecimenFinderSettings
@@ -39,7 +37,7 @@ class SpecimenView(View):
         specimen = finder.locate(photo)
         scale = self.decode_margin * self.size / specimen.wing_length
         width, height = (max(round(side * scale), 1) for side in specimen.picture.size)
-        picture = to_tensor(specimen.picture.resize((width, height), Image.Resampling.BICUBIC))
+        picture = to_images(specimen.picture.resize((width, height), Image.Resampling.BICUBIC))
         plates, quality = make_plates(picture, specimen.wings, self.size)
         return Sample(plates, quality, specimen.wings, specimen.mount)
 
@@ -89,7 +87,7 @@ def split_logits(logits: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     return logits[..., :-2].unflatten(-1, (3, -1)), logits[..., -2], logits[..., -1]
 
 
-class SpecimenNetwork(nn.Module):
+class SpecimenNetwork(Ensemble):
     """The members, and what calibration found."""
 
     references: Tensor
@@ -98,12 +96,10 @@ class SpecimenNetwork(nn.Module):
     subspecies_offsets: Tensor
 
     def __init__(self, backbone: Backbone, settings: SpecimensSettings, classes: int) -> None:
-        super().__init__()
-        self.exposure = settings.exposure
-        self.members = nn.ModuleList(
+        members = (
             _Member(copy.deepcopy(backbone), settings, classes) for _ in range(settings.members)
         )
-        self.joined: Backbone | None = None  # All the members' backbones as one, for speed.
+        super().__init__(members, settings.exposure)
         shape = (settings.references, 2 * PATTERN_WIDTH)
         self.register_buffer("references", torch.zeros(shape, dtype=torch.uint8))
         self.register_buffer("novelty_limit", torch.ones(()))
@@ -113,19 +109,17 @@ class SpecimenNetwork(nn.Module):
 
     def forward(self, plates: Tensor) -> Tensor:
         """Training logits for [N, 1, 3, H, W] plates: each member takes its share of N."""
-        shares = self.exposure.even_out(plates)[:, 0].tensor_split(len(self.members))
-        pairs = zip(self.members, shares, strict=True)
-        return torch.cat([member(share)[0] for member, share in pairs])
+        shares = self.share_out(self.exposure.even_out(plates)[:, 0])
+        return torch.cat([member(share)[0] for member, share in shares])
 
     def each_member(self, plates: Tensor, only: int | None = None) -> tuple[Tensor, Tensor]:
         """Logits and embeddings, each [members, N, sides, ...]."""
         even = self.exposure.even_out(plates).flatten(0, 1)
-        members: list[Any] = list(self.members) if only is None else [self.members[only]]
-        if self.joined and only is None:
-            maps = self.joined.feature_map(even).chunk(len(members), dim=1)
-            outputs = [member.read(own) for member, own in zip(members, maps, strict=True)]
+        if only is None:
+            maps = self.features(lambda backbone: backbone.feature_map(even))
+            outputs = [member.read(own) for member, own in zip(self.members, maps, strict=True)]
         else:
-            outputs = [member(even) for member in members]
+            outputs = [self.members[only](even)]
         logits, embeddings = (
             torch.stack(part).unflatten(1, plates.shape[:2]) for part in zip(*outputs, strict=True)
         )
@@ -170,13 +164,11 @@ class Specimens(Method):
             dim=1
         )
         novelty = self.novelty(settings.pigments.of_photos(images, quality).flatten(1))
-        extras = {
-            "wing_probabilities": chances[:, :2],
-            "ventral": ventral,
-            "unfamiliar": novelty > network.novelty_limit.cpu(),
-        }
         embedding = (embeddings * weights).sum(dim=2).movedim(0, 1).flatten(1)
-        return Prediction(evidence.double(), chances[:, 2], embedding, extras)
+        unfamiliar = novelty > network.novelty_limit.cpu()
+        return Prediction(
+            evidence.double(), chances[:, 2], embedding, chances[:, :2], ventral, unfamiliar
+        )
 
     def novelty(self, patterns: Tensor) -> Tensor:
         """How far each of [N, width] patterns lies from the nearest that the model learned from."""
@@ -197,9 +189,9 @@ class Specimens(Method):
         return references, references.square().sum(dim=1)
 
     def identify(self, prediction: Prediction, flagged: bool, atlas: Atlas) -> Identity:
-        view = "ventral" if prediction.extras["ventral"][0] else "dorsal"
-        if prediction.extras["unfamiliar"][0]:
-            return Identity(view=view, refusal=UNFAMILIAR)
+        view = "ventral" if prediction.ventral else "dorsal"
+        if prediction.unfamiliar:
+            return Identity(view=view, unfamiliar=True)
         ranked = self.rank(prediction)
         first, *others = ranked
         if flagged:
@@ -212,8 +204,3 @@ class Specimens(Method):
                 and ranked[name] >= self.settings.least_parent_chance
             ]
         return Identity(first, next(iter(others), ""), view)
-
-    def optimise_for_inference(self) -> None:
-        super().optimise_for_inference()
-        backbones: list[Any] = [member.backbone for member in self.network.members]
-        self.network.joined = side_by_side(backbones)

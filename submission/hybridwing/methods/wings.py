@@ -2,18 +2,17 @@
 
 import copy
 from dataclasses import dataclass
-from typing import Any
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from hybridwing.backbones import Backbone
+from hybridwing.ensemble import Ensemble
 from hybridwing.heads import Head
 from hybridwing.method import METHODS, DetectionSettings, Method, Prediction
 from hybridwing.photos import Photo
 from hybridwing.score_rules import Rule
-from hybridwing.speedups import side_by_side
 from hybridwing.views import VIEWS, Sample, View
 from hybridwing.wings.finder import FinderSettings, WingFinder, squash
 from hybridwing.wings.networks import FRAME
@@ -66,17 +65,16 @@ class _Member(nn.Module):
         return torch.stack([self.fore(embeddings[0::2]), self.hind(embeddings[1::2])], dim=1)
 
 
-class WingNetwork(nn.Module):
-    """Several members, which learn apart and vote."""
+class WingNetwork(Ensemble):
+    """Members that read each wing by itself."""
 
     def __init__(self, backbone: Backbone, settings: WingsSettings, classes: int) -> None:
-        super().__init__()
-        self.exposure, self.columns = settings.exposure, settings.columns
-        self.members = nn.ModuleList(
+        members = (
             _Member(copy.deepcopy(backbone), settings.head, classes)
             for _ in range(settings.members)
         )
-        self.joined: Backbone | None = None  # All the members' backbones as one, for speed.
+        super().__init__(members, settings.exposure)
+        self.columns = settings.columns
 
     def _wings(self, plates: Tensor) -> Tensor:
         # Each wing passes alone, so that a forewing's evidence owes nothing to the hindwing.
@@ -90,23 +88,20 @@ class WingNetwork(nn.Module):
 
     def forward(self, plates: Tensor) -> Tensor:
         """Training logits [N, sides, (fore, hind), classes]: each member takes its share of N."""
-        members: list[Any] = list(self.members)
-        pairs = zip(members, self._wings(plates).tensor_split(len(members)), strict=True)
         logits = [
             member.read(self._embed(member.backbone, share.flatten(0, 2)))
-            for member, share in pairs
+            for member, share in self.share_out(self._wings(plates))
         ]
         return torch.cat(logits).unflatten(0, plates.shape[:2])
 
     def vote(self, plates: Tensor) -> tuple[Tensor, Tensor]:
         """The members' mean log-probabilities and joined embeddings, each [N, sides, (fore, hind), ...]."""
-        members: list[Any] = list(self.members)
         wings, shape = self._wings(plates).flatten(0, 2), plates.shape[:2]
-        backbones = [self.joined] if self.joined else [member.backbone for member in members]
-        embeddings = torch.cat([self._embed(backbone, wings) for backbone in backbones], dim=1)
-        pairs = zip(members, embeddings.chunk(len(members), dim=1), strict=True)
+        embeddings = self.features(lambda backbone: self._embed(backbone, wings))
+        pairs = zip(self.members, embeddings, strict=True)
         logs = torch.stack([member.read(own) for member, own in pairs]).log_softmax(dim=-1)
-        return logs.mean(dim=0).unflatten(0, shape), embeddings.unflatten(0, (*shape, 2))
+        joined = torch.cat(list(embeddings), dim=1)
+        return logs.mean(dim=0).unflatten(0, shape), joined.unflatten(0, (*shape, 2))
 
 
 @METHODS.register("wings")
@@ -150,10 +145,5 @@ class Wings(Method):
             evidence + damage_discount,
             chances / chances.sum(dim=1, keepdim=True),
             (embeddings * weights[..., None]).sum(dim=1).flatten(1),
-            {"wing_probabilities": by_wing},
+            by_wing,
         )
-
-    def optimise_for_inference(self) -> None:
-        super().optimise_for_inference()
-        backbones: list[Any] = [member.backbone for member in self.network.members]
-        self.network.joined = side_by_side(backbones)

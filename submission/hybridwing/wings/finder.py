@@ -13,6 +13,7 @@ from torch import Tensor, nn
 
 from hybridwing.errors import PhotoError
 from hybridwing.status import StatusKind
+from hybridwing.tensors import to_images
 from hybridwing.wings.geometry import REACH, cut_outlines
 from hybridwing.wings.networks import FRAME, Poser, Segmenter
 from hybridwing.wings.pose import read_poses
@@ -71,14 +72,9 @@ class Wing:
         return self.alpha > 0.5
 
 
-def to_tensor(picture: Image.Image) -> Tensor:
-    """[3, H, W] in 0..1."""
-    return torch.from_numpy(np.array(picture)).permute(2, 0, 1) / 255
-
-
 def squash(photo: Image.Image, side: int) -> Tensor:
     """The photo as [3, side, side] in 0..1."""
-    return to_tensor(photo.resize((side, side), Image.Resampling.BICUBIC))
+    return to_images(photo.resize((side, side), Image.Resampling.BICUBIC))
 
 
 def departures(colours: np.ndarray, sample: np.ndarray) -> np.ndarray:

@@ -15,7 +15,8 @@ from torch import Tensor
 from hybridwing.errors import PhotoError
 from hybridwing.photos import Photo
 from hybridwing.status import StatusKind
-from hybridwing.wings.finder import FinderSettings, Wing, WingFinder, departures, to_tensor
+from hybridwing.tensors import to_images
+from hybridwing.wings.finder import FinderSettings, Wing, WingFinder, departures
 from hybridwing.wings.geometry import WING_BASES, frame_from_base, whitening_frame
 from hybridwing.wings.pose import read_poses
 
@@ -172,7 +173,7 @@ class SpecimenFinder(WingFinder):
     def _search(self, picture: Image.Image, side: int) -> tuple[Tensor, np.ndarray]:
         stretch = float(np.clip(math.sqrt(picture.width / picture.height), 1 / 3, 3))
         width, height = (STRIDE * round(side * scale / STRIDE) for scale in (stretch, 1 / stretch))
-        pixels = to_tensor(picture.resize((width, height), Image.Resampling.BICUBIC))
+        pixels = to_images(picture.resize((width, height), Image.Resampling.BICUBIC))
         return pixels, self.segment(pixels)
 
     def _specks(self, wing: np.ndarray) -> np.ndarray:

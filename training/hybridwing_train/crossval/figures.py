@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from scipy.stats import binomtest
 
+from hybridwing_collection.labels import Label
 from hybridwing_score.intervals import RESAMPLES, interval
 from hybridwing_score.metrics import has_both, roc_auc
-from hybridwing_train.labels import Label
 
 TITLES = {
     "judged": "Judged",

@@ -14,15 +14,15 @@ from hybridwing.detector import Detector
 from hybridwing.errors import HybridwingError
 from hybridwing.parallel import map_photos
 from hybridwing.saved import DESCRIPTION
+from hybridwing_collection.labels import Label, Listing, Source
 from hybridwing_io.outputs import Output
+from hybridwing_train.data.sampling import assign_folds
+from hybridwing_train.data.store import PhotoStore, digest_code
+from hybridwing_train.data.training_set import specimen_groups, strata_of
+from hybridwing_train.engine.run import RunOptions
+from hybridwing_train.engine.trainer import trainer_for
 from hybridwing_train.hybrid import train_hybrid
-from hybridwing_train.labels import Label
-from hybridwing_train.recipe import Recipe
-from hybridwing_train.run import RunOptions
-from hybridwing_train.sampling import assign_folds
-from hybridwing_train.store import PhotoStore, digest_code
-from hybridwing_train.trainer import trainer_for
-from hybridwing_train.training_set import Listing, Source, specimen_groups, strata_of
+from hybridwing_train.recipes.keys import Recipe
 
 FOLDS = 5
 

@@ -5,16 +5,16 @@ from pathlib import Path
 from typing import Any
 
 from hybridwing.detector import COLUMNS as VERDICT_COLUMNS
+from hybridwing_collection.labels import Source, list_photos
 from hybridwing_io.outputs import claim_folder
 from hybridwing_io.pages import load_template, to_json
 from hybridwing_io.spreadsheets import write_csv
 from hybridwing_io.tables import name_some
 from hybridwing_train.crossval.figures import TITLES, measure, measure_by
 from hybridwing_train.crossval.folds import Plan
-from hybridwing_train.recipe import Recipe
-from hybridwing_train.run import RunOptions
-from hybridwing_train.store import clear_cache
-from hybridwing_train.training_set import Source, list_photos
+from hybridwing_train.data.store import clear_cache
+from hybridwing_train.engine.run import RunOptions
+from hybridwing_train.recipes.keys import Recipe
 
 OUTPUTS = ("predictions.csv", "crossval.html", "crossval.json")
 LABEL_COLUMNS = ("collection", "fold", "hybrid_stat", "label", "label_view")

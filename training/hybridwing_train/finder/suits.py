@@ -6,7 +6,7 @@ from hybridwing.errors import PhotoError
 from hybridwing.photos import read_photo
 from hybridwing.wings.finder import WingFinder
 from hybridwing.wings.networks import FRAME
-from hybridwing_train.training_set import TrainingSet
+from hybridwing_train.data.training_set import TrainingSet
 
 PHOTOS_TRIED = 30
 LEAST_FOUND = 0.9

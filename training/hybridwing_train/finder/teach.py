@@ -11,11 +11,12 @@ from torch.nn import functional
 from tqdm import trange
 
 from hybridwing.photos import read_photo
+from hybridwing.tensors import to_images
 from hybridwing.wings.finder import FinderSettings, WingFinder
 from hybridwing.wings.geometry import cut_small, turned, whitening_frame
 from hybridwing.wings.networks import FRAME, POSES, Poser, Segmenter
 from hybridwing.wings.pose import read_poses
-from hybridwing_train.augment import Augmentation, jitter_colour
+from hybridwing_train.data.augment import Augmentation, jitter_colour
 from hybridwing_train.finder.colour_rules import label_wings, solidity
 from hybridwing_train.finder.scenes import make_scene
 
@@ -42,11 +43,6 @@ def optimise(network: nn.Module, loss: Callable[[], Tensor], steps: int, rate: f
     network.eval()
 
 
-def to_pixels(photos: np.ndarray) -> Tensor:
-    """uint8 [..., H, W, 3] -> [..., 3, H, W] in 0..1."""
-    return torch.from_numpy(photos).movedim(-1, -3) / 255
-
-
 def teach_segmenter(
     photos: np.ndarray, labels: np.ndarray, steps: int, random: np.random.Generator
 ) -> Segmenter:
@@ -58,7 +54,7 @@ def teach_segmenter(
     def loss() -> Tensor:
         chosen = random.choice(len(photos), 12, p=chance / chance.sum())
         scenes, targets = zip(*(make_scene(photos, labels, i, random) for i in chosen), strict=True)
-        logits = network(jitter_colour(to_pixels(np.stack(scenes)).contiguous(), LIGHT, random))
+        logits = network(jitter_colour(to_images(np.stack(scenes)).contiguous(), LIGHT, random))
         return functional.binary_cross_entropy_with_logits(
             logits, torch.from_numpy(np.stack(targets)).float()
         )
@@ -120,7 +116,7 @@ def _pose_sample(
     elif random.random() < 0.3:
         mask = _torn(mask, random)
     frame = turned(whitening_frame(mask), random.normal(size=2), random.random() < 0.5)
-    crop = cut_small(to_pixels(photos[index]), mask[None], frame[None])
+    crop = cut_small(to_images(photos[index]), mask[None], frame[None])
     to_crop = np.linalg.solve(frame[:, :2], true_frame[:, :2])
     pose = POSES.index("no wing") if junk else 2 * kind + int(np.linalg.det(to_crop) < 0)
     return crop[0], pose, to_crop[:, 0] / np.hypot(*to_crop[:, 0])
@@ -163,7 +159,7 @@ def mean_outlines(photos: np.ndarray, labels: np.ndarray, examples: list[Example
     masks: tuple[list[Tensor], list[Tensor]] = [], []
     for index, number, kind, frame in examples:
         mask = (labels[index] == number)[None]
-        masks[kind].append(cut_small(to_pixels(photos[index]), mask, frame[None])[0, 3])
+        masks[kind].append(cut_small(to_images(photos[index]), mask, frame[None])[0, 3])
     return torch.stack([torch.stack(of_kind).mean(dim=0) for of_kind in masks])
 
 
@@ -172,7 +168,7 @@ def examples_by_poser(network: Poser, photos: np.ndarray, labels: np.ndarray) ->
     examples = []
     for index in np.nonzero(labels.max(axis=(1, 2)) == 2)[0]:
         masks = np.stack([labels[index] == 1, labels[index] == 2])
-        chances, frames = read_poses(network, to_pixels(photos[index]), masks)
+        chances, frames = read_poses(network, to_images(photos[index]), masks)
         poses = chances[:, :4].argmax(axis=1)
         if sorted(poses // 2) == [0, 1] and chances[[0, 1], poses].min() > 0.6:
             examples += [(int(index), i + 1, poses[i] // 2, frames[i, poses[i]]) for i in (0, 1)]

@@ -12,13 +12,14 @@ from torch.nn import functional
 
 from hybridwing.errors import PhotoError
 from hybridwing.photos import PhotoSource, read_photo
+from hybridwing.tensors import to_images
 from hybridwing.wings.finder import KINDS, WingFinder, squash
 from hybridwing.wings.geometry import cut_masked
 from hybridwing.wings.networks import FRAME, Segmenter
 from hybridwing.wings.specimen_finder import MAPS, THORAX, SpecimenFinder, SpecimenFinderSettings
-from hybridwing_train.augment import jitter_colour
+from hybridwing_train.data.augment import jitter_colour
 from hybridwing_train.finder.mounts import Source, make_backdrop, make_mounted_scene
-from hybridwing_train.finder.teach import LIGHT, optimise, to_pixels
+from hybridwing_train.finder.teach import LIGHT, optimise
 
 SIZES = [(192, 192), (192, 192), (224, 160), (256, 128), (256, 128), (160, 224)]
 INTACT = 0.75  # The least quality of a wing that may stand for a pinned one.
@@ -66,7 +67,7 @@ def teach_specimen_finder(paths: Sequence[Path], steps: int = 6000) -> SpecimenF
             for row in random.choice(len(sources), 8, p=chance / chance.sum())
         ]
         pictures, targets = (np.stack(part) for part in zip(*scenes, strict=True))
-        logits = network(jitter_colour(to_pixels(pictures).contiguous(), LIGHT, random))
+        logits = network(jitter_colour(to_images(pictures).contiguous(), LIGHT, random))
         wanted = torch.from_numpy(targets).float()
         # Cores are read only from detached wings, and kinds only from pinned ones.
         pinned = wanted[:, THORAX].amax(dim=(1, 2))

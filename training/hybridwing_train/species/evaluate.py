@@ -13,6 +13,7 @@ from hybridwing.saved import model_files, model_folder
 from hybridwing.species_classifier import SpeciesClassifier
 from hybridwing_io.outputs import claim_folder
 from hybridwing_io.tables import clean_label, name_some
+from hybridwing_train.data.store import digest_pixels
 from hybridwing_train.species.index import (
     SPLIT_FILE,
     Collection,
@@ -22,7 +23,6 @@ from hybridwing_train.species.index import (
 )
 from hybridwing_train.species.measure import measure
 from hybridwing_train.species.report import OUTPUTS, write_report
-from hybridwing_train.store import digest_pixels
 
 
 def evaluate_species(

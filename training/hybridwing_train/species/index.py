@@ -9,9 +9,9 @@ import numpy as np
 
 from hybridwing.errors import HybridwingError
 from hybridwing.photo_files import SUFFIXES, is_litter, walk_files
+from hybridwing_collection.matching import locate
 from hybridwing_io.tables import clean_label, read_table
-from hybridwing_train.locating import locate
-from hybridwing_train.sampling import hold_out
+from hybridwing_train.data.sampling import hold_out
 
 PARTS = ("train", "validation", "test")
 SPLIT_FILE = "split.csv"

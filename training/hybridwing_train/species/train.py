@@ -6,8 +6,9 @@ import numpy as np
 
 from hybridwing.errors import HybridwingError
 from hybridwing_io.spreadsheets import write_csv
-from hybridwing_train.cards import species_card
-from hybridwing_train.run import Run, RunOptions, open_run
+from hybridwing_train.data.store import PhotoStore
+from hybridwing_train.engine.cards import species_card
+from hybridwing_train.engine.run import Run, RunOptions, open_run
 from hybridwing_train.species import report
 from hybridwing_train.species.index import (
     PARTS,
@@ -18,7 +19,6 @@ from hybridwing_train.species.index import (
     split,
 )
 from hybridwing_train.species.measure import measure
-from hybridwing_train.store import PhotoStore
 from hybridwing_train.trainers.species import SpeciesRecipe, SpeciesTrainer
 
 

@@ -16,12 +16,12 @@ from hybridwing.methods.frozen_features import FrozenFeatures
 from hybridwing.methods.whole_photo import WholePhotoSettings
 from hybridwing.score_rules import HybridClass
 from hybridwing.views import View
-from hybridwing_train.classifier import embed_frozen
+from hybridwing_train.data.training_set import TrainingSet
+from hybridwing_train.engine.classifier import embed_frozen
+from hybridwing_train.engine.trainer import TRAINERS, DetectorTrainer
+from hybridwing_train.engine.weights import round_to_half
 from hybridwing_train.finder.suits import finder_if_suited
-from hybridwing_train.recipe import CropRecipe
-from hybridwing_train.trainer import TRAINERS, DetectorTrainer
-from hybridwing_train.training_set import TrainingSet
-from hybridwing_train.weights import round_to_half
+from hybridwing_train.recipes.keys import CropRecipe
 
 Fitted = tuple[Head, dict[str, Any]]  # A head, and the arrays of its state.
 

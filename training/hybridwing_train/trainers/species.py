@@ -10,12 +10,12 @@ from hybridwing.method import Method, MethodSettings
 from hybridwing.methods.species import CentreView, Species
 from hybridwing.saved import SavedModel
 from hybridwing.views import View
-from hybridwing_train.classifier import fit_classifier
-from hybridwing_train.loop import map_rows
-from hybridwing_train.recipe import ClassifierRecipe
+from hybridwing_train.data.store import PhotoStore
+from hybridwing_train.engine.classifier import fit_classifier
+from hybridwing_train.engine.loop import map_rows
+from hybridwing_train.engine.trainer import TRAINERS, Trainer
+from hybridwing_train.recipes.keys import ClassifierRecipe
 from hybridwing_train.species.calibrate import calibrate
-from hybridwing_train.store import PhotoStore
-from hybridwing_train.trainer import TRAINERS, Trainer
 
 
 class SpeciesRecipe(ClassifierRecipe):

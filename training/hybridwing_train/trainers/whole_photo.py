@@ -8,12 +8,12 @@ from pydantic import model_validator
 from hybridwing.methods.whole_photo import WholePhoto, WholePhotoSettings
 from hybridwing.score_rules import RULES
 from hybridwing.views import View
-from hybridwing_train.classifier import fit_classifier
+from hybridwing_train.data.targets import soft_targets, with_hybrid_class
+from hybridwing_train.data.training_set import TrainingSet, strata_of
+from hybridwing_train.engine.classifier import fit_classifier
+from hybridwing_train.engine.trainer import TRAINERS, DetectorTrainer
 from hybridwing_train.finder.suits import finder_if_suited
-from hybridwing_train.labels import soft_targets, with_hybrid_class
-from hybridwing_train.recipe import ClassifierRecipe, CropRecipe, RuleRecipe
-from hybridwing_train.trainer import TRAINERS, DetectorTrainer
-from hybridwing_train.training_set import TrainingSet, strata_of
+from hybridwing_train.recipes.keys import ClassifierRecipe, CropRecipe, RuleRecipe
 
 HYBRID_CLASS_SHARE = 0.9  # A hybrid's parents keep a little, so that the network can name them.
 

@@ -1,1 +1,0 @@
-"""Measuring how much of a submission's score comes from the backdrop."""

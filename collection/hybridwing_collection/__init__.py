@@ -1,0 +1,1 @@
+"""The record of a collection: its photos, specimens, names, own columns and decisions."""

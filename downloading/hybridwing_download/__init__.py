@@ -1,1 +1,0 @@
-"""Downloading the photos that a table names."""

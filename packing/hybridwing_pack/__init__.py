@@ -1,1 +1,0 @@
-"""Packing and checking Codabench submissions."""

@@ -1,0 +1,1 @@
+"""Entering the challenge: getting its photos, and packing, checking and scoring submissions."""

@@ -1,0 +1,66 @@
+"""Finding what the platform would trip over in a submission."""
+
+import ast
+import re
+from pathlib import Path
+
+from hybridwing_api.entering.findings import Findings
+from hybridwing_api.entering.trial import try_out
+from hybridwing_ingest.platform_facts import PYTHON
+from hybridwing_ingest.requirements import read_requirements, requirement_faults
+from hybridwing_ingest.submission import SubmissionError, require_model_file, unpacked
+from hybridwing_io.outputs import PathLike
+
+BACKSLASHES = (
+    "the zip was made on Windows with backslashes in its paths, such as {}, which the platform takes "
+    "for part of a file's name; zip it with `hybridwing pack FOLDER`"
+)
+
+
+def _check_metadata(folder: Path, findings: Findings) -> None:
+    """The platform reads the first of the two that is there."""
+    path = next(filter(Path.is_file, (folder / "metadata.yaml", folder / "metadata")), None)
+    if path is None:
+        findings.warnings.append("there is no `metadata` file; the platform only logs that")
+    elif re.search(
+        r"^\W?command\W?\s*:", path.read_text(encoding="utf-8-sig", errors="replace"), re.MULTILINE
+    ):
+        findings.faults.append(
+            f"{path.name} has a `command:` line, which would run beside the ingestion program; delete it"
+        )
+
+
+def _syntax_errors(folder: Path) -> dict[Path, str]:
+    errors = {}
+    for path in sorted(folder.rglob("[!.]*.py")):
+        try:
+            ast.parse(path.read_bytes(), feature_version=PYTHON)
+        except SyntaxError as error:
+            errors[path] = (
+                f"{path.relative_to(folder)}, line {error.lineno}, is not valid Python 3.10: {error.msg}"
+            )
+    return errors
+
+
+def check(submission: PathLike) -> Findings:
+    """Check a zip or a folder. This runs its code."""
+    findings = Findings()
+    with unpacked(Path(submission)) as folder:
+        mangled = min((path.name for path in folder.iterdir() if "\\" in path.name), default=None)
+        if mangled and not (folder / "model.py").exists():
+            raise SubmissionError(BACKSLASHES.format(mangled))
+        require_model_file(folder)
+        requirements = read_requirements(folder)
+        _check_metadata(folder, findings)
+        findings.faults += requirement_faults(requirements)
+        trial, imported = try_out(folder, requirements)
+        # A file that is never imported harms nothing, whatever it holds.
+        errors = _syntax_errors(folder)
+        findings.warnings += [error for path, error in errors.items() if path not in imported]
+        if causes := [error for path, error in errors.items() if path in imported]:
+            findings.faults += causes
+        elif mangled and (trial.faults or trial.unchecked):
+            findings.faults.append(BACKSLASHES.format(mangled))
+        else:
+            findings.add(trial)
+    return findings

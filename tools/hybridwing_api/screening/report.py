@@ -1,0 +1,88 @@
+"""The report: one page that opens offline, in which photos are reviewed."""
+
+import hashlib
+import os
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from urllib.parse import quote
+
+from hybridwing.detector import Detector, Trace
+from hybridwing_api.screening.journal import Row
+from hybridwing_api.screening.pictures import illustrate, plates_url
+from hybridwing_api.screening.reasons import explain
+from hybridwing_io.outputs import Output
+from hybridwing_io.pages import data_url, load_template
+
+TEMPLATES = Path(__file__).with_name("templates")
+SHOWN_CHANCES = 3
+
+
+def _identity(path: Path, is_readable: bool) -> str:
+    """What a decision is stored under: it follows a photo into a new report, and fits no other."""
+    digest = hashlib.sha256(os.fsencode(path.name if is_readable else path.absolute()))
+    if is_readable:
+        digest.update(path.read_bytes())
+    return digest.hexdigest()[:24]
+
+
+def _address(path: Path, report: Path) -> str:
+    """Of the original, relative to the report, so that the two can move together."""
+    try:
+        relative = os.path.relpath(path, report.absolute().parent)
+    except ValueError:  # Another drive.
+        return path.absolute().as_uri()
+    return "./" + quote(os.fsencode(Path(relative).as_posix()))
+
+
+def describe(detector: Detector, trace: Trace, report: Path) -> Row:
+    """What the report shows of a photo, beyond its row in the CSV."""
+    path = trace.verdict.path
+    assert path is not None
+    pictures = illustrate(detector, trace) | (
+        {"original": _address(path, report)} if trace.picture else {}
+    )
+    return explain(detector, trace) | {
+        "id": _identity(path, bool(trace.picture)),
+        "pictures": pictures,
+    }
+
+
+def _summary(row: Row) -> Row:
+    chances = list(row["probabilities"].items())[:SHOWN_CHANCES]
+    kept = {key: value for key, value in row.items() if key != "pictures"}
+    return kept | {"probabilities": [[name, round(chance, 3)] for name, chance in chances]}
+
+
+def write_report(
+    page: Output, rows: Callable[[], Iterable[Row]], detector: Detector, about: dict[str, object]
+) -> None:
+    """`about` has the `model`'s name, the `sources` of the photos, and `notes`."""
+    atlas = detector.model.atlas
+    model = {
+        "threshold": min(detector.threshold, 1),
+        "pure_scores": detector.model.calibration["pure_scores"],
+        "sees_wings": detector.method.settings.view.sides == 2,
+        "species": {name: atlas.species.get(name, "") for name in detector.method.classes},
+        "typical": {
+            f"{name} {view}": plates_url(plate[None])
+            for (name, view), plate in atlas.typical.items()
+        },
+    }
+    # As data addresses, the scripts stay modules and the page stays one file.
+    modules = {
+        path.stem: data_url(path.read_bytes(), "text/javascript")
+        for path in sorted(TEMPLATES.glob("*.js"))
+    }
+    text = load_template(TEMPLATES / "report.html").generate(
+        about=about,
+        notes=list(filter(None, [detector.caveat])),
+        model=model,
+        modules=modules,
+        summaries=map(_summary, rows()),
+        pictures=(row["pictures"] for row in rows()),
+    )
+    with (
+        page.replacing() as draft,
+        draft.open("w", encoding="utf-8", errors="backslashreplace") as file,
+    ):
+        file.writelines(text)

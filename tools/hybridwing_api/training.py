@@ -1,0 +1,131 @@
+"""Training, with plain arguments."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from hybridwing.detector import DEFAULT_MODEL
+from hybridwing.errors import HybridwingError
+from hybridwing_collection.labels import Source
+from hybridwing_io.outputs import PathLike
+from hybridwing_train.adapting import program as adapting
+from hybridwing_train.crossval import program as cross_validation
+from hybridwing_train.engine.run import RunOptions, resumes_format_1
+from hybridwing_train.hybrid import train_hybrid
+from hybridwing_train.recipes.files import Overrides, load_recipe
+from hybridwing_train.species import evaluate as species_evaluation
+from hybridwing_train.species import train as species_training
+from hybridwing_train.trainers.species import SpeciesRecipe
+
+Paths = PathLike | Sequence[PathLike]
+
+
+def _optional(path: PathLike | None) -> Path | None:
+    return None if path is None else Path(path)
+
+
+def _pair(labels: Paths, images: Paths) -> list[Source]:
+    tables, folders = (
+        [Path(paths)] if isinstance(paths, str | os.PathLike) else [Path(path) for path in paths]
+        for paths in (labels, images)
+    )
+    if len(tables) != len(folders) or not tables:
+        raise HybridwingError(
+            "give a folder of photos for each table: LABELS IMAGES [LABELS IMAGES ...]"
+        )
+    return list(zip(tables, folders, strict=True))
+
+
+def train(
+    labels: Paths,
+    images: Paths,
+    out: PathLike,
+    *,
+    recipe: PathLike = "wings",
+    settings: Overrides = (),
+    seed: int = 0,
+    resume: bool = False,
+    force: bool = False,
+    track: Sequence[str] = (),
+) -> Path:
+    """Train a hybrid detector on one table and its photos, or on lists of both.
+
+    `settings` overrides keys of the recipe, as in `{"epochs": 3}`. Returns the model's folder.
+    """
+    options = RunOptions(seed, resume, force, track)
+    chosen = load_recipe("hybrid", recipe, settings, resumes_format_1(Path(out), options))
+    return train_hybrid(_pair(labels, images), Path(out), chosen, options)
+
+
+def adapt(
+    labels: PathLike,
+    images: PathLike,
+    out: PathLike,
+    *,
+    model: PathLike | None = None,
+    force: bool = False,
+) -> adapting.Adaptation:
+    """Teach a model your own subspecies, from five or more pure specimens of each."""
+    return adapting.adapt(Path(labels), Path(images), Path(out), model or DEFAULT_MODEL, force)
+
+
+def crossval(
+    labels: Paths,
+    images: Paths,
+    out: PathLike,
+    *,
+    recipe: PathLike = "collections",
+    settings: Overrides = (),
+    seed: int = 0,
+    force: bool = False,
+) -> dict[str, Any]:
+    """Cross-validate a recipe, carrying on with any work in `out`. Returns crossval.json's content."""
+    chosen = load_recipe("hybrid", recipe, settings)
+    return cross_validation.crossval(
+        _pair(labels, images), Path(out), chosen, RunOptions(seed, force=force)
+    )
+
+
+def train_species(
+    photos: PathLike,
+    out: PathLike,
+    *,
+    recipe: PathLike = "cpu",
+    settings: Overrides = (),
+    seed: int = 0,
+    resume: bool = False,
+    force: bool = False,
+    track: Sequence[str] = (),
+    images: PathLike | None = None,
+    groups: PathLike | None = None,
+) -> Path:
+    """Train a species classifier on a folder of folders, or on a table. Returns the model's folder."""
+    chosen = load_recipe("species", recipe, settings)
+    assert isinstance(chosen, SpeciesRecipe)
+    options = RunOptions(seed, resume, force, track)
+    return species_training.train_species(
+        Path(photos), Path(out), chosen, options, images=_optional(images), groups=_optional(groups)
+    )
+
+
+def evaluate_species(
+    model: PathLike,
+    photos: PathLike,
+    out: PathLike,
+    *,
+    adjust: bool = False,
+    images: PathLike | None = None,
+    groups: PathLike | None = None,
+    force: bool = False,
+) -> dict[str, Any]:
+    """Measure a species classifier on labelled photos. Returns the content of metrics.json."""
+    return species_evaluation.evaluate_species(
+        Path(model),
+        Path(photos),
+        Path(out),
+        adjust=adjust,
+        images=_optional(images),
+        groups=_optional(groups),
+        force=force,
+    )

@@ -1,0 +1,1 @@
+"""From labelled photos to the batches that a network learns from."""

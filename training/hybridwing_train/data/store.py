@@ -1,0 +1,183 @@
+"""Photos as a network sees them: decoded once, into a cache on disk."""
+
+import contextlib
+import functools
+import hashlib
+import json
+import os
+import re
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import PIL
+import torch
+from accelerate import Accelerator
+from accelerate.utils import broadcast_object_list
+from filelock import FileLock
+from tqdm import tqdm
+
+import hybridwing
+from hybridwing.backbones import Backbone
+from hybridwing.errors import PhotoError
+from hybridwing.method import Method, Prediction
+from hybridwing.parallel import batches, map_photos
+from hybridwing.photos import Photo
+from hybridwing.settings import to_plain
+from hybridwing.tensors import to_images
+from hybridwing.views import Batch, Sample, View
+from hybridwing.wings.finder import WingFinder
+from hybridwing_io.files import replacing, write_text
+
+_CACHE_FILE = re.compile(r"\.?[0-9a-f]{16}(-[0-9a-f]{16})?\.(photos|json|npy|lock)(\.part)?")
+
+
+def digest_pixels(pixels: np.ndarray) -> str:
+    """Equal for copies of one photo."""
+    return hashlib.sha256(pixels.tobytes()).hexdigest()[:16]
+
+
+def _digest_module(module: torch.nn.Module, settings: object) -> str:
+    digest = hashlib.sha256(json.dumps(to_plain(settings)).encode())
+    for tensor in module.state_dict().values():
+        digest.update(tensor.cpu().numpy().tobytes())
+    return digest.hexdigest()[:16]
+
+
+@functools.cache
+def digest_code() -> str:
+    """Changes with any code that prepares photos, so that no one has to remember to clear a cache."""
+    digest = hashlib.sha256(PIL.__version__.encode())
+    for path in sorted(Path(hybridwing.__file__).parent.rglob("*.py")):
+        digest.update(path.read_bytes())
+    return digest.hexdigest()
+
+
+def clear_cache(folder: Path) -> None:
+    """Delete the cache's files, and the folder if it holds nothing else."""
+    for path in folder.glob("*"):
+        if _CACHE_FILE.fullmatch(path.name):
+            path.unlink()
+    with contextlib.suppress(OSError):
+        folder.rmdir()
+
+
+class PhotoStore:
+    """Rows of rendered photos. Without a folder, each is decoded whenever it is asked for."""
+
+    def __init__(
+        self, paths: Sequence[Path], view: View, finder: WingFinder | None, folder: Path | None
+    ) -> None:
+        self.paths, self.view, self.finder, self.folder = paths, view, finder, folder
+        self.problems: dict[int, str] = {}
+        self.digests: list[str] = []
+        self.embeddings: np.ndarray | None = None  # Set by `embed`.
+        self._cached: np.ndarray | None = None
+        self._record = np.dtype(
+            [
+                ("pixels", np.uint8, view.shape),
+                ("quality", np.float32, (view.sides, 2)),
+                ("pinned", bool),
+            ]
+        )
+
+        how = [digest_code(), to_plain(view), finder and _digest_module(finder, finder.settings)]
+        digest = hashlib.sha256(json.dumps(how).encode())
+        for path in paths:
+            status = path.stat() if path.exists() else None
+            identity = f"{os.path.abspath(path)} {status and (status.st_size, status.st_mtime_ns)}"
+            digest.update(os.fsencode(identity))
+        self._key = digest.hexdigest()[:16]
+
+    def _render(self, path: Path) -> Sample:
+        return self.view.render(Photo(path), self.finder)
+
+    def _render_all(self) -> Iterator[np.ndarray]:
+        """One record for each photo; a blank one, and an entry in `problems`, for a bad photo."""
+
+        def attempt(row: int) -> np.ndarray:
+            try:
+                batch = Batch.of([self._render(self.paths[row])])
+            except PhotoError as error:
+                self.problems[row] = str(error)
+                return np.zeros((), self._record)
+            return np.array(tuple(part[0] for part in batch), self._record)
+
+        records = map_photos(attempt, range(len(self.paths)))
+        for record in tqdm(records, "Reading photos", len(self.paths), unit="photo", mininterval=1):
+            self.digests.append(digest_pixels(record["pixels"]))
+            yield record
+
+    def _lock(self) -> contextlib.AbstractContextManager[object]:
+        """Runs that share a cache fill it in turn."""
+        if self.folder is None:
+            return contextlib.nullcontext()
+        self.folder.mkdir(parents=True, exist_ok=True)
+        return FileLock(self.folder / f"{self._key}.lock")
+
+    def prepare(self) -> None:
+        """Read every photo once, unless the cache holds them already."""
+        if self.folder is None:
+            for _ in self._render_all():
+                pass
+            return
+        records, notes = (self.folder / f"{self._key}.{suffix}" for suffix in ("photos", "json"))
+        with self._lock():
+            if not records.exists():
+                # Written as a stream: through a memory map, a full disk would be a crash, not an error.
+                with replacing(records) as draft, draft.open("wb") as file:
+                    file.writelines(record.tobytes() for record in self._render_all())
+                    write_text(notes, json.dumps([list(self.problems.items()), self.digests]))
+        problems, self.digests = json.loads(notes.read_text())
+        self.problems = dict(problems)
+        self._cached = np.memmap(records, self._record, "r")
+
+    def prepare_together(self, accelerator: Accelerator) -> None:
+        """One process reads the photos; the others open its cache, or are told what it found."""
+        with accelerator.main_process_first():
+            if accelerator.is_main_process or self.folder:
+                self.prepare()
+        self.problems, self.digests = broadcast_object_list([self.problems, self.digests])
+
+    def read(self, rows: np.ndarray) -> Batch:
+        """The samples of some rows."""
+        if self._cached is not None:
+            records = self._cached[rows]
+            return Batch(*(np.array(records[name]) for name in Batch._fields))
+        with ThreadPoolExecutor(torch.get_num_threads()) as pool:
+            return Batch.of(list(pool.map(self._render, [self.paths[row] for row in rows])))
+
+    def predict(self, method: Method, rows: np.ndarray) -> Prediction:
+        """What a method makes of some rows; from their embeddings, if its backbone is frozen."""
+        if self.embeddings is None:
+            return method.predict(self.read(rows))
+        return method.from_embedding(torch.from_numpy(self.embeddings[rows]).to(method.device))
+
+    @torch.inference_mode()
+    def embed(self, backbone: Backbone, accelerator: Accelerator) -> np.ndarray:
+        """Keep a frozen backbone's embedding of every photo, [N, D]; zeros for the bad ones."""
+        file = (
+            self.folder
+            and self.folder / f"{self._key}-{_digest_module(backbone, backbone.spec)}.npy"
+        )
+        with accelerator.main_process_first(), self._lock():
+            if file and file.exists():
+                embeddings = np.load(file)
+            else:
+                embeddings = self._embed_all(backbone, accelerator.device)
+                if file:
+                    with replacing(file) as draft, draft.open("wb") as handle:
+                        np.save(handle, embeddings)
+        self.embeddings = embeddings
+        return embeddings
+
+    def _embed_all(self, backbone: Backbone, device: torch.device) -> np.ndarray:
+        good = [row for row in range(len(self.paths)) if row not in self.problems]
+        parts = [
+            backbone(to_images(self.read(np.array(rows)).pixels[:, 0], device)).cpu().numpy()
+            for rows in batches(tqdm(good, "Embedding photos", unit="photo", mininterval=1), 16)
+        ]
+        embeddings = np.zeros((len(self.paths), parts[0].shape[1]), np.float32)
+        embeddings[good] = np.concatenate(parts)
+        return embeddings

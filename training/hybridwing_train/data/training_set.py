@@ -1,0 +1,161 @@
+"""A detector's labelled photos: gathered from tables, read, and split."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from scipy.sparse import coo_matrix
+from scipy.sparse.csgraph import connected_components
+
+from hybridwing.errors import HybridwingError
+from hybridwing.method import Method
+from hybridwing.thresholds import FALSE_ALARM_RATE, photos_needed
+from hybridwing_collection.labels import Label, Listing
+from hybridwing_score import metrics
+from hybridwing_train.data.sampling import hold_out, number_strata
+from hybridwing_train.data.store import PhotoStore
+from hybridwing_train.engine.loop import map_rows
+from hybridwing_train.engine.run import Run
+
+
+def specimen_groups(labels: Sequence[Label], digests: Sequence[str]) -> np.ndarray:
+    """For each row, the first row that shows the same specimen or is a copy of the same photo."""
+    keys = [label.specimen and (label.collection, label.specimen) for label in labels]
+    links = []
+    for column in keys, digests:
+        first: dict[object, int] = {}
+        links += [(row, first.setdefault(key, row)) for row, key in enumerate(column) if key]
+    rows, others = np.array(links, int).reshape(-1, 2).T
+    graph = coo_matrix((np.ones(len(rows)), (rows, others)), (len(labels), len(labels)))
+    groups = connected_components(graph, directed=False)[1]
+    return np.unique(groups, return_index=True)[1][groups]
+
+
+def strata_of(labels: Sequence[Label]) -> np.ndarray:
+    """A number for each subspecies or cross of each collection."""
+    return number_strata([(label.collection, label.name) for label in labels])
+
+
+@dataclass(frozen=True)
+class Scored:
+    """Labelled photos, with a method's scores and class probabilities."""
+
+    labels: list[Label]
+    scores: np.ndarray
+    probabilities: np.ndarray
+    classes: list[str]
+
+    @property
+    def hybrid(self) -> np.ndarray:
+        """Whether each photo is a hybrid."""
+        return np.array([label.hybrid for label in self.labels])
+
+    def figures(self) -> dict[str, float]:
+        """The figures of the curves and the card."""
+        hybrid, scores, figures = self.hybrid, self.scores, {}
+        if self.classes:
+            named = zip(self.probabilities.argmax(axis=1), self.labels, strict=True)
+            right = np.array([self.classes[best] in label.ancestry for best, label in named])
+            figures["accuracy"] = float(right[~hybrid].mean())
+        if hybrid.any():
+            figures["hybrid_recall"] = float(
+                np.mean(scores[hybrid] > metrics.threshold(scores[~hybrid]))
+            )
+            figures["hybrid_ap"] = metrics.average_precision(hybrid, scores)
+        return figures
+
+
+@dataclass(frozen=True)
+class TrainingSet:
+    """Rows of a store, with their labels and their parts."""
+
+    run: Run
+    labels: list[Label]
+    store: PhotoStore
+    train: np.ndarray
+    held_out: np.ndarray
+
+    @property
+    def hybrid(self) -> np.ndarray:
+        """Whether each row is a hybrid."""
+        return np.array([label.hybrid for label in self.labels])
+
+    def subspecies(self) -> list[str]:
+        """The classes: each pure subspecies, and each parent of a fully known cross."""
+        labels = self.labels_of(np.r_[self.train, self.held_out])
+        known = (label for label in labels if len(label.ancestry) == 1 + label.hybrid)
+        classes = sorted({name for label in known for name in label.ancestry})
+        if len(classes) < 2:
+            raise HybridwingError("the table names one subspecies; training needs two or more")
+        return classes
+
+    def labels_of(self, rows: np.ndarray) -> list[Label]:
+        """The labels of some rows."""
+        return [self.labels[row] for row in rows]
+
+    def score_held_out(self, method: Method) -> Scored:
+        """The held-out rows' scores, as `predict` would give them."""
+
+        def work(rows: np.ndarray) -> np.ndarray:
+            prediction = self.store.predict(method, rows)
+            scores = method.settings.scale.score(prediction.evidence)
+            return torch.column_stack([scores, prediction.probabilities]).numpy()
+
+        table = map_rows(self.run.accelerator, work, self.held_out)
+        return Scored(self.labels_of(self.held_out), table[:, 0], table[:, 1:], method.classes)
+
+
+def read_photos(run: Run, listing: Listing, store: PhotoStore, excluded: Sequence[int]) -> None:
+    """Fill the store, and tell the run what was found."""
+    labels = listing.labels
+    if labels:
+        store.prepare_together(run.accelerator)
+    problems = [f"{name} (missing)" for name in listing.missing]
+    problems += [
+        f"{labels[row].filename} ({cause})" for row, cause in sorted(store.problems.items())
+    ]
+    run.begin(
+        _describe(labels, run.has_format_1) + "".join(f" {row}" for row in excluded),
+        store.digests,
+        problems,
+        len(labels) + len(listing.missing),
+    )
+    # A mistyped label becomes a class of its own, which shows here.
+    counts = Counter(
+        labels[row].name for row in np.setdiff1d(range(len(labels)), excluded).astype(int)
+    ).most_common()
+    run.say("Photos: " + ", ".join(f"{name} {count}" for name, count in counts))
+
+
+def _describe(labels: Sequence[Label], as_format_1: bool) -> str:
+    """What a resumed run's labels must share with the first's."""
+    if as_format_1:
+        rows = (f"Specimen(filename={row.filename!r}, ancestry={row.ancestry!r})" for row in labels)
+        return f"[{', '.join(rows)}]"
+    return repr([(row.filename, row.name, row.species, row.view, row.specimen) for row in labels])
+
+
+def split(
+    run: Run, labels: list[Label], store: PhotoStore, excluded: Sequence[int] = ()
+) -> TrainingSet:
+    """Hold out whole specimens, and enough non-hybrids for a threshold if half of them are."""
+    usable = np.setdiff1d(np.arange(len(labels)), [*store.problems, *excluded])
+    rows = [labels[row] for row in usable]
+    digests = [store.digests[row] for row in usable]
+    hybrid = np.array([label.hybrid for label in rows], bool)
+    # A run that an earlier release began must keep the split that its checkpoint learned from.
+    groups = np.arange(len(rows)) if run.has_format_1 else specimen_groups(rows, digests)
+    firsts, group_of = np.unique(groups, return_inverse=True)
+    pure = ~hybrid[firsts]
+    needed = photos_needed(FALSE_ALARM_RATE)
+    enough = needed if 2 * needed <= pure.sum() and not run.has_format_1 else 0
+    strata = strata_of(rows)[firsts]
+    held = hold_out(strata, run.recipe.validation, run.seed, top_up=(pure, enough))[group_of]
+    if not (held & ~hybrid).any():
+        raise HybridwingError("too few photos: the threshold needs a subspecies with three or more")
+    withheld = hybrid & getattr(run.recipe, "withhold_hybrids", False)
+    # A copy says nothing new, and would make the threshold look better supported than it is.
+    original = np.isin(np.arange(len(rows)), np.unique(digests, return_index=True)[1])
+    return TrainingSet(run, labels, store, usable[~held & ~withheld], usable[held & original])

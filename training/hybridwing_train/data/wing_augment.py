@@ -1,0 +1,78 @@
+"""Augmentation that is particular to wing plates."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from hybridwing.views import Batch
+from hybridwing_train.data.augment import Augmentation, warp
+
+
+def choose_side(batch: Batch, random: np.random.Generator) -> np.ndarray:
+    """One of each photo's two plates, the better one the more often."""
+    quality = batch.quality.min(axis=2)
+    second = random.random(len(quality)) * quality.sum(axis=1) > quality[:, 0]
+    return batch.pixels[np.arange(len(quality)), second.astype(int)]
+
+
+def tear(wings: Tensor, chance: float, random: np.random.Generator) -> Tensor:
+    """Bite a piece out of the edge of some [N, C, H, W] wings."""
+    angle = random.uniform(0, 2 * np.pi, len(wings))
+    radius = random.uniform(0.2, 0.6, len(wings)) * (random.random(len(wings)) < chance)
+    bites = torch.from_numpy(np.stack([0.9 * np.cos(angle), 0.9 * np.sin(angle), radius])).to(wings)
+    bite_x, bite_y, reach = bites[..., None, None, None]
+    y, x = (torch.linspace(-1, 1, side).to(wings) for side in wings.shape[-2:])
+    return wings * ((x - bite_x) ** 2 + (y[:, None] - bite_y) ** 2 >= reach**2)
+
+
+def move_and_tear(
+    wings: Tensor, how: Augmentation, damage: float, random: np.random.Generator
+) -> Tensor:
+    """Forewing, hindwing, forewing ... [2N, C, H, W] -> plates [N, C, 2H, W]. Each wing has its own draw."""
+    wings = tear(warp(wings, how, (wings.shape[2], wings.shape[3]), random), damage, random)
+    return torch.cat([wings[0::2], wings[1::2]], dim=2)
+
+
+def redden(forewings: Tensor, random: np.random.Generator) -> tuple[Tensor, Tensor]:
+    """Turn part of a pale mark red, as a parent's red genes do. Also says which wings had such a mark."""
+    red, green = forewings[:, 0], forewings[:, 1]
+    ground = green.flatten(1).quantile(0.5, dim=1)[:, None, None]
+    pale = ((green - ground) / 0.4).clamp(0, 1) * (green > 0.7 * red)
+    marked = (pale > 0.9).flatten(1)
+    centres = (marked * torch.from_numpy(random.random(marked.shape)).to(pale)).argmax(dim=1)
+
+    height, width = pale.shape[1:]
+    y, x = torch.linspace(-0.4, 0.4, height).to(pale), torch.linspace(-1, 1, width).to(pale)
+    distance = torch.hypot(
+        x - x[centres % width, None, None], y[:, None] - y[centres // width, None, None]
+    )
+    draws = random.uniform([0.12, 0, 0.45, 0.7], [0.3, 0, 0.75, 0.9], (len(pale), 4))
+    radius, loss = torch.from_numpy(draws).to(pale)[..., None, None].split([1, 3], dim=1)
+    spot = ((radius - distance[:, None]) * 30).sigmoid() * pale[:, None]
+    reddened = torch.cat([forewings[:, :3] * (1 - spot * loss), forewings[:, 3:]], dim=1)
+    return reddened, marked.float().mean(dim=1) > 0.013
+
+
+def repaint(
+    colours: Tensor, from_above: Tensor, chance: float, random: np.random.Generator
+) -> Tensor:
+    """Show some [N, 3, H, W] wings as another camera or age would: crimson to orange, black to brown.
+
+    An underside keeps its reds, whose paleness is what tells the view.
+    """
+
+    def draw(low: float, high: float) -> Tensor:
+        return torch.from_numpy(random.uniform(low, high, (len(colours), 1, 1, 1))).to(colours)
+
+    strength, orange, brown = (draw(0, 1) < chance) * draw(0.5, 1), draw(0, 1), draw(0, 1)
+    red, green = colours[:, :1], colours[:, 1:2]
+    is_red = (5 * ((red - green) / (red + 0.05) - 0.2)).clamp(0, 1) * (6 * (red - 0.3)).clamp(0, 1)
+    tint = torch.cat(
+        [torch.ones_like(orange), 0.1 + 0.45 * orange, draw(0, 1) * (0.3 - 0.2 * orange)], 1
+    )
+    colours = colours.lerp(red * tint, strength * is_red * from_above.view(-1, 1, 1, 1))
+
+    is_dark = (2 - 4 * colours.amax(dim=1, keepdim=True)).clamp(0, 1)
+    ground = 0.03 + brown * torch.cat([draw(0.2, 0.28), draw(0.12, 0.19), draw(0.02, 0.12)], 1)
+    darks = draw(0.4, 1) * (1 - brown / 2) * colours + draw(0.2, 1) * ground
+    return colours.lerp(darks, strength * is_dark).clamp(0, 1)

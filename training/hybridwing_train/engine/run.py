@@ -1,0 +1,204 @@
+"""A run's folder: its settings, cache, checkpoint, curves and finished model."""
+
+import contextlib
+import hashlib
+import json
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from hybridwing.errors import HybridwingError
+from hybridwing.saved import MODEL_FILES, TYPICAL_WINGS, SavedModel, save_model
+from hybridwing_io.files import replacing
+from hybridwing_io.outputs import Output, OutputError, locked_folder, require_apart
+from hybridwing_io.tables import name_some
+from hybridwing_train.data.store import clear_cache
+from hybridwing_train.engine.curves import History, draw_curves, tabulate
+from hybridwing_train.engine.devices import make_accelerator
+from hybridwing_train.recipes.keys import Recipe
+
+RUN_FORMAT = 2
+MOST_LEFT_OUT = 0.05
+FILES = (
+    "run.json", "checkpoint.pt", "log.csv", "curves.png", "left_out.txt", "trimmed.txt",
+    "split.csv", "metrics.json", "report.html",
+)  # fmt: skip
+
+
+@dataclass(frozen=True)
+class RunOptions:
+    """What the command line says of a run, beyond its recipe."""
+
+    seed: int = 0
+    resume: bool = False
+    force: bool = False
+    trackers: Sequence[str] = ()
+
+
+def _earlier_settings(folder: Path) -> dict[str, Any]:
+    with contextlib.suppress(OSError, ValueError):
+        settings = json.loads((folder / "run.json").read_text(encoding="utf-8"))
+        if isinstance(settings, dict) and {"backbone", "half_weights", "seed"} <= settings.keys():
+            return settings
+    return {}
+
+
+def resumes_format_1(folder: Path, options: RunOptions) -> bool:
+    """Whether this would carry on a run of the first release, whose run.json has no version."""
+    earlier = _earlier_settings(folder)
+    has_progress = (folder / "model").exists() or (folder / "checkpoint.pt").exists()
+    return options.resume and has_progress and bool(earlier) and "run_format" not in earlier
+
+
+class Run:
+    """One training run. Of several processes, only the first writes."""
+
+    def __init__(self, folder: Path, recipe: Recipe, options: RunOptions) -> None:
+        self.folder, self.recipe, self.options, self.seed = folder, recipe, options, options.seed
+        self.model, self.checkpoint = folder / "model", folder / "checkpoint.pt"
+        self.settings = recipe.model_dump(exclude={"cache"})
+        self.has_format_1 = resumes_format_1(folder, options)
+        # Such a run began at full precision on any CPU, and ends so.
+        self.accelerator = make_accelerator(
+            recipe, options.trackers, folder / "trackers", cpu_bf16=not self.has_format_1
+        )
+        self.writes: bool = self.accelerator.is_main_process
+        self.is_finished = False
+        self._resumed: dict[str, Any] = {}  # The run.json of the run that is carried on.
+
+    @property
+    def cache(self) -> Path | None:
+        """Where the prepared photos are kept, if anywhere."""
+        if self.recipe.cache == "run":
+            return None if self.is_finished else self.folder / "cache"
+        return None if self.recipe.cache == "off" else Path(self.recipe.cache)
+
+    def output(self, name: str) -> Output:
+        """One of FILES. Runs of format 1 kept no receipts."""
+        return Output(self.folder / name, name, self.options.force or self.has_format_1)
+
+    def say(self, message: str) -> None:
+        """Tell the user, once."""
+        if self.writes:
+            print(message, file=sys.stderr)
+
+    def inspect_folder(self) -> None:
+        """Refuse a folder in which training would lose something, and see what there is to resume."""
+        earlier, options = _earlier_settings(self.folder), self.options
+        has_progress = self.model.exists() or self.checkpoint.exists()
+        if (
+            not earlier
+            and not options.force
+            and (found := min(self.folder.glob("[!.]*"), default=None))
+        ):
+            raise OutputError(
+                f"{self.folder} holds files that are not a run's, such as {found.name}; "
+                "choose another --out, or pass --force to write among them"
+            )
+        if earlier and has_progress and options.resume:
+            self._resumed, self.is_finished = earlier, self.model.exists()
+            self._require_unchanged(self.settings | {"seed": self.seed})
+        elif has_progress and not options.force:
+            state = "a finished run;" if self.model.exists() else "an unfinished run; add --resume,"
+            raise OutputError(
+                f"{self.folder} holds {state} choose another --out, or pass --force to start again"
+            )
+        elif self.model.exists() and not (
+            self.model.is_dir()
+            and {path.name for path in self.model.iterdir()} <= {*MODEL_FILES, TYPICAL_WINGS}
+        ):
+            raise OutputError(f"{self.model} holds more than a model, so even --force keeps it")
+        for name in () if self.is_finished else set(FILES) - {"checkpoint.pt"}:
+            self.output(name).require_free()
+
+    def _require_unchanged(self, settings: dict[str, object]) -> None:
+        for key, value in settings.items():
+            if self._resumed.get(key, value) != value:
+                raise HybridwingError(
+                    f"cannot resume {self.folder}: {key} was {self._resumed[key]}, and is now {value}"
+                )
+
+    def begin(self, labels: str, digests: list[str], problems: Sequence[str], total: int) -> None:
+        """Record what the run trains on, or require that it is what the resumed run trained on."""
+        data = hashlib.sha256(f"({labels}, {digests!r})".encode()).hexdigest()[:16]
+        if self._resumed.get("data", data) != data:
+            raise HybridwingError(
+                f"cannot resume {self.folder}: its photos or their labels have changed; choose another --out"
+            )
+        if self.is_finished:
+            return
+        summary = (
+            f"{len(problems)} of {total} photos are missing or unusable: {name_some(problems)}"
+        )
+        listing, too_many = self.output("left_out.txt"), len(problems) > MOST_LEFT_OUT * total
+        self.accelerator.wait_for_everyone()
+        if self.writes:
+            listing.write_text("".join(f"{problem}\n" for problem in problems))
+            if not self._resumed and not (too_many and self.model.exists()):
+                self._start_afresh(data)
+        if too_many:
+            raise HybridwingError(
+                f"{summary}. That is over {MOST_LEFT_OUT:.0%}, so training stops; see {listing.path}"
+            )
+        if problems:
+            self.say(f"{summary}. They are left out; see {listing.path}")
+        self.accelerator.wait_for_everyone()
+        if self.options.trackers:
+            flat = {key: str(value) for key, value in self.settings.items()}
+            self.accelerator.init_trackers("hybridwing", flat | {"seed": self.seed})
+
+    def _start_afresh(self, data: str | None = None) -> None:
+        if self.model.exists():
+            for name in (*MODEL_FILES, TYPICAL_WINGS):
+                (self.model / name).unlink(missing_ok=True)
+            self.model.rmdir()
+        self.checkpoint.unlink(missing_ok=True)
+        for name in set(FILES) - {"left_out.txt", "run.json"}:
+            if self.output(name).is_ours():
+                self.output(name).remove()
+        self.write_settings(data)
+
+    def write_settings(self, data: str | None = None) -> None:
+        """Write run.json, which is what marks the folder as a run's."""
+        facts = {"seed": self.seed, "run_format": RUN_FORMAT} | ({"data": data} if data else {})
+        self.output("run.json").write_text(json.dumps(self.settings | facts, indent=1))
+
+    def write_curves(self, history: History) -> None:
+        """Write log.csv and curves.png."""
+        if history:
+            self.output("log.csv").write_text(tabulate(history))
+            with self.output("curves.png").replacing() as draft:
+                draw_curves(history).savefig(draft, format="png")
+
+    def finish(self, model: SavedModel, card: str) -> None:
+        """Saving the model is what marks a run as finished, so it comes after all other output."""
+        self.accelerator.wait_for_everyone()
+        if self.writes:
+            with replacing(self.model) as draft:
+                save_model(model, card, draft)
+            self.checkpoint.unlink(missing_ok=True)
+            if self.recipe.cache == "run":
+                clear_cache(self.folder / "cache")
+        self.accelerator.wait_for_everyone()
+
+
+@contextmanager
+def open_run(
+    folder: Path, recipe: Recipe, options: RunOptions, inputs: Iterable[Path]
+) -> Iterator[Run]:
+    """Lock and check a run's folder."""
+    run = Run(folder, recipe, options)
+    require_apart([folder / name for name in FILES], inputs)
+    with locked_folder(folder) if run.writes else contextlib.nullcontext():
+        run.inspect_folder()
+        run.accelerator.wait_for_everyone()
+        if run.writes and not (folder / "run.json").exists():
+            run.write_settings()
+        try:
+            yield run
+        finally:
+            for tracker in run.accelerator.trackers:
+                tracker.finish()

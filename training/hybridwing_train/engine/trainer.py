@@ -1,0 +1,88 @@
+"""What every trainer has. Each method has one, of the same name, in `trainers/`."""
+
+import typing
+from typing import Any, ClassVar
+
+import torch
+
+from hybridwing.backbones import Backbone
+from hybridwing.errors import HybridwingError
+from hybridwing.method import Method
+from hybridwing.registry import Registry
+from hybridwing.views import View
+from hybridwing.wings.finder import WingFinder
+from hybridwing_train.data.training_set import Scored, TrainingSet
+from hybridwing_train.engine.duration import warn_if_long
+from hybridwing_train.engine.pretrained import load_backbone
+from hybridwing_train.engine.run import Run
+from hybridwing_train.recipes.keys import Recipe
+
+TRAINERS: Registry["Trainer"] = Registry("trainer", "hybridwing_train.trainers")
+
+
+class Trainer:
+    """Makes a method from a recipe and photos."""
+
+    name: ClassVar[str]
+    task: ClassVar[str] = "hybrid"
+    recipe_type: ClassVar[type[Recipe]]
+    cpu_recipe: ClassVar[str] = "wings-cpu"  # Suggested in place of a run of hours.
+    backbone: Backbone
+    run: Run
+
+    def __init__(self, recipe: Recipe) -> None:
+        self.recipe: Any = recipe
+
+    def view(self) -> View:
+        """How the method will see photos."""
+        raise NotImplementedError
+
+    def finder(self) -> WingFinder | None:
+        """The finder that the view needs."""
+        return None
+
+    def feature_stage(self) -> int | None:
+        """The stage at which to cut a timm backbone short and take its feature map, if any."""
+        return None
+
+    def start(self, run: Run, photos: int) -> None:
+        """Seed torch and get the weights: before the photos are read, so that a failure is quick."""
+        torch.manual_seed(run.seed)
+        self.run, recipe, size = run, self.recipe, self.view().input_size
+        self.backbone = load_backbone(
+            recipe.backbone, recipe.pretrained, size, self.feature_stage()
+        )
+        warn_if_long(run, self.backbone, self.view(), photos, self.cpu_recipe)
+
+    def saved_recipe(self) -> dict[str, Any]:
+        """The recipe for model.json, without the path of a backbone's folder."""
+        return self.run.settings | {"backbone": self.backbone.spec.name}
+
+    def embedding_width(self) -> int:
+        """The length of the backbone's output."""
+        return self.backbone.width(self.view().input_size)
+
+
+class DetectorTrainer(Trainer):
+    """The trainer of a method that finds hybrids."""
+
+    def train(self, data: TrainingSet) -> Method:
+        """The trained method. Its threshold is set afterwards, from `score_unseen`."""
+        raise NotImplementedError
+
+    def score_unseen(self, method: Method, data: TrainingSet) -> Scored:
+        """The scores of photos that the networks which gave them did not learn from."""
+        return data.score_held_out(method)
+
+
+def trainer_for(task: str, head: object) -> Any:
+    """The class of the trainer whose recipe accepts this head."""
+    by_head = {
+        accepted: trainer
+        for trainer in TRAINERS.all().values()
+        if trainer.task == task
+        for accepted in typing.get_args(trainer.recipe_type.model_fields["head"].annotation)
+    }
+    if not isinstance(head, str) or head not in by_head:
+        raise HybridwingError(f"unknown head {head!r}; use one of: {', '.join(sorted(by_head))}")
+    return by_head[head]

@@ -1,0 +1,117 @@
+"""Reading a recipe from TOML files and `--set`."""
+
+import json
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import tomli
+from pydantic import ValidationError
+
+from hybridwing.errors import HybridwingError
+from hybridwing_train.data.augment import Augmentation
+from hybridwing_train.engine.trainer import trainer_for
+from hybridwing_train.recipes.keys import Recipe
+
+FOLDER = Path(__file__).parent
+DEFAULT_HEADS = {"hybrid": "mlp", "species": "linear"}
+Values = dict[str, Any]
+# Keys and values, or the KEY=VALUE texts of the command line.
+Overrides = Mapping[str, Any] | Sequence[str]
+# What these recipes held when runs had format 1. Such a run ends as it began.
+FORMAT_1_VALUES: dict[str, Values] = {"wings": {"backbone_lr": 1e-5}, "wings-cpu": {"stage": None}}
+
+
+def _merge(base: Values, changes: Values) -> Values:
+    merged = base | changes
+    if isinstance(base.get("augment"), dict) and isinstance(changes.get("augment"), dict):
+        merged["augment"] = base["augment"] | changes["augment"]
+    return merged
+
+
+def _extend(base: Values, changes: Values) -> Values:
+    """A `stage` counts those of its own backbone, so another backbone does not inherit it."""
+    if changes.get("backbone") not in (None, base.get("backbone")):
+        base = {key: value for key, value in base.items() if key != "stage"}
+    return _merge(base, changes)
+
+
+def _read(
+    name: str, task: str, format_1: bool, ancestors: tuple[Path, ...] = ()
+) -> tuple[Values, set[str]]:
+    """A recipe's values, and which keys the user wrote rather than inherited from a built-in one."""
+    built_in = {path.stem: path for path in sorted((FOLDER / task).glob("*.toml"))}
+    path = (
+        built_in.get(name) or (ancestors[-1].parent / name if ancestors else Path(name)).resolve()
+    )
+    if not path.is_file():
+        raise HybridwingError(
+            f"no recipe {name!r}; give a TOML file or one of: {', '.join(built_in)}"
+        )
+    if path in ancestors:
+        raise HybridwingError(f"{path} extends itself")
+    try:
+        values = tomli.loads(path.read_text(encoding="utf-8-sig"))
+    except (tomli.TOMLDecodeError, UnicodeDecodeError) as error:
+        raise HybridwingError(f"{path} is not a TOML recipe: {error}") from None
+    if format_1:
+        values |= FORMAT_1_VALUES.get(name, {})
+    parent = values.pop("extends", None)
+    inherited, written = (
+        _read(str(parent), task, format_1, (*ancestors, path)) if parent else ({}, set())
+    )
+    return _extend(inherited, values), written | (set() if name in built_in else set(values))
+
+
+def _parse(setting: str) -> tuple[str, Any]:
+    key, equals, text = (part.strip() for part in setting.partition("="))
+    if not equals:
+        raise HybridwingError(f"--set takes KEY=VALUE, not {setting!r}")
+    try:
+        return key, json.loads(text) if text.startswith(("[", '"')) else text
+    except ValueError:
+        raise HybridwingError(f"--set {key}: cannot read {text}; write a list as [1, 2]") from None
+
+
+def _valid_keys(kind: type[Recipe]) -> str:
+    keys = [key for key in kind.model_fields if key != "augment"]
+    if "augment" in kind.model_fields:
+        keys += [f"augment.{key}" for key in Augmentation.model_fields]
+    return ", ".join(keys)
+
+
+def load_recipe(
+    task: str, name: str | os.PathLike[str], overrides: Overrides = (), format_1: bool = False
+) -> Recipe:
+    """A built-in recipe or a TOML file, for the task "hybrid" or "species"."""
+    values, written = _read(os.fspath(name), task, format_1)
+    changes: Values = {}
+    for key, value in (
+        overrides.items() if isinstance(overrides, Mapping) else map(_parse, overrides)
+    ):
+        section, _, inner = key.partition(".")
+        change = {section: {inner: value}} if section == "augment" and inner else {key: value}
+        changes = _merge(changes, change)
+    values, written = _extend(values, changes), written | set(changes)
+    trainer = trainer_for(task, values.setdefault("head", DEFAULT_HEADS[task]))
+    kind = trainer.recipe_type
+    # After a change of head, a built-in recipe's keys for the other method are simply left behind.
+    values = {
+        key: value for key, value in values.items() if key in written | set(kind.model_fields)
+    }
+    try:
+        recipe = kind(**values)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        key = ".".join(map(str, problem["loc"]))
+        if problem["type"] == "extra_forbidden":
+            raise HybridwingError(
+                f"unknown recipe key {key!r}: it has no effect on the {trainer.name} method, "
+                f"whose keys are: {_valid_keys(kind)}"
+            ) from None
+        raise HybridwingError(f"recipe {key or name}: {problem['msg']}") from None
+    for key, reason in recipe.idle_keys().items():
+        if key in written:
+            raise HybridwingError(f"the recipe key {key!r} has no effect with {reason}; remove it")
+    return recipe

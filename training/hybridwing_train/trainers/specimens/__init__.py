@@ -1,0 +1,3 @@
+"""Training the method for collections."""
+
+from hybridwing_train.trainers.specimens.trainer import SpecimensTrainer as SpecimensTrainer

@@ -1,0 +1,72 @@
+"""Making one threshold hold for every mount, view and subspecies, and setting what is unfamiliar."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+
+from hybridwing.thresholds import FALSE_ALARM_RATE, conformal_threshold
+from hybridwing_collection.labels import Label
+from hybridwing_train.data.sampling import number_strata
+
+FAMILIAR_WITHIN = 0.99  # The share of a model's own specimens that must count as familiar.
+FAMILIAR_ACROSS = 0.95  # And of one collection's, when only the other collections are known.
+# A subspecies' own false alarms count as much as the common rate once it has this many photos.
+OFFSET_PRIOR_PHOTOS = 20
+TOLERATED_RATE = 2 * FALSE_ALARM_RATE
+
+
+def setting_offsets(evidence: np.ndarray, pinned: np.ndarray, ventral: np.ndarray) -> np.ndarray:
+    """[pinned, ventral]: the threshold of each kind of photo, from its non-hybrids' evidence.
+
+    A kind with too few photos gets the strictest of the others.
+    """
+    offsets = np.full((2, 2), np.inf)
+    for mount, view in np.ndindex(2, 2):
+        own = evidence[(pinned == mount) & (ventral == view)]
+        offsets[mount, view] = conformal_threshold(own.tolist(), FALSE_ALARM_RATE)
+    known = np.isfinite(offsets)
+    return np.where(known, offsets, offsets[known].max() if known.any() else 0)
+
+
+def subspecies_offsets(evidence: np.ndarray, named: np.ndarray, classes: int) -> np.ndarray:
+    """Extra evidence asked of subspecies whose pure specimens pass the threshold of 0 too often."""
+    offsets = np.zeros(classes)
+    for name in np.unique(named):
+        own = evidence[named == name]
+        trust = len(own) / (len(own) + OFFSET_PRIOR_PHOTOS)
+        offsets[name] = trust * max(np.quantile(own, 1 - TOLERATED_RATE), 0)
+    return offsets
+
+
+def _novelty(patterns: np.ndarray, groups: np.ndarray, references: np.ndarray) -> np.ndarray:
+    """Each pattern's distance to the nearest of the rows `references` outside its own group."""
+    points, owners = torch.from_numpy(patterns), torch.from_numpy(groups)
+    nearest = []
+    for some, their_owners in zip(points.split(512), owners.split(512), strict=True):
+        distances = torch.cdist(some, points[references])
+        nearest.append(
+            distances.masked_fill(their_owners[:, None] == owners[references], math.inf).amin(dim=1)
+        )
+    return torch.cat(nearest).numpy()
+
+
+def novelty_limit(
+    patterns: np.ndarray, labels: Sequence[Label], specimens: np.ndarray, references: np.ndarray
+) -> tuple[float, np.ndarray]:
+    """The distance past which a pattern is unfamiliar, and which of these would be so if new.
+
+    A limit from within collections alone would turn away other cameras, so the subspecies that
+    several collections hold are also measured across them.
+    """
+    within = _novelty(patterns, specimens, references)
+    limit = np.quantile(within, FAMILIAR_WITHIN)
+    collections = number_strata([label.collection for label in labels])
+    kinds = number_strata([(label.name, label.view) for label in labels])
+    holders = np.bincount(np.unique(np.c_[kinds, collections], axis=0)[:, 0])
+    if (shared := holders[kinds] > 1).any():
+        limit = max(
+            limit, np.quantile(_novelty(patterns, collections, references)[shared], FAMILIAR_ACROSS)
+        )
+    return float(limit), within > limit

@@ -1,0 +1,70 @@
+"""Finding training photos whose label the other photos contradict."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+from sklearn.decomposition import PCA
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import cross_val_predict
+
+from hybridwing.parallel import batches
+from hybridwing_collection.labels import Label
+from hybridwing_train.data.sampling import number_strata
+from hybridwing_train.data.store import PhotoStore
+from hybridwing_train.data.training_set import TrainingSet
+
+FOLDS = 5
+MIN_PHOTOS = 8  # A smaller class cannot outvote one of its own.
+
+
+def _coarse_pixels(store: PhotoStore, rows: list[int]) -> np.ndarray:
+    step = max(1, store.view.size // 32)
+    pixels = (
+        store.read(np.array(rows))
+        .pixels[:, 0, ::step, ::step, :3]
+        .reshape(len(rows), -1)
+        .astype(np.float32)
+    )
+    return (pixels - pixels.mean(axis=1, keepdims=True)) / (pixels.std(axis=1, keepdims=True) + 1)
+
+
+def _contradicted(
+    store: PhotoStore, labels: Sequence[Label], train: np.ndarray, below: float
+) -> list[int]:
+    """Non-hybrids to whose own subspecies a model of the other folds gives less than `below`.
+
+    Plates are aligned, so a linear model of their pixels is enough, and takes seconds.
+    """
+    sizes = Counter(labels[row].name for row in train)
+    rows = [int(row) for row in train if sizes[labels[row].name] >= MIN_PHOTOS]
+    classes = number_strata([labels[row].name for row in rows])
+    if len(set(classes)) < 2:
+        return []
+    pixels = np.concatenate([_coarse_pixels(store, batch) for batch in batches(rows, 256)])
+    features = PCA(min(64, len(rows) // 2), random_state=0).fit_transform(pixels)
+    linear = LogisticRegression(C=0.3, class_weight="balanced", max_iter=1000)
+    chances = cross_val_predict(
+        linear, features / features.std(), classes, cv=FOLDS, method="predict_proba"
+    )
+    own = chances[np.arange(len(rows)), classes]
+    return [
+        row
+        for row, chance in zip(rows, own, strict=True)
+        if chance < below and not labels[row].hybrid
+    ]
+
+
+def trim(data: TrainingSet, below: float) -> np.ndarray:
+    """The training rows, less those whose label is contradicted. The run lists those."""
+    if not below:
+        return data.train
+    run, dropped = data.run, _contradicted(data.store, data.labels, data.train, below)
+    if run.writes:
+        run.output("trimmed.txt").write_text(
+            "".join(f"{data.labels[row].filename}\n" for row in dropped)
+        )
+    run.say(
+        f"{len(dropped)} photos do not look like their subspecies, and are not trained on; see trimmed.txt"
+    )
+    return np.setdiff1d(data.train, dropped)
