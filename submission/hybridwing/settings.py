@@ -14,6 +14,11 @@ class Named:
     name: ClassVar[str]
 
 
+def added_later(default: Any, *, released: Any) -> Any:
+    """A field that a saved model may lack. It then gets `released`, which behaves as it did before."""
+    return dataclasses.field(default=default, metadata={"released": released})
+
+
 def to_plain(settings: Any) -> Any:
     """Settings as dictionaries, lists and numbers."""
     if not dataclasses.is_dataclass(settings):
@@ -34,7 +39,10 @@ def from_plain(kind: Any, plain: Any) -> Any:
     values = dict(plain)
     if issubclass(kind, Named):  # type: ignore[arg-type]
         kind = kind.registry[values.pop("name")]  # type: ignore[union-attr]
-    if odd := values.keys() ^ {field.name for field in dataclasses.fields(kind)}:
+    fields = dataclasses.fields(kind)
+    released = {field.name: field.metadata["released"] for field in fields if field.metadata}
+    if odd := (released | values).keys() ^ {field.name for field in fields}:
         raise ValueError(f"settings are missing or unknown: {', '.join(sorted(odd))}")
     hints = typing.get_type_hints(kind)
-    return kind(**{name: from_plain(hints[name], value) for name, value in values.items()})  # type: ignore[operator]
+    stored = {name: from_plain(hints[name], value) for name, value in values.items()}
+    return kind(**released | stored)  # type: ignore[operator]
