@@ -1,0 +1,115 @@
+"""tests/format_2 holds what the second release wrote, all from the drawn sample data.
+
+- Three models, with their verdicts on `samples.VAL`.
+- Two unfinished runs, begun by the commands in BEGUN. `wings_run` went on to become `wings`.
+- `review/`: decisions on the photos of `samples.VAL` that its collection.csv lists, from a report
+  of the built-in `collections` with that table as `--labels`. They are there as the browser stored
+  them, and as the report exported them.
+"""
+
+import dataclasses
+import hashlib
+import json
+import shutil
+from importlib.metadata import version
+
+import pytest
+import torch
+
+import hybridwing_samples as samples
+from helpers import ROOT, read_rows
+from hybridwing import Detector, StatusKind
+from hybridwing.methods.specimens import Specimens
+from hybridwing.saved import load_model, save_model
+from hybridwing.settings import added_later, from_plain, to_plain
+from tiny import TINY_TIMM, train_sample
+
+FORMAT_2 = ROOT / "tests/format_2"
+VERDICTS = json.loads((FORMAT_2 / "verdicts.json").read_text())
+BEGUN = {
+    "wings_run": [
+        "demo", "epochs=16", "validate_every=5", "size=48", "stage=2", "precision=no",
+        "validation=0.5",
+    ],
+    "specimens_run": [
+        "collections", *TINY_TIMM, "size=48", "stage=2", "freeze_first=0", "members=2",
+        "joint_width=16", "batch_size=24", "epochs=25",
+    ],
+}  # fmt: skip
+ROUNDING_OF_THE_FIXTURES = "4f4ed0e79313bd71"
+
+
+def rounding():
+    """Equal on machines whose processors and libraries round alike."""
+    images = torch.randn(8, 8, 33, 33, generator=torch.Generator().manual_seed(0))
+    maps = torch.conv2d(images, images[..., :3, :3]).sigmoid()
+    libraries = str([version(name) for name in ("torch", "numpy", "scipy", "pillow")])
+    return hashlib.sha256(libraries.encode() + (maps @ maps).numpy().tobytes()).hexdigest()[:16]
+
+
+def unfinished(name, folder):
+    run = shutil.copytree(FORMAT_2 / name, folder / "run")
+    if rounding() != ROUNDING_OF_THE_FIXTURES:
+        # That release knew photos by their plates' checksums, which hold only on one kind of machine.
+        settings = json.loads((run / "run.json").read_text())
+        del settings["data"]
+        text = json.dumps(settings).encode()
+        (run / "run.json").write_bytes(text)
+        (run / ".hybridwing/run.json.sha256").write_text(hashlib.sha256(text).hexdigest())
+    return run
+
+
+def assert_recorded_verdicts(model, name):
+    for verdict in Detector.load(model, device="cpu").screen(samples.VAL):
+        score, *call, status = VERDICTS[name][verdict.path.name]
+        assert verdict.status.kind == StatusKind[status]
+        if score is not None:  # That release gave an unfamiliar photo no score and no names.
+            assert verdict.score == pytest.approx(score, abs=1e-3)
+            assert [verdict.flagged, verdict.subspecies, verdict.second_subspecies] == call
+
+
+@pytest.mark.parametrize("name", VERDICTS)
+def test_a_model_gives_its_recorded_verdicts_also_when_saved_again(tmp_path, name):
+    assert_recorded_verdicts(FORMAT_2 / name, name)
+    save_model(load_model(FORMAT_2 / name, "hybrid"), "card", tmp_path / "new")
+    assert_recorded_verdicts(tmp_path / "new", name)
+
+
+def with_fields(kind, **fields):
+    listed = [(name, annotation, field) for name, (annotation, field) in fields.items()]
+    return dataclasses.make_dataclass("Later", listed, bases=(kind,), frozen=True, kw_only=True)
+
+
+@pytest.mark.parametrize("name", ["specimens", "adapted"])
+def test_a_model_opens_with_the_released_value_of_a_field_added_later(monkeypatch, name):
+    scale = type(load_model(FORMAT_2 / name, "hybrid").method.settings.scale)
+    nested = with_fields(scale, tilt=(float, added_later(2.0, released=0.0)))
+    later = with_fields(
+        Specimens.settings_type,
+        gain=(float, added_later(3.0, released=1.0)),
+        scale=(nested, nested()),
+    )
+    monkeypatch.setattr(Specimens, "settings_type", later)
+    method = load_model(FORMAT_2 / name, "hybrid").method
+    settings = getattr(method, "base", method).settings
+    assert (settings.gain, settings.scale.tilt) == (1.0, 0.0)
+    assert from_plain(later, to_plain(settings) | {"gain": 5.0}).gain == 5.0
+
+
+def test_an_unfinished_wings_run_ends_as_it_would_have(tmp_path):
+    model = train_sample(unfinished("wings_run", tmp_path), *BEGUN["wings_run"], resume=True)
+    scores = {v.path.name: v.score for v in Detector.load(model).screen(samples.VAL)}
+    recorded = {name: verdict[0] for name, verdict in VERDICTS["wings"].items()}
+    tolerance = 1e-4 if rounding() == ROUNDING_OF_THE_FIXTURES else 0.02
+    assert scores == pytest.approx(recorded, abs=tolerance)
+
+
+def test_an_unfinished_collections_run_carries_on_from_its_checkpoint(tmp_path):
+    run = unfinished("specimens_run", tmp_path)
+    state = torch.load(run / "checkpoint.pt")
+    state["history"][0]["loss"] = 123.0  # A run that began again would not log this.
+    torch.save(state, run / "checkpoint.pt")
+    model = train_sample(run, *BEGUN["specimens_run"], resume=True)
+    log = read_rows(run / "log.csv")
+    assert [row["epoch"] for row in log] == ["12", "24", "25"] and float(log[0]["loss"]) == 123
+    assert Detector.load(model).predict(samples.VAL / "drawn_val_01.jpg").subspecies == "lativitta"
