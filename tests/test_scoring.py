@@ -5,10 +5,13 @@ import sys
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import hybridwing_samples as samples
-from helpers import ROOT, SHARED, cli, needs_shared, read_rows
+from helpers import ROOT, cli, read_rows
 from hybridwing_api import compare, score
+from hybridwing_io import pages
 from hybridwing_io.tables import TableError
 from hybridwing_score.metrics import LEADERBOARD
 
@@ -27,10 +30,9 @@ def predictions(path, noise=0.0, seed=0):
     return path
 
 
-@needs_shared
 def test_equals_the_organisers_program(tmp_path):
-    cases = sorted((SHARED / "scoring_cases").iterdir())
-    assert cases
+    cases = sorted(path.parent for path in ROOT.glob("tests/scoring_cases/*/ref.csv"))
+    assert len(cases) == 8
     for case in cases:
         score(case / "ref.csv", case / "predictions.txt", tmp_path, resamples=0)
         expected, ours = (
@@ -170,3 +172,37 @@ def test_scores_that_rounding_has_tied_get_a_note(tmp_path):
             "notes"
         ]
         assert any("four decimals" in note for note in notes) == is_noted
+
+
+def test_an_exact_tie_is_no_lead_and_shares_its_rank(tmp_path):
+    noises = {"bad": -900, "one": 0, "two": 0.5}
+    files = [predictions(tmp_path / f"{name}.txt", noise) for name, noise in noises.items()]
+    result = compare(samples.REFERENCE, files, tmp_path)
+    page = (tmp_path / "leaderboard.html").read_text()
+    assert "one.txt and two.txt are tied for first place" in page and "lead " not in page
+    assert all(row in page for row in ("1. one.txt", "1. two.txt", "3. bad.txt"))
+    assert [entry["rank"] for entry in result["entries"]] == [1, 1, 3]
+    compare(samples.REFERENCE, files[:2], tmp_path)
+    assert "one.txt leads with 1.000" in (tmp_path / "leaderboard.html").read_text()
+
+
+def test_one_miss_in_thousands_is_not_shown_as_none(tmp_path):
+    rows = [("pure", 0, 0.5), ("missed", 1, 0), *((f"h{n}", 1, 1) for n in range(2499))]
+    (tmp_path / "ref.csv").write_text(
+        "filename,hybrid_stat,ssp_indicator\n"
+        + "".join(f"{name}.jpg,{hybrid},mimic\n" for name, hybrid, _ in rows)
+    )
+    (tmp_path / "p.txt").write_text("".join(f"{name}.jpg,{value}\n" for name, _, value in rows))
+    shown = cli(
+        "score", tmp_path / "ref.csv", tmp_path / "p.txt", "--out", tmp_path, "--resamples", 0
+    )
+    assert "0.9996" in shown.stdout and "1.000" not in shown.stdout
+    assert "Mimic recall</td><td>0.9996<" in (tmp_path / "detailed_results.html").read_text()
+
+
+@given(st.integers(1, 10**7), st.integers(0, 3), st.booleans())
+def test_only_none_and_all_are_shown_as_none_and_all(whole, few, nearly_all):
+    part = max(whole - few, 0) if nearly_all else min(few, whole)
+    for shown in (float(pages.figure(part / whole)), float(pages.percent(part / whole)[:-1]) / 100):
+        assert (shown == 0, shown == 1) == (part == 0, part == whole)
+        assert shown == pytest.approx(part / whole, abs=0.00051)

@@ -10,7 +10,9 @@ from scipy.special import softmax
 
 from helpers import cli, read_rows
 from hybridwing.errors import HybridwingError
+from hybridwing_io.outputs import claim_folder
 from hybridwing_train.recipes.files import load_recipe
+from hybridwing_train.species import report
 from hybridwing_train.species.calibrate import calibrate
 from hybridwing_train.species.evaluate import evaluate_species
 from hybridwing_train.species.index import index_collection, split
@@ -155,3 +157,24 @@ def test_calibration_recovers_the_temperature_and_meets_its_target():
         0.9, abs=0.02
     )
     assert calibrate(logits, logits.argmin(axis=1), np.zeros(4), 0.9).threshold is None
+
+
+def test_the_report_calls_photos_new_only_when_it_knows(tmp_path, folder, run):
+    def claims_so(model):
+        evaluate_species(model, folder, tmp_path / "out")
+        return "was not trained on" in (tmp_path / "out/report.html").read_text()
+
+    assert claims_so(run)
+    moved = shutil.copytree(run / "model", tmp_path / "other/model")
+    assert not claims_so(moved)
+    other_split = (run / "split.csv").read_text(encoding="utf-8").replace(",train,", ",test,", 5)
+    (tmp_path / "other/split.csv").write_text(other_split, encoding="utf-8")
+    assert not claims_so(moved)
+
+
+def test_one_mistake_in_2500_is_not_100_percent(tmp_path, run):
+    result = json.loads((run / "metrics.json").read_text()) | {"top1": 2499 / 2500}
+    with claim_folder(tmp_path, report.OUTPUTS, [], False) as outputs:
+        report.write_report(result, [], outputs)
+    page = (tmp_path / "report.html").read_text()
+    assert "99.96% of the photos were named rightly" in page and "<td>0.9996 " in page

@@ -12,6 +12,27 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 TEMPLATES = Path(__file__).with_name("templates")
+ROUNDING_ERROR = 1e-12  # Figures that differ by less are the same figure.
+
+
+def _rounded(share: float, whole: int, decimals: int) -> str:
+    """A share of `whole`, with more decimals where these would round it to none or to all."""
+    for end in (0, 1, -1):
+        if abs(share - end) < ROUNDING_ERROR:
+            return f"{end * whole:.{decimals}f}"
+    while abs(round(share * whole, decimals)) in (0, whole):
+        decimals += 1
+    return f"{share * whole:.{decimals}f}"
+
+
+def figure(value: float | None, decimals: int = 3) -> str:
+    """A share as text. It reads 0.000 or 1.000 only if it is exactly that."""
+    return "\N{EN DASH}" if value is None else _rounded(value, 1, decimals)
+
+
+def percent(share: float, decimals: int = 1) -> str:
+    """A share as a percentage. It reads 0% or 100% only if it is exactly that."""
+    return f"{_rounded(share, 100, decimals)}%"
 
 
 def load_template(path: Path) -> jinja2.Template:
@@ -22,7 +43,7 @@ def load_template(path: Path) -> jinja2.Template:
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
     )
-    environment.filters["figure"] = lambda value: "\N{EN DASH}" if value is None else f"{value:.3f}"
+    environment.filters |= {"figure": figure, "percent": percent}
     return environment.get_template(path.name)
 
 
@@ -35,17 +56,17 @@ def new_plot(title: str, x_label: str, y_label: str) -> tuple["Figure", Any]:
     """A figure and its axes, in the pages' style."""
     from matplotlib.figure import Figure
 
-    figure = Figure(figsize=(4.6, 3.5), layout="constrained")
-    axes = figure.subplots()
+    plot = Figure(figsize=(4.6, 3.5), layout="constrained")
+    axes = plot.subplots()
     axes.set(title=title, xlabel=x_label, ylabel=y_label)
     axes.spines[["top", "right"]].set_visible(False)
-    return figure, axes
+    return plot, axes
 
 
-def plot_url(figure: "Figure") -> str:
+def plot_url(plot: "Figure") -> str:
     """A figure as an address for an img."""
     content = io.BytesIO()
-    figure.savefig(content, format="png", dpi=130)
+    plot.savefig(content, format="png", dpi=130)
     return data_url(content.getvalue(), "image/png")
 
 

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from hybridwing_io.pages import load_template, to_json
+from hybridwing_io.pages import ROUNDING_ERROR, figure, load_template, to_json
 from hybridwing_io.tables import TableError
 from hybridwing_score import metrics
 from hybridwing_score.details import explain_gaps
 from hybridwing_score.inputs import read_predictions, read_reference
-from hybridwing_score.intervals import RESAMPLES, bootstrap, interval
+from hybridwing_score.intervals import RESAMPLES, bootstrap, bracketed, interval
 
 OUTPUTS = ("leaderboard.html", "leaderboard.json")
 
@@ -44,7 +44,13 @@ def compare(
         raise TableError(f"{reference_path}: nothing to compare. {notes[0]}")
     notes += [f"{shown[name]}: {note}" for name, entry in read.items() for note in entry.notes]
     ranked_by = "challenge_score" if "challenge_score" in defined else next(iter(defined))
-    ranking = sorted(scores, key=lambda name: -figures[name][ranked_by])
+    # Equal figures share a rank, though their sums may have been rounded differently.
+    ranked = {name: figures[name][ranked_by] for name in scores}
+    ranks = {
+        name: 1 + sum(other > value + ROUNDING_ERROR for other in ranked.values())
+        for name, value in ranked.items()
+    }
+    ranking = sorted(scores, key=ranks.__getitem__)
     draws = {
         name: bootstrap(reference.labels, scores[name], resamples=resamples) for name in ranking
     }
@@ -52,13 +58,15 @@ def compare(
     pairs = []
     for better, worse in itertools.combinations(ranking, 2):
         gaps = {key: interval(draws[better][key] - draws[worse][key]) for key in defined}
-        differing = [key for key, (low, high) in gaps.items() if low > 0 or high < 0]
-        difference = figures[better][ranked_by] - figures[worse][ranked_by]
-        verdict = (
-            f"{shown[better]} is ahead of {shown[worse]}"
-            if gaps[ranked_by][0] > 0
-            else f"{shown[better]} and {shown[worse]} can't be told apart"
-        )
+        differing = [key for key, (low, high) in gaps.items() if max(low, -high) > ROUNDING_ERROR]
+        difference = ranked[better] - ranked[worse]
+        if ranks[better] == ranks[worse]:
+            difference = 0.0
+            verdict = f"{shown[better]} and {shown[worse]} are tied, and can't be told apart"
+        elif gaps[ranked_by][0] > ROUNDING_ERROR:
+            verdict = f"{shown[better]} is ahead of {shown[worse]}"
+        else:
+            verdict = f"{shown[better]} and {shown[worse]} can't be told apart"
         pairs.append(
             {"first": better, "second": worse, "difference": difference, "intervals": gaps}
             | {"differ_in": differing, "verdict": verdict}
@@ -67,6 +75,7 @@ def compare(
         {
             "name": name,
             "short_name": shown[name],
+            "rank": ranks[name],
             "scores": figures[name],
             "intervals": {key: interval(draws[name][key]) for key in defined},
         }
@@ -74,7 +83,7 @@ def compare(
     ]
     result = {"ranked_by": ranked_by, "entries": entries, "pairs": pairs, "notes": notes}
     template = load_template(Path(__file__).with_name("templates") / "leaderboard.html")
-    page = template.render(result, names=metrics.LEADERBOARD)
+    page = template.render(result, names=metrics.LEADERBOARD, rounding_error=ROUNDING_ERROR)
     return result, dict(zip(OUTPUTS, (page, to_json(result)), strict=True))
 
 
@@ -82,9 +91,7 @@ def summarise(result: dict[str, Any]) -> str:
     """The ranking and its verdicts, for a console."""
     key = result["ranked_by"]
     rows = [
-        "{:.3f}  ({:.3f} to {:.3f})  {}".format(
-            entry["scores"][key], *entry["intervals"][key], entry["short_name"]
-        )
+        f"{entry['rank']}. {figure(entry['scores'][key])}  {bracketed(entry['intervals'][key])}  {entry['short_name']}"
         for entry in result["entries"]
     ]
     verdicts = [f"{pair['verdict']}." for pair in result["pairs"]]

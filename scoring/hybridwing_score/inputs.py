@@ -162,7 +162,8 @@ def read_predictions(path: Path, reference: Reference) -> Predictions:
         if text is not None and not math.isfinite(score):
             invalid.append(f"{name} (row {row}: {text.strip()!r})")
         scores[places[name]] = score
-    missing = [name for name, score in zip(places, scores, strict=True) if score is None]
+    # Entrants can read this message, and the reference's own order may follow the labels.
+    missing = sorted(name for name, score in zip(places, scores, strict=True) if score is None)
     faults = {
         "no prediction for": missing,
         "more than one prediction for": repeated,

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from hybridwing_io.pages import figure
 from hybridwing_score.metrics import TARGET, Labels, leaderboard
 
 RESAMPLES = 1000
@@ -28,3 +29,8 @@ def bootstrap(
 def interval(draws: np.ndarray) -> list[float]:
     """The middle 95% of the draws."""
     return np.quantile(draws, [0.025, 0.975]).tolist()
+
+
+def bracketed(ends: list[float]) -> str:
+    """An interval, for a console."""
+    return f"({figure(ends[0])} to {figure(ends[1])})"

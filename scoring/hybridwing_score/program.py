@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from hybridwing_io.files import write_text
-from hybridwing_io.pages import load_template, to_json
+from hybridwing_io.pages import figure, load_template, to_json
 from hybridwing_io.tables import TableError
 from hybridwing_score import details, intervals, metrics
 from hybridwing_score.inputs import Reference, read_predictions, read_reference
@@ -67,10 +67,8 @@ def summarise(result: dict[str, Any]) -> str:
     """The figures and notes, for a console."""
     lines = []
     for key, value in result["scores"].items():
-        spread = (
-            "  ({:.3f} to {:.3f})".format(*result["intervals"][key]) if result["intervals"] else ""
-        )
-        lines.append(f"{metrics.LEADERBOARD[key]:<18} {value:.3f}{spread}")
+        spread = f"  {intervals.bracketed(result['intervals'][key])}" if result["intervals"] else ""
+        lines.append(f"{metrics.LEADERBOARD[key]:<18} {figure(value)}{spread}")
     return "\n".join(lines + result["notes"])
 
 
@@ -106,6 +104,7 @@ def main() -> None:
         result, files = score(reference, predictions, target=arguments.target)
         for name, text in files.items():
             write_text(arguments.output_dir / name, text)
-        print(summarise(result))
+        # Entrants can read this log, so it says no more than the leaderboard.
+        print(summarise(result | {"intervals": {}, "notes": []}))
     except (TableError, OSError) as error:
         sys.exit(f"Error: {error}")

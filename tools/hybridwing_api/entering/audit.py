@@ -17,7 +17,7 @@ from hybridwing_api.entering.retouch import backdrop_colour, colour_name, retouc
 from hybridwing_collection.matching import locate
 from hybridwing_ingest.program import run_submission
 from hybridwing_io.outputs import PathLike, claim_folder, require_existing
-from hybridwing_io.pages import load_template, to_json
+from hybridwing_io.pages import load_template, percent, to_json
 from hybridwing_io.tables import name_some
 from hybridwing_score import metrics
 from hybridwing_score.inputs import Reference, read_reference
@@ -64,7 +64,10 @@ def _conclusion(original: float, repainted: float, blanked: float) -> str:
         finding = "The score comes mostly from the backdrop."
     else:
         finding = "The score depends on the backdrop as well as on the wings."
-    return f"{finding} The wings alone keep {with_wings:.0%} of its skill, and the backdrop alone {without:.0%}."
+    return (
+        f"{finding} The wings alone keep {percent(with_wings, 0)} of its skill, "
+        f"and the backdrop alone {percent(without, 0)}."
+    )
 
 
 def _survey(paths: list[Path]) -> tuple[list[np.ndarray], list[str]]:

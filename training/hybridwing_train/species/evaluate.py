@@ -1,6 +1,7 @@
 """Measuring a saved species classifier on a labelled collection."""
 
-from collections.abc import Sequence
+import hashlib
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,7 @@ from tqdm import tqdm
 
 from hybridwing.errors import HybridwingError, PhotoError
 from hybridwing.parallel import map_photos
-from hybridwing.saved import model_files, model_folder
+from hybridwing.saved import SavedModel, model_files, model_folder
 from hybridwing.species_classifier import SpeciesClassifier
 from hybridwing_io.outputs import claim_folder
 from hybridwing_io.tables import clean_label, name_some
@@ -23,6 +24,13 @@ from hybridwing_train.species.index import (
 )
 from hybridwing_train.species.measure import measure
 from hybridwing_train.species.report import OUTPUTS, write_report
+
+SEEN = "seen_photos_sha256"  # In a model's calibration; older models lack it.
+
+
+def seal(digests: Iterable[str]) -> str:
+    """One checksum for a set of photos."""
+    return hashlib.sha256(" ".join(sorted(set(digests))).encode()).hexdigest()
 
 
 def evaluate_species(
@@ -44,6 +52,14 @@ def evaluate_species(
     return result
 
 
+def _seen_digests(folder: Path, model: SavedModel) -> set[str]:
+    """The photos that shaped a model. Empty if its own run's split is not beside it."""
+    split_file = model_folder(folder).resolve().parent / SPLIT_FILE
+    seen = read_seen_digests(split_file) if split_file.exists() else set()
+    # A model that was copied into another run's folder lies beside a split that is not its own.
+    return seen if model.calibration.get(SEEN) in (seal(seen), None) else set()
+
+
 def _measure(
     model: Path, collection: Collection, adjust: bool, group_names: dict[str, str]
 ) -> tuple[dict[str, Any], Sequence[Path]]:
@@ -51,8 +67,7 @@ def _measure(
     numbers = {
         clean_label(name): number for number, name in enumerate(classifier.model.method.classes)
     }
-    split_file = model_folder(model).resolve().parent / SPLIT_FILE
-    seen = read_seen_digests(split_file) if split_file.exists() else set()
+    seen = _seen_digests(model, classifier.model)
     known = [
         (path, numbers[clean_label(name)])
         for path, name in zip(collection.paths, collection.species, strict=True)
@@ -85,13 +100,15 @@ def _measure(
         notes.append(
             f"Left out: {len(already_seen)} photos that the model was trained or calibrated on."
         )
-    if not split_file.exists():
+    if not seen:
         notes.append(
             f"The run's {SPLIT_FILE} is not beside the model, so any training photos here are counted."
         )
     if not judged:
         raise HybridwingError(f"no photo is left to evaluate on. {' '.join(notes)}")
     paths, labels, rows = zip(*judged, strict=True)
-    result = measure(classifier.model, np.stack(rows), np.array(labels), adjust, group_names)
+    result = measure(
+        classifier.model, np.stack(rows), np.array(labels), adjust, group_names, held_out=bool(seen)
+    )
     result["notes"] += notes
     return result, paths

@@ -63,9 +63,15 @@ def _per_group(species: list[dict[str, Any]], groups: dict[str, str]) -> list[di
 
 
 def measure(
-    model: SavedModel, logits: np.ndarray, labels: np.ndarray, adjust: bool, groups: dict[str, str]
+    model: SavedModel,
+    logits: np.ndarray,
+    labels: np.ndarray,
+    adjust: bool,
+    groups: dict[str, str],
+    *,
+    held_out: bool,
 ) -> dict[str, Any]:
-    """The content of metrics.json."""
+    """The content of metrics.json. `held_out` says that the photos are known to be new to the model."""
     calibrations = {mode: Calibration(**model.calibration[mode]) for mode in ("plain", "adjusted")}
     calibration = calibrations["adjusted" if adjust else "plain"]
     probabilities = calibration.probabilities(logits)
@@ -78,6 +84,7 @@ def measure(
     shown = np.unique(np.linspace(0, len(covered) - 1, CURVE_POINTS).astype(int))
     return {
         "photos": len(labels),
+        "held_out": held_out,
         "adjusted": adjust,
         **_means(species),
         "top1_interval": list(binomtest(int(right.sum()), len(right)).proportion_ci()),

@@ -5,11 +5,13 @@ from pathlib import Path
 import numpy as np
 
 from hybridwing.errors import HybridwingError
+from hybridwing_io.pages import figure
 from hybridwing_io.spreadsheets import write_csv
 from hybridwing_train.data.store import PhotoStore
 from hybridwing_train.engine.cards import species_card
 from hybridwing_train.engine.run import Run, RunOptions, open_run
 from hybridwing_train.species import report
+from hybridwing_train.species.evaluate import SEEN, seal
 from hybridwing_train.species.index import (
     PARTS,
     SPLIT_FILE,
@@ -48,11 +50,11 @@ def train_species(
         names, labels = np.unique(collection.species, return_inverse=True)
         train, validation, test = _split(run, recipe, collection, labels, store)
         model = trainer.train(store, names.tolist(), labels, train, validation)
+        model.calibration[SEEN] = seal(store.digests[row] for row in (*train, *validation))
         logits = trainer.logits(model.method, store, test)
-        result = measure(model, logits, labels[test], False, group_names)
-        run.say(
-            f"Test: top-1 {result['top1']:.3f}, mean recall {result['mean_recall']:.3f}. {' '.join(result['notes'])}"
-        )
+        result = measure(model, logits, labels[test], False, group_names, held_out=True)
+        top1, recall = figure(result["top1"]), figure(result["mean_recall"])
+        run.say(f"Test: top-1 {top1}, mean recall {recall}. {' '.join(result['notes'])}")
         result["notes"] += notes
         if run.writes:
             outputs = {name: run.output(name) for name in report.OUTPUTS}
