@@ -4,6 +4,7 @@ The wheel is built from the last commit. It borrows this environment's dependenc
 editable install of the project. oldest.py installs from git.
 """
 
+import shutil
 import subprocess
 import sys
 import sysconfig
@@ -49,12 +50,17 @@ def use(requirement: object, folder: Path) -> None:
             "epochs=1",
         ],
         ["init", "entry"],
+        ["pack", "entry", "--out", "entry.zip"],
         ["bundle", samples / "val", samples / "ref_val.csv", "--out", "competition.zip"],
         ["pack", "--out", "built-in.zip"],
         ["check", "built-in.zip"],
         ["evaluate", "built-in.zip", samples / "val", samples / "ref_val.csv", "--out", "scores"],
     ):
         run("venv/bin/hybridwing", *command, folder=folder)
+    # The bundle's renamed photos must match its own reference.
+    shutil.unpack_archive(folder / "competition.zip", folder / "hosted")
+    hosted = ["hosted/input_data", "hosted/reference_data/ref_val.csv"]
+    run("venv/bin/hybridwing", "evaluate", "entry.zip", *hosted, "--out", "entered", folder=folder)
 
 
 def main(scratch: Path) -> None:

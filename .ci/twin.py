@@ -21,6 +21,7 @@ from hybridwing_api.entering.pack import pack
 from hybridwing_api.hosting.bundle import bundle
 from hybridwing_ingest.platform_facts import VERSIONS
 from hybridwing_ingest.program import list_files, run_submission
+from hybridwing_io.tables import read_table
 from hybridwing_score.metrics import LEADERBOARD
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -76,9 +77,17 @@ def largest_difference(
         json.loads((work / "scores/scores.json").read_text()).keys() == columns == set(LEADERBOARD)
     )
 
-    there = dict(
+    # The bundle renames and strips the photos; here they are scored as they were.
+    originals = read_table(work / "ref/ref_val.csv", ["filename", "original_filename"]).columns
+    scores = dict(
         line.rsplit(",", 1) for line in (work / "res/predictions.txt").read_text().splitlines()
     )
+    there = {
+        original: scores[name]
+        for name, original in zip(
+            originals["filename"], originals["original_filename"], strict=True
+        )
+    }
     here = run_submission(submission, list_files(samples.VAL))
     assert there.keys() == here.keys() and len(set(here.values())) > 1
     return max(abs(float(there[name]) - score) for name, score in here.items())

@@ -1,21 +1,108 @@
 """The twin of the platform runs submissions through a bundle; these check what it holds."""
 
+import io
 import shutil
+import struct
+import subprocess
+import sys
+import tracemalloc
+import zlib
 
+import numpy as np
 import pytest
+import tifffile
 import yaml
+from PIL import ExifTags, Image, ImageCms, ImageOps, PngImagePlugin
 
 import hybridwing_api as api
 import hybridwing_samples as samples
 from helpers import read_rows
+from hybridwing.photos import read_photo
+
+LABEL = b"plesseni"
+PIXELS = np.random.default_rng(0).integers(0, 256, (40, 56, 3), np.uint8)
+PHOTO = Image.fromarray(PIXELS)
 
 
-@pytest.mark.parametrize("prefix", ["", "hybrid_"])
-def test_only_the_reference_data_gives_the_labels_away(tmp_path, prefix):
+def bundled(folder, files):
+    """Bundle photos, of which the first half are hybrids. Returns each one's new path, by its old name."""
+    (folder / "photos").mkdir(parents=True)
+    lines = ["filename,hybrid_stat,ssp_indicator"]
+    for number, (name, content) in enumerate(files.items()):
+        (folder / "photos" / name).write_bytes(content)
+        lines.append(f"{name},{int(number < len(files) / 2)},mimic")
+    (folder / "ref.csv").write_text("\n".join(lines))
+    shutil.unpack_archive(
+        api.bundle(folder / "photos", folder / "ref.csv", folder / "c.zip"), folder
+    )
+    rows = read_rows(folder / "reference_data/ref_val.csv")
+    return {row["original_filename"]: folder / "input_data" / row["filename"] for row in rows}
+
+
+def saved(kind, image=PHOTO, **options):
+    file = io.BytesIO()
+    image.save(file, kind, **options)
+    return file.getvalue()
+
+
+def profile(name):
+    """sRGB with red and green swapped, so that losing it shows."""
+    srgb = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+    swapped = srgb.replace(b"rXYZ", b"?XYZ").replace(b"gXYZ", b"rXYZ").replace(b"?XYZ", b"gXYZ")
+    named = swapped.replace("sRGB bui".encode("utf-16-be"), name.decode().encode("utf-16-be"))
+    assert named != swapped
+    return named[:100] + name + named[108:]
+
+
+def exif(**tags):
+    block = Image.Exif()
+    block.update({ExifTags.Base[name]: value for name, value in tags.items()})
+    return block.tobytes()
+
+
+def segment(marker, content):
+    return struct.pack(">BBH", 0xFF, marker, len(content) + 2) + content
+
+
+def labelled(kind, label, **options):
+    """A turned photo with a colour profile, and a label wherever its format has room for one."""
+    options |= {
+        "icc_profile": profile(label),
+        "exif": exif(Orientation=6, ImageDescription=label.decode()),
+        "xmp": b"<x>" + label + b"</x>",
+        "comment": label,
+        "dpi": (label[0], label[0]),
+        "pnginfo": PngImagePlugin.PngInfo(),
+    }
+    options["pnginfo"].add_text("Title", label.decode(), zip=True)
+    options["pnginfo"].add(b"prVt", label, after_idat=True)
+    if options.get("save_all"):
+        options["append_images"] = [Image.new("RGB", PHOTO.size, tuple(label[:3]))]
+    content = saved(kind, **options)
+    if kind in ("JPEG", "MPO"):
+        thumbnail = segment(0xE0, b"JFXX\0\x10" + saved("JPEG", comment=label))
+        iptc = segment(0xED, b"Photoshop 3.0\x008BIM\4\4\0\0\0\0\0\x08" + label)
+        content = (
+            content[:2] + thumbnail + iptc + content[2:-2] + segment(0xFE, label) + content[-2:]
+        )
+    return content + label
+
+
+def seen(path):
+    """The pixels as an entrant's Pillow gives them, upright, and their colours by the profile."""
+    with Image.open(path) as image:
+        icc = image.info.get("icc_profile")
+        upright = ImageOps.exif_transpose(image)
+    srgb = ImageCms.createProfile("sRGB")
+    managed = ImageCms.profileToProfile(upright, io.BytesIO(icc), srgb) if icc else upright
+    return upright.mode, upright.size, upright.tobytes(), managed.convert("RGBA").tobytes()
+
+
+def test_a_bundle_is_whole_and_scores_as_its_photos_do(tmp_path):
     lines = ["filename,hybrid_stat,ssp_indicator"]
     for row in read_rows(samples.REFERENCE):
         name = (
-            f"hybrid/{prefix}{row['filename']}"
+            f"hybrid/{row['filename']}"
             if row["hybrid_stat"] == "1"
             else f"non-hybrid/{row['filename']}"
         )
@@ -39,7 +126,8 @@ def test_only_the_reference_data_gives_the_labels_away(tmp_path, prefix):
         (root / name).stat().st_size for name in named
     )
     assert not any("hybrid" in path.name for path in (root / task["input_data"]).iterdir())
-    assert (root / task["input_data"] / "drawn_val_01.jpg").exists() == (not prefix)
+    assert phase["hide_prediction_output"] and phase["hide_score_output"]
+    assert not competition["enable_detailed_results"]
     reference = root / task["reference_data"] / "ref_val.csv"
     result = api.evaluate(
         root / phase["starting_kit"], root / task["input_data"], reference, tmp_path / "out"
@@ -55,7 +143,136 @@ def test_only_the_reference_data_gives_the_labels_away(tmp_path, prefix):
 
 def test_a_photo_that_is_missing_or_would_not_open_is_named(tmp_path):
     photos = shutil.copytree(samples.VAL, tmp_path / "photos")
-    for damage in (lambda path: path.write_text("no photo"), lambda path: path.unlink()):
+    for damage in (
+        lambda path: path.write_bytes(path.read_bytes()[:-2000]),
+        lambda path: path.write_text("no photo"),
+        lambda path: path.unlink(),
+    ):
         damage(photos / "drawn_val_03.jpg")
         with pytest.raises(ValueError, match="drawn_val_03.jpg"):
             api.bundle(photos, samples.REFERENCE, tmp_path / "c.zip")
+
+
+def test_names_and_order_say_nothing_and_the_reference_maps_them_back(tmp_path):
+    names = [f"plesseni_x_malleti_{n:02}.JPG" if n < 20 else f"pz{n}.jpeg" for n in range(40)]
+    files = {name: saved("JPEG", PHOTO.rotate(n)) for n, name in enumerate(names)}
+    first, second = (bundled(tmp_path / run, files) for run in "ab")
+    for photos in (first, second):
+        assert {(len(path.stem), path.suffix) for path in photos.values()} == {(24, ".jpg")}
+        assert list(photos) == sorted(photos, key=photos.get) != names
+        assert all(
+            seen(path) == seen(tmp_path / "a/photos" / name) for name, path in photos.items()
+        )
+    # Whoever has the same photos and table can't work the names or the order out again.
+    assert list(first) != list(second)
+    assert not {path.name for path in first.values()} & {path.name for path in second.values()}
+    assert (tmp_path / "a/c.zip").read_bytes().count(LABEL) == 20  # In the reference.
+
+
+@pytest.mark.parametrize(
+    ("kind", "options"),
+    [
+        ("JPEG", {}),
+        ("JPEG", {"progressive": True, "restart_marker_blocks": 2}),
+        ("JPEG", {"keep_rgb": True}),
+        ("MPO", {"save_all": True}),
+        ("PNG", {}),
+        ("PNG", {"save_all": True}),
+        ("TIFF", {"save_all": True}),
+        ("TIFF", {"compression": "tiff_lzw"}),
+        ("WEBP", {}),
+        ("WEBP", {"save_all": True, "lossless": True}),
+        ("BMP", {}),
+    ],
+)
+def test_photos_that_differ_only_in_metadata_become_the_same_file(tmp_path, kind, options):
+    files = {
+        f"{label.decode()}.img": labelled(kind, label, **options) for label in (LABEL, b"lativitt")
+    }
+    hybrid, pure = bundled(tmp_path, files).values()
+    assert hybrid.read_bytes() == pure.read_bytes()
+    assert seen(hybrid) == seen(tmp_path / "photos/plesseni.img")
+    assert hybrid.suffix == (".jpg" if kind in ("JPEG", "MPO") else ".png")
+
+
+def deep_png():
+    """Twelve bits of colour in sixteen, of which Pillow alone would keep four."""
+    rows = b"".join(b"\0" + (row.astype(int) * 16).astype(">u2").tobytes() for row in PIXELS)
+    file = io.BytesIO()
+    file.write(saved("PNG")[:8])
+    PngImagePlugin.putchunk(file, b"IHDR", struct.pack(">IIBB3x", *PHOTO.size, 16, 2))
+    for kind, content in (
+        (b"tEXt", b"a\0" + LABEL),
+        (b"IDAT", zlib.compress(rows)),
+        (b"IEND", b""),
+    ):
+        PngImagePlugin.putchunk(file, kind, content)
+    return file.getvalue()
+
+
+ADOBE_RGB = exif(ExifOffset={0xA001: 0xFFFF, 0xA005: {1: "R03"}, 0x9286: LABEL})
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {
+            "cmyk.jpg": saved("JPEG", PHOTO.convert("CMYK")),
+            "grey.jpg": saved("JPEG", PHOTO.convert("L")),
+            "adobe.jpg": saved("JPEG", exif=ADOBE_RGB),
+            "xmp.jpg": saved("JPEG", xmp=b'<x tiff:Orientation="8"/>'),
+        },
+        {
+            "deep.png": deep_png(),
+            "palette.png": saved("PNG", PHOTO.quantize(9), transparency=3),
+            "grey.tif": saved("TIFF", Image.fromarray(PIXELS[..., 0].astype(np.uint16) * 200)),
+            "alpha.webp": saved("WEBP", PHOTO.convert("RGBA").rotate(9)),
+            "adobe.jpg": saved("JPEG", exif=ADOBE_RGB),
+        },
+    ],
+)
+def test_every_kind_of_pixel_is_kept_in_one_format(tmp_path, files):
+    photos = bundled(tmp_path, files)
+    assert len({(path.suffix, path.read_bytes()[:2]) for path in photos.values()}) == 1
+    for name, path in photos.items():
+        original = tmp_path / "photos" / name
+        assert seen(path) == seen(original) and LABEL not in path.read_bytes()
+        assert read_photo(path, 40).tobytes() == read_photo(original, 40).tobytes()
+    with Image.open(photos["adobe.jpg"]) as image:
+        assert image.getexif().get_ifd(ExifTags.IFD.Interop) == {1: "R03"}
+
+
+def test_pixels_that_png_would_change_are_refused(tmp_path):
+    deep = io.BytesIO()
+    tifffile.imwrite(deep, PIXELS.astype(np.uint16) * 16, photometric="rgb")
+    with pytest.raises(ValueError, match="deep.tif has 16-bit RGB pixels"):
+        bundled(tmp_path, {"deep.tif": deep.getvalue()})
+    assert not (tmp_path / "c.zip").exists()
+
+
+@pytest.mark.parametrize("hybrids_quality", [75, 95])
+def test_the_host_hears_of_a_giveaway_that_must_stay(tmp_path, caplog, hybrids_quality):
+    qualities = [hybrids_quality] * 5 + [75] * 5
+    bundled(tmp_path, {f"{n}.jpg": saved("JPEG", quality=q) for n, q in enumerate(qualities)})
+    assert ("tell the hybrids from the rest" in caplog.text) == (hybrids_quality != 75)
+
+
+def test_the_scoring_log_says_no_more_than_the_leaderboard(tmp_path):
+    photos = bundled(tmp_path, {f"{n}.jpg": saved("JPEG") for n in range(4)})
+    (tmp_path / "reference_data").rename(tmp_path / "ref")
+    (tmp_path / "res").mkdir()
+    (tmp_path / "res/predictions.txt").write_text("".join(f"{p.name},0\n" for p in photos.values()))
+    command = [sys.executable, tmp_path / "scoring_program/score.py", tmp_path, tmp_path / "out"]
+    log = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    assert log.split() == ["Mimic", "recall", "0.000", "Mimic", "AP", "0.500"]
+
+
+def test_photos_pass_through_memory_one_at_a_time(tmp_path):
+    noise = np.random.default_rng(0).integers(0, 256, (700, 700, 3), np.uint8)
+    photo = saved("JPEG", Image.fromarray(noise), quality=100)
+    tracemalloc.start()
+    try:
+        bundled(tmp_path, {f"{n}.jpg": photo for n in range(30)})
+        assert tracemalloc.get_traced_memory()[1] < 15 * len(photo)
+    finally:
+        tracemalloc.stop()

@@ -109,6 +109,7 @@ def bundle(
 ) -> None:
     """Write a Codabench competition, to host your own."""
     print(f"Wrote {api.bundle(images, reference, out, title=title, force=force)}")
+    print("It holds the labels: upload it to Codabench, and give it to no entrant.")
 
 
 @app.command()

@@ -3,10 +3,11 @@
 import importlib.util
 import shutil
 import zipfile
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
-Contents = Mapping[str, Path | bytes]  # By name in the zip.
+# By name in the zip. A function is called when its turn comes, so one entry is in memory at a time.
+Contents = Mapping[str, Path | bytes | Callable[[], bytes]]
 
 
 def shipped_folder(module: str) -> Path:
@@ -22,8 +23,8 @@ def write_zip(path: Path, contents: Contents) -> None:
         for name, content in sorted(contents.items()):
             entry = zipfile.ZipInfo(name, date_time=(1980, 1, 1, 0, 0, 0))
             entry.create_system, entry.external_attr = 3, 0o100644 << 16
-            if isinstance(content, bytes):
-                archive.writestr(entry, content)
+            if not isinstance(content, Path):
+                archive.writestr(entry, content() if callable(content) else content)
                 continue
             entry.file_size = content.stat().st_size  # Tells zipfile when it needs 64-bit sizes.
             with content.open("rb") as source, archive.open(entry, "w") as target:

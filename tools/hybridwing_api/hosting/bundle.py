@@ -1,11 +1,9 @@
 """`bundle`: a complete Codabench competition, from photos and their reference."""
 
-import csv
 import datetime
-import hashlib
 import io
 import logging
-import re
+import tempfile
 from pathlib import Path
 
 import jinja2
@@ -17,9 +15,11 @@ from hybridwing.errors import HybridwingError
 from hybridwing.photo_files import walk_files
 from hybridwing_api.entering.archives import Contents, shipped_folder, write_zip
 from hybridwing_api.entering.starting import starter_files
+from hybridwing_api.hosting.disguise import disguise
 from hybridwing_collection.matching import locate
 from hybridwing_ingest import platform_facts
-from hybridwing_io.outputs import PathLike, claim_file
+from hybridwing_io.outputs import Output, PathLike, claim_file
+from hybridwing_io.spreadsheets import write_csv
 from hybridwing_io.tables import name_some
 from hybridwing_score import metrics
 from hybridwing_score.details import explain_gaps
@@ -28,51 +28,22 @@ from hybridwing_score.inputs import Reference, read_reference
 PAGES = {"Overview": "overview.md", "Submitting": "submitting.md", "Scoring": "scoring.md"}
 TERMS = "terms.md"
 TITLE = "Butterfly hybrid detection"
-_TELLS_THE_LABEL = re.compile(r"hyb|pure|cross", re.IGNORECASE)
-
-
-def _flat_names(paths: list[Path]) -> list[str]:
-    """The photos' own names, unless they clash or give the label away."""
-    names = [path.name for path in paths]
-    if len(set(names)) == len(names) and not any(map(_TELLS_THE_LABEL.search, names)):
-        return names
-    digests = (
-        hashlib.sha256(path.read_bytes() + str(n).encode()).hexdigest()[:16]
-        for n, path in enumerate(paths)
-    )
-    return [digest + path.suffix.lower() for digest, path in zip(digests, paths, strict=True)]
-
-
-def _require_openable(paths: list[Path]) -> None:
-    """Ingestion skips what Pillow can't open, and scoring would then fail every submission."""
-    for path in paths:
-        try:
-            with Image.open(path, formats=["JPEG", "PNG", "TIFF", "WEBP", "BMP"]):
-                pass
-        except (OSError, Image.DecompressionBombError):
-            raise HybridwingError(
-                f"{path} would not open on the platform; save it as JPEG or PNG"
-            ) from None
 
 
 def _reference_table(reference: Reference, names: list[str]) -> bytes:
-    text, labels = io.StringIO(), reference.labels
-    writer = csv.writer(text)
-    writer.writerow(
-        ["filename", "hybrid_stat", "ssp_indicator", "subspecies_ref", "original_filename"]
-    )
-    groups = (metrics.GROUPS[group] for group in labels.group)
-    writer.writerows(
-        zip(
-            names,
-            labels.hybrid.astype(int),
-            groups,
-            reference.subspecies,
-            reference.filenames,
-            strict=True,
-        )
-    )
-    return text.getvalue().encode()
+    """The only record of which photo is which. Its order says nothing, as errors give row numbers."""
+    labels = reference.labels
+    columns = {
+        "filename": names,
+        "hybrid_stat": labels.hybrid.astype(int).astype(str),
+        "ssp_indicator": [metrics.GROUPS[group] for group in labels.group],
+        "subspecies_ref": reference.subspecies,
+        "original_filename": reference.filenames,
+    }
+    with tempfile.TemporaryDirectory(prefix="reference-") as scratch:
+        table = Output(Path(scratch, "reference.csv"), "reference")
+        write_csv(table, list(columns), sorted(zip(*columns.values(), strict=True)))
+        return table.path.read_bytes()
 
 
 def _program(name: str, entry_point: str, packages: list[str]) -> Contents:
@@ -109,6 +80,9 @@ def _competition(title: str) -> bytes:
         "tasks": [0],
         "execution_time_limit": platform_facts.TIME_LIMIT,
         "starting_kit": "starting_kit",
+        # The scores of single photos, and the curves drawn from them, add up to the labels.
+        "hide_prediction_output": True,
+        "hide_score_output": True,
     }
     description = {
         "version": 2,
@@ -116,7 +90,7 @@ def _competition(title: str) -> bytes:
         "image": "logo.png",
         "terms": f"pages/{TERMS}",
         "docker_image": platform_facts.DOCKER_IMAGE,
-        "enable_detailed_results": True,
+        "enable_detailed_results": False,
         "pages": [{"title": name, "file": f"pages/{file}"} for name, file in PAGES.items()],
         "tasks": [{"index": 0, "name": "Find the hybrids"} | {part: part for part in parts}],
         "phases": [phase],
@@ -163,12 +137,11 @@ def bundle(
         raise HybridwingError(f"{images} lacks {name_some(missing)}")
     paths = list(filter(None, located))
     with claim_file(Path(out), "competition", [Path(reference), *paths], force) as output:
-        _require_openable(paths)
-        names = _flat_names(paths)
+        photos = disguise(paths, truth.labels.hybrid)
         contents = {
             "competition.yaml": _competition(title),
-            "reference_data/ref_val.csv": _reference_table(truth, names),
-            **{f"input_data/{name}": path for name, path in zip(names, paths, strict=True)},
+            "reference_data/ref_val.csv": _reference_table(truth, list(photos)),
+            **{f"input_data/{name}": photo for name, photo in photos.items()},
             **_fixed_parts(len(paths)),
         }
         with output.replacing() as draft:
