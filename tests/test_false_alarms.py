@@ -14,6 +14,7 @@ from hybridwing import Detector
 from hybridwing.thresholds import conformal_threshold, photos_needed
 from hybridwing_collection.labels import Label
 from hybridwing_train.data.training_set import split
+from hybridwing_train.engine.run_formats import Rules
 
 
 @given(st.integers(1, 300), st.sampled_from([0.001, 0.01, 0.05, 0.1, 0.3]))
@@ -59,7 +60,7 @@ def test_no_copy_and_no_specimen_straddles_the_split(seed):
         )
         for row, photo in enumerate(photos)
     ]
-    run = SimpleNamespace(has_format_1=False, seed=seed, recipe=SimpleNamespace(validation=0.1))
+    run = SimpleNamespace(rules=Rules(), seed=seed, recipe=SimpleNamespace(validation=0.1))
     data = split(run, labels, SimpleNamespace(problems={}, digests=photos.astype(str).tolist()))
     assert not set(photos[data.train]) & set(photos[data.held_out])
     assert len(set(photos[data.held_out])) == len(data.held_out) >= 19

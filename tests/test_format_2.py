@@ -55,7 +55,9 @@ def unfinished(name, folder):
         del settings["data"]
         text = json.dumps(settings).encode()
         (run / "run.json").write_bytes(text)
-        (run / ".hybridwing/run.json.sha256").write_text(hashlib.sha256(text).hexdigest())
+        (run / ".hybridwing/run.json.sha256").write_text(
+            f"{hashlib.sha256(text).hexdigest()} run.json"
+        )
     return run
 
 

@@ -1,7 +1,5 @@
 import re
 import shutil
-import sqlite3
-from contextlib import closing
 from dataclasses import replace
 
 import numpy as np
@@ -121,11 +119,7 @@ def test_a_killed_run_keeps_the_old_file_and_carries_on(tmp_path):
     out.write_text("old")
 
     def some_are_done():
-        try:
-            with closing(sqlite3.connect(f"file:{journal}?mode=ro", uri=True)) as database:
-                return database.execute("select count(*) from rows").fetchone()[0] >= 3
-        except sqlite3.Error:
-            return False
+        return journal.exists() and journal.read_bytes().count(b"\n") > 3
 
     kill_when(some_are_done, "predict", folder, "--force", "--model", "challenge", "--out", out)
     assert out.read_text() == "old"

@@ -23,7 +23,8 @@ from hybridwing_train.engine.devices import choose_precision
 from hybridwing_train.engine.pretrained import load_backbone
 from hybridwing_train.engine.run import Run, RunOptions
 from hybridwing_train.engine.weights import freeze_first
-from hybridwing_train.recipes.files import FOLDER, load_recipe
+from hybridwing_train.recipes.built_in import FOLDER
+from hybridwing_train.recipes.files import load_recipe
 from tiny import (
     CLIP_MEAN,
     QUICK,
@@ -260,7 +261,7 @@ def test_a_gpu_that_only_emulates_bf16_gets_fp16(monkeypatch):
     monkeypatch.setattr(
         torch.cuda, "is_bf16_supported", lambda including_emulation=True: including_emulation
     )
-    assert choose_precision("auto") == "fp16"
+    assert choose_precision("auto", "cuda") == "fp16"
 
 
 @pytest.mark.parametrize(("native", "precision"), [(True, "bf16"), (False, "no")])

@@ -1,23 +1,23 @@
 """The one rule for every command's output: nothing of the user's is lost.
 
 A command never writes over an input. It replaces a file only if a receipt shows that the file is
-its own earlier output, unchanged. While it runs, a lock keeps a second command off the same place.
-Receipts and locks lie in a hidden folder beside the files.
+its own earlier output, unchanged, and never one that is write-protected. While it runs, a lock keeps
+a second command off the same place. Receipts and locks lie in a hidden folder beside the files.
 """
 
 import contextlib
-import hashlib
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from filelock import FileLock, Timeout
+from filelock import Timeout
 
-from hybridwing_io.files import replacing, write_text
+from hybridwing_io.bookkeeping import bookkeeping_folders, open_bookkeeping
+from hybridwing_io.files import checksum, make_like, remove, replacing, write_text
+from hybridwing_io.locks import holding
 
-BOOKKEEPING = ".hybridwing"
 PathLike = str | os.PathLike[str]
 
 
@@ -25,12 +25,10 @@ class OutputError(ValueError):
     """Writing there would lose something, or another command is writing there."""
 
 
-def _checksum(path: Path) -> str:
-    digest = hashlib.sha256()
-    with path.open("rb") as file:
-        while chunk := file.read(1 << 20):
-            digest.update(chunk)
-    return digest.hexdigest()
+def require_writable(path: Path) -> None:
+    """Refuse a write-protected file or folder, even for root. `--force` does not lift this."""
+    if path.exists() and not (path.stat().st_mode & 0o222 and os.access(path, os.W_OK)):
+        raise OutputError(f"{path} is write-protected; allow writing to it, or choose another name")
 
 
 @dataclass(frozen=True)
@@ -45,16 +43,17 @@ class Output:
     def _target(self) -> Path:
         return Path(os.path.realpath(self.path))
 
-    @property
-    def _receipt(self) -> Path:
-        return self._target.parent / BOOKKEEPING / f"{self._target.name}.sha256"
+    def _note(self, suffix: str) -> Path:
+        return open_bookkeeping(self._target.parent) / f"{self._target.name}.{suffix}"
 
     def is_ours(self) -> bool:
         """Whether the file is one that we wrote as this kind, and nobody has changed."""
-        if not (self.path.is_file() and self._receipt.is_file()):
-            return False
-        lines = self._receipt.read_text(encoding="utf-8").splitlines()
-        return f"{_checksum(self.path)} {self.kind}" in lines
+        target, lines = self._target, []
+        for folder in bookkeeping_folders(target.parent) if target.is_file() else ():
+            with contextlib.suppress(OSError):  # A damaged receipt is as good as none.
+                text = (folder / f"{target.name}.sha256").read_text("utf-8", "replace")
+                lines += text.splitlines()
+        return bool(lines) and f"{checksum(target)} {self.kind}" in lines
 
     def is_free(self) -> bool:
         """Whether writing here is allowed."""
@@ -66,6 +65,7 @@ class Output:
         """Raise OutputError unless writing here is allowed."""
         if self.path.exists() and not self.path.is_file():
             raise OutputError(f"{self.path} is a folder or a device; name the file to write")
+        require_writable(self.path)
         if not self.is_free():
             raise OutputError(
                 f"{self.path} is not this command's earlier output, or has been changed since. "
@@ -75,12 +75,16 @@ class Output:
     @contextmanager
     def replacing(self) -> Iterator[Path]:
         """Yield a path to write, which takes the file's place on success."""
-        with replacing(self._target) as draft:
+        removed, receipt = self._note("removed"), self._note("sha256")
+        with replacing(self._target, like=removed) as draft:
             yield draft
             self.require_free()  # The user may have edited it while we worked.
             # The receipt comes first and lists both files, so a kill cannot leave either unknown.
             files = [draft, self.path] if self.is_ours() else [draft]
-            write_text(self._receipt, "".join(f"{_checksum(file)} {self.kind}\n" for file in files))
+            if receipt.is_dir():
+                remove(receipt)
+            write_text(receipt, "".join(f"{checksum(file)} {self.kind}\n" for file in files))
+        remove(removed)
 
     def write_text(self, text: str) -> None:
         """Write the file whole, as UTF-8."""
@@ -90,7 +94,10 @@ class Output:
     def remove(self) -> None:
         """Delete an earlier output, so that it can't pass for that of a run that fails."""
         self.require_free()
-        self._target.unlink(missing_ok=True)
+        if self._target.exists():
+            remove(self._note("removed"))
+            make_like(self._target, self._note("removed"))  # For its successor.
+            self._target.unlink()
 
 
 def require_existing(*paths: Path) -> None:
@@ -123,16 +130,15 @@ def require_apart(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
 
 
 @contextmanager
-def _locked(lock_file: Path, place: Path) -> Iterator[None]:
-    """The system holds the lock for the process, so one that is killed leaves none behind."""
-    lock_file.parent.mkdir(parents=True, exist_ok=True)
-    try:
-        held = FileLock(lock_file).acquire(timeout=0)
-    except Timeout:
-        raise OutputError(
-            f"another hybridwing command is writing to {place}; wait for it, or choose another --out"
-        ) from None
-    with held:
+def _locked(folder: Path, name: str, place: Path) -> Iterator[None]:
+    require_writable(folder)
+    with contextlib.ExitStack() as stack:
+        try:
+            stack.enter_context(holding(open_bookkeeping(folder) / name, wait=False))
+        except Timeout:
+            raise OutputError(
+                f"another hybridwing command is writing to {place}; wait for it, or choose another --out"
+            ) from None
         yield
 
 
@@ -141,7 +147,7 @@ def locked_folder(folder: Path) -> Iterator[None]:
     """Keep other commands' `--out` off a folder."""
     if folder.exists() and not folder.is_dir():
         raise OutputError(f"{folder} is a file; --out names a folder")
-    with _locked(folder / BOOKKEEPING / "lock", folder):
+    with _locked(folder, "lock", folder):
         yield
 
 
@@ -151,7 +157,7 @@ def claim_file(path: Path, kind: str, inputs: Iterable[Path], force: bool) -> It
     output, target = Output(path, kind, force), Path(os.path.realpath(path))
     require_apart([path], inputs)
     output.require_free()
-    with _locked(target.parent / BOOKKEEPING / f"{target.name}.lock", path):
+    with _locked(target.parent, f"{target.name}.lock", path):
         yield output
 
 

@@ -24,13 +24,18 @@ def _say_fallback(device: object, error: Exception) -> None:
     )
 
 
-def choose_device(wanted: str | None = None) -> torch.device:
-    """`wanted`, or else CUDA if it is there; the CPU if that GPU turns out not to work."""
+def present_device(wanted: str | None = None) -> str:
+    """`wanted`, or else CUDA if it is there. Apple's MPS is untried, so it has to be asked for."""
     if wanted is not None and wanted not in _IS_PRESENT:
         raise HybridwingError(f"unknown device {wanted!r}; use one of: {', '.join(_IS_PRESENT)}")
     if wanted and not _IS_PRESENT[wanted]():
         raise HybridwingError(f"torch finds no {wanted} device on this machine; use --device cpu")
-    device = wanted or ("cuda" if torch.cuda.is_available() else "cpu")
+    return wanted or ("cuda" if torch.cuda.is_available() else "cpu")
+
+
+def choose_device(wanted: str | None = None) -> torch.device:
+    """`present_device`, or the CPU if that GPU turns out not to work."""
+    device = present_device(wanted)
     try:
         # A card that torch no longer supports is still "available", but can run nothing.
         torch.ones(1, device=device).add(1).item()

@@ -19,6 +19,7 @@ class StatusKind(enum.Enum):
     DAMAGED = "truncated or damaged"
     NOT_AN_IMAGE = "not an image"
     UNREADABLE = "unreadable"
+    OUT_OF_MEMORY = "out of memory"
 
 
 class Status(str):
@@ -34,6 +35,11 @@ class Status(str):
 
     def __getnewargs__(self) -> tuple[StatusKind, str]:  # type: ignore[override]
         return self.kind, self.detail
+
+
+def may_pass(status: str) -> bool:
+    """Whether the cause may lie with the machine, so that the same file is worth another try."""
+    return status.startswith((StatusKind.UNREADABLE.value, StatusKind.OUT_OF_MEMORY.value))
 
 
 OK = Status(StatusKind.OK)

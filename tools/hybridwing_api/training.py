@@ -11,7 +11,8 @@ from hybridwing_collection.labels import Source
 from hybridwing_io.outputs import PathLike
 from hybridwing_train.adapting import program as adapting
 from hybridwing_train.crossval import program as cross_validation
-from hybridwing_train.engine.run import RunOptions, resumes_format_1
+from hybridwing_train.engine.run import RunOptions
+from hybridwing_train.engine.run_formats import built_ins_for
 from hybridwing_train.hybrid import train_hybrid
 from hybridwing_train.recipes.files import Overrides, load_recipe
 from hybridwing_train.species import evaluate as species_evaluation
@@ -54,7 +55,7 @@ def train(
     `settings` overrides keys of the recipe, as in `{"epochs": 3}`. Returns the model's folder.
     """
     options = RunOptions(seed, resume, force, track)
-    chosen = load_recipe("hybrid", recipe, settings, resumes_format_1(Path(out), options))
+    chosen = load_recipe("hybrid", recipe, settings, built_ins_for(Path(out), resume))
     return train_hybrid(_pair(labels, images), Path(out), chosen, options)
 
 
@@ -81,7 +82,8 @@ def crossval(
     force: bool = False,
 ) -> dict[str, Any]:
     """Cross-validate a recipe, carrying on with any work in `out`. Returns crossval.json's content."""
-    chosen = load_recipe("hybrid", recipe, settings)
+    first_fold = Path(out) / "fold-0"
+    chosen = load_recipe("hybrid", recipe, settings, built_ins_for(first_fold, not force))
     return cross_validation.crossval(
         _pair(labels, images), Path(out), chosen, RunOptions(seed, force=force)
     )
@@ -101,7 +103,7 @@ def train_species(
     groups: PathLike | None = None,
 ) -> Path:
     """Train a species classifier on a folder of folders, or on a table. Returns the model's folder."""
-    chosen = load_recipe("species", recipe, settings)
+    chosen = load_recipe("species", recipe, settings, built_ins_for(Path(out), resume))
     assert isinstance(chosen, SpeciesRecipe)
     options = RunOptions(seed, resume, force, track)
     return species_training.train_species(

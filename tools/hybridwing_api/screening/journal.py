@@ -3,19 +3,20 @@
 import hashlib
 import json
 import os
-import sqlite3
 import sys
+import zlib
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from tqdm import tqdm
 
 from hybridwing import __version__
-from hybridwing.errors import HybridwingError
 from hybridwing.parallel import map_batches
 from hybridwing.saved import DESCRIPTION, ModelSource, model_folder
+from hybridwing.status import may_pass
+from hybridwing_io.files import file_identity, remove
 
 Row = dict[str, Any]
 
@@ -26,11 +27,32 @@ def model_identity(model: ModelSource) -> str:
     return f"{__version__} {hashlib.sha256(description).hexdigest()}"
 
 
-def _identity(path: Path, settings: str) -> str:
-    status = path.stat() if path.exists() else None
-    return json.dumps(
-        [settings, os.path.abspath(path), status and (status.st_size, status.st_mtime_ns)]
-    )
+def _line(key: bytes, row: Row) -> bytes:
+    """The line feed comes first, to end any line that a kill cut short."""
+    content = b"%s %d %s" % (key, not may_pass(row.get("status", "")), json.dumps(row).encode())
+    return b"\n%08x %s" % (zlib.crc32(content), content)
+
+
+def _lasting_rows(file: BinaryIO) -> dict[bytes, int]:
+    """Where each row starts that is worth keeping. Damage costs only the lines that it touched."""
+    places, place = {}, file.seek(0)
+    for line in file:
+        check, _, content = line.rstrip(b"\n").partition(b" ")
+        if check == b"%08x" % zlib.crc32(content) and content:
+            key, is_lasting, _ = content.split(b" ", 2)
+            if int(is_lasting):
+                places[key] = place
+        place += len(line)
+    return places
+
+
+def _open(journal: Path) -> BinaryIO:
+    """It holds the results, which may be private, so only its owner can read it."""
+    journal.parent.mkdir(parents=True, exist_ok=True)
+    if journal.is_symlink() or not (journal.is_file() and os.access(journal, os.R_OK | os.W_OK)):
+        remove(journal)
+        journal.touch(0o600)
+    return journal.open("a+b")
 
 
 @contextmanager
@@ -43,35 +65,24 @@ def journalled(
     reads the rows in order, so memory holds one at a time.
     """
     journal = out.with_name(f".{out.name}.progress")
-    journal.parent.mkdir(parents=True, exist_ok=True)
-    keys = {path: _identity(path, settings) for path in photos}
-    try:
-        with closing(sqlite3.connect(journal, isolation_level=None)) as database:
-            database.execute("pragma synchronous = off")
-            database.execute("create table if not exists rows (key text primary key, row text)")
+    identities = {path: os.fsencode(f"{settings} {file_identity(path)}") for path in photos}
+    keys = {path: hashlib.sha256(text).hexdigest().encode() for path, text in identities.items()}
+    with _open(journal) as file:
+        places = _lasting_rows(file)
+        todo = [path for path in photos if keys[path] not in places]
+        if done := len(photos) - len(todo):
+            print(f"Carrying on: {done} of {len(photos)} photos are done.", file=sys.stderr)
+        rows = tqdm(
+            map_batches(work, todo), total=len(photos), initial=done, unit="photo", mininterval=1
+        )
+        for row, path in zip(rows, todo, strict=True):
+            places[keys[path]] = file.tell() + 1
+            file.write(_line(keys[path], row))
+            file.flush()
 
-            def stored(path: Path) -> str | None:
-                found = database.execute("select row from rows where key = ?", [keys[path]])
-                return next((row for (row,) in found), None)
+        def stored(path: Path) -> Row:
+            file.seek(places[keys[path]])
+            return json.loads(file.readline().split(b" ", 3)[3])
 
-            todo = [path for path in photos if not stored(path)]
-            if done := len(photos) - len(todo):
-                print(f"Carrying on: {done} of {len(photos)} photos are done.", file=sys.stderr)
-            rows = tqdm(
-                map_batches(work, todo),
-                total=len(photos),
-                initial=done,
-                unit="photo",
-                mininterval=1,
-            )
-            for row, path in zip(rows, todo, strict=True):
-                database.execute(
-                    "insert or replace into rows values (?, ?)", [keys[path], json.dumps(row)]
-                )
-            yield lambda: (
-                json.loads(stored(path) or "{}") | {"filename": name}
-                for path, name in photos.items()
-            )
-    except sqlite3.Error as error:
-        raise HybridwingError(f"cannot keep progress in {journal}: {error}") from error
+        yield lambda: (stored(path) | {"filename": name} for path, name in photos.items())
     journal.unlink()

@@ -8,9 +8,18 @@ from pathlib import Path
 
 from hybridwing.errors import HybridwingError
 from hybridwing.photo_files import SUFFIXES, find_photos
+from hybridwing_io import spreadsheets
 from hybridwing_io.outputs import Output, PathLike, claim_file
 
 Sources = PathLike | Sequence[PathLike]  # Photos, or folders to search.
+PAGE_SUFFIXES = (".html", ".htm")
+# Each promises a format, so a file that holds another would not open.
+FORMAT_SUFFIXES = {
+    *spreadsheets.SUFFIXES, *PAGE_SUFFIXES, ".xls", ".xlsm", ".xlsb", ".ods", ".numbers", ".json",
+    ".jsonl", ".xml", ".yaml", ".yml", ".parquet", ".feather", ".arrow", ".h5", ".pkl", ".npy",
+    ".rds", ".rdata", ".db", ".sqlite", ".dbf", ".pdf", ".doc", ".docx", ".odt", ".pptx", ".svg",
+    ".zip", ".gz", ".bz2", ".xz", ".zst", ".tar",
+}  # fmt: skip
 
 
 def as_paths(photos: Sources) -> list[Path]:
@@ -43,7 +52,13 @@ def printable(name: str) -> str:
 def claim_listing(
     path: PathLike, kind: str, inputs: Iterable[Path], force: bool
 ) -> AbstractContextManager[Output]:
-    """As `claim_file`. A photo's name is refused too: after `--out *.jpg`, the first photo is no input."""
-    if Path(path).suffix.lower() in SUFFIXES:
+    """As `claim_file`, for a table or the "report", whose name must not promise another format."""
+    suffix = Path(path).suffix.lower()
+    if suffix in SUFFIXES:  # After `--out *.jpg`, the first photo is no input.
         raise HybridwingError(f"{path} is a photo's name; name the file to write")
+    written = PAGE_SUFFIXES if kind == "report" else spreadsheets.SUFFIXES
+    if suffix in FORMAT_SUFFIXES and suffix not in written:
+        raise HybridwingError(
+            f"{path}: cannot write the {kind} as {suffix}; end the name in {' or '.join(written)}"
+        )
     return claim_file(Path(path), kind, inputs, force)

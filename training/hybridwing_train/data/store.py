@@ -15,7 +15,6 @@ import PIL
 import torch
 from accelerate import Accelerator
 from accelerate.utils import broadcast_object_list
-from filelock import FileLock
 from tqdm import tqdm
 
 import hybridwing
@@ -25,10 +24,12 @@ from hybridwing.method import Method, Prediction
 from hybridwing.parallel import batches, map_photos
 from hybridwing.photos import Photo
 from hybridwing.settings import to_plain
+from hybridwing.status import may_pass
 from hybridwing.tensors import to_images
 from hybridwing.views import Batch, Sample, View
 from hybridwing.wings.finder import WingFinder
-from hybridwing_io.files import replacing, write_text
+from hybridwing_io.files import checksum, file_identity, replacing, write_text
+from hybridwing_io.locks import holding
 
 _CACHE_FILE = re.compile(r"\.?[0-9a-f]{16}(-[0-9a-f]{16})?\.(photos|json|npy|lock)(\.part)?")
 
@@ -71,9 +72,12 @@ class PhotoStore:
     ) -> None:
         self.paths, self.view, self.finder, self.folder = paths, view, finder, folder
         self.problems: dict[int, str] = {}
-        self.digests: list[str] = []
+        self.digests: list[str] = []  # Of the rendered pixels.
+        self.file_digests: list[
+            str
+        ] = []  # Of the files, so alike on any machine; "" for a bad one.
         self.embeddings: np.ndarray | None = None  # Set by `embed`.
-        self._cached: np.ndarray | None = None
+        self._records: Path | None = None
         self._record = np.dtype(
             [
                 ("pixels", np.uint8, view.shape),
@@ -85,9 +89,7 @@ class PhotoStore:
         how = [digest_code(), to_plain(view), finder and _digest_module(finder, finder.settings)]
         digest = hashlib.sha256(json.dumps(how).encode())
         for path in paths:
-            status = path.stat() if path.exists() else None
-            identity = f"{os.path.abspath(path)} {status and (status.st_size, status.st_mtime_ns)}"
-            digest.update(os.fsencode(identity))
+            digest.update(os.fsencode(file_identity(path)))
         self._key = digest.hexdigest()[:16]
 
     def _render(self, path: Path) -> Sample:
@@ -96,17 +98,21 @@ class PhotoStore:
     def _render_all(self) -> Iterator[np.ndarray]:
         """One record for each photo; a blank one, and an entry in `problems`, for a bad photo."""
 
-        def attempt(row: int) -> np.ndarray:
+        def attempt(row: int) -> tuple[np.ndarray, str]:
             try:
                 batch = Batch.of([self._render(self.paths[row])])
             except PhotoError as error:
                 self.problems[row] = str(error)
-                return np.zeros((), self._record)
-            return np.array(tuple(part[0] for part in batch), self._record)
+                return np.zeros((), self._record), ""
+            record = np.array(tuple(part[0] for part in batch), self._record)
+            return record, checksum(self.paths[row])[:16]
 
-        records = map_photos(attempt, range(len(self.paths)))
-        for record in tqdm(records, "Reading photos", len(self.paths), unit="photo", mininterval=1):
+        rows = range(len(self.paths))
+        for record, file_digest in tqdm(
+            map_photos(attempt, rows), "Reading photos", len(rows), unit="photo", mininterval=1
+        ):
             self.digests.append(digest_pixels(record["pixels"]))
+            self.file_digests.append(file_digest)
             yield record
 
     def _lock(self) -> contextlib.AbstractContextManager[object]:
@@ -114,36 +120,52 @@ class PhotoStore:
         if self.folder is None:
             return contextlib.nullcontext()
         self.folder.mkdir(parents=True, exist_ok=True)
-        return FileLock(self.folder / f"{self._key}.lock")
+        return holding(self.folder / f"{self._key}.lock", wait=True)
 
-    def prepare(self) -> None:
-        """Read every photo once, unless the cache holds them already."""
+    def _is_mended(self, notes: Path) -> bool:
+        """Whether a photo can now be read that the cache has down as unreadable."""
+        for row, cause in json.loads(notes.read_text())[0]:
+            if may_pass(cause):
+                with contextlib.suppress(PhotoError):
+                    self._render(self.paths[row])
+                    return True
+        return False
+
+    def prepare(self, retry: bool = False) -> None:
+        """Read every photo once, unless the cache holds them. `retry` tries unreadable ones again."""
         if self.folder is None:
             for _ in self._render_all():
                 pass
             return
         records, notes = (self.folder / f"{self._key}.{suffix}" for suffix in ("photos", "json"))
         with self._lock():
-            if not records.exists():
-                # Written as a stream: through a memory map, a full disk would be a crash, not an error.
+            if not records.exists() or (retry and self._is_mended(notes)):
                 with replacing(records) as draft, draft.open("wb") as file:
                     file.writelines(record.tobytes() for record in self._render_all())
-                    write_text(notes, json.dumps([list(self.problems.items()), self.digests]))
-        problems, self.digests = json.loads(notes.read_text())
-        self.problems = dict(problems)
-        self._cached = np.memmap(records, self._record, "r")
+                    found = [list(self.problems.items()), self.digests, self.file_digests]
+                    write_text(notes, json.dumps(found))
+                    for embeddings in self.folder.glob(f"{self._key}-*.npy"):
+                        embeddings.unlink()
+        problems, self.digests, self.file_digests = json.loads(notes.read_text())
+        self.problems, self._records = dict(problems), records
 
-    def prepare_together(self, accelerator: Accelerator) -> None:
+    def prepare_together(self, accelerator: Accelerator, retry: bool = False) -> None:
         """One process reads the photos; the others open its cache, or are told what it found."""
         with accelerator.main_process_first():
             if accelerator.is_main_process or self.folder:
-                self.prepare()
-        self.problems, self.digests = broadcast_object_list([self.problems, self.digests])
+                self.prepare(retry and accelerator.is_main_process)
+        found = [self.problems, self.digests, self.file_digests]
+        self.problems, self.digests, self.file_digests = broadcast_object_list(found)
 
     def read(self, rows: np.ndarray) -> Batch:
         """The samples of some rows."""
-        if self._cached is not None:
-            records = self._cached[rows]
+        if self._records:
+            records = np.empty(len(rows), self._record)
+            # No memory map: Windows could not delete the cache while one was open.
+            with self._records.open("rb") as file:
+                for place, row in enumerate(rows.tolist()):
+                    file.seek(row * records.itemsize)
+                    records[place] = np.frombuffer(file.read(records.itemsize), self._record)[0]
             return Batch(*(np.array(records[name]) for name in Batch._fields))
         with ThreadPoolExecutor(torch.get_num_threads()) as pool:
             return Batch.of(list(pool.map(self._render, [self.paths[row] for row in rows])))

@@ -111,14 +111,14 @@ def read_photos(run: Run, listing: Listing, store: PhotoStore, excluded: Sequenc
     """Fill the store, and tell the run what was found."""
     labels = listing.labels
     if labels:
-        store.prepare_together(run.accelerator)
+        store.prepare_together(run.accelerator, retry=not run.is_resumed)
     problems = [f"{name} (missing)" for name in listing.missing]
     problems += [
         f"{labels[row].filename} ({cause})" for row, cause in sorted(store.problems.items())
     ]
     run.begin(
-        _describe(labels, run.has_format_1) + "".join(f" {row}" for row in excluded),
-        store.digests,
+        run.rules.describe_labels(labels) + "".join(f" {row}" for row in excluded),
+        store,
         problems,
         len(labels) + len(listing.missing),
     )
@@ -129,14 +129,6 @@ def read_photos(run: Run, listing: Listing, store: PhotoStore, excluded: Sequenc
     run.say("Photos: " + ", ".join(f"{name} {count}" for name, count in counts))
 
 
-def _describe(labels: Sequence[Label], as_format_1: bool) -> str:
-    """What a resumed run's labels must share with the first's."""
-    if as_format_1:
-        rows = (f"Specimen(filename={row.filename!r}, ancestry={row.ancestry!r})" for row in labels)
-        return f"[{', '.join(rows)}]"
-    return repr([(row.filename, row.name, row.species, row.view, row.specimen) for row in labels])
-
-
 def split(
     run: Run, labels: list[Label], store: PhotoStore, excluded: Sequence[int] = ()
 ) -> TrainingSet:
@@ -145,12 +137,12 @@ def split(
     rows = [labels[row] for row in usable]
     digests = [store.digests[row] for row in usable]
     hybrid = np.array([label.hybrid for label in rows], bool)
-    # A run that an earlier release began must keep the split that its checkpoint learned from.
-    groups = np.arange(len(rows)) if run.has_format_1 else specimen_groups(rows, digests)
+    rules = run.rules
+    groups = specimen_groups(rows, digests) if rules.splits_by_specimen else np.arange(len(rows))
     firsts, group_of = np.unique(groups, return_inverse=True)
     pure = ~hybrid[firsts]
     needed = photos_needed(FALSE_ALARM_RATE)
-    enough = needed if 2 * needed <= pure.sum() and not run.has_format_1 else 0
+    enough = needed if 2 * needed <= pure.sum() and rules.holds_out_enough_for_a_threshold else 0
     strata = strata_of(rows)[firsts]
     held = hold_out(strata, run.recipe.validation, run.seed, top_up=(pure, enough))[group_of]
     if not (held & ~hybrid).any():

@@ -39,7 +39,7 @@ def fit_classifier(
     assert isinstance(recipe, ClassifierRecipe)
     embeddings = embed_frozen(run, store, network.backbone) if recipe.frozen else None
     if embeddings is None:
-        freeze_first(network.backbone, recipe.freeze_first, run.has_format_1)
+        freeze_first(network.backbone, recipe.freeze_first, run.rules.freezes_as_listed)
     elif isinstance(network.head[0], Standardise):
         seen = torch.from_numpy(embeddings[train])
         network.head[0].load_state_dict({"mean": seen.mean(dim=0), "scale": seen.std(dim=0) + 1e-3})

@@ -124,7 +124,11 @@ def fit(network: nn.Module, job: Job, run: Run) -> None:
     if checkpoint.exists():
         state = torch.load(checkpoint, map_location="cpu", weights_only=True)
         for name in state.keys() & stateful.keys():
-            stateful[name].load_state_dict(state.pop(name))
+            saved = state.pop(name)
+            if (
+                stateful[name] is not None
+            ):  # Only fp16 has a scaler, and this machine may not use it.
+                stateful[name].load_state_dict(saved)
     history, losses = state["history"], state["losses"]
     per_epoch = math.ceil(len(job.strata) / recipe.batch_size)
     steps = per_epoch * recipe.epochs

@@ -13,18 +13,30 @@ from typing import Any
 from hybridwing.errors import HybridwingError
 from hybridwing.saved import MODEL_FILES, TYPICAL_WINGS, SavedModel, save_model
 from hybridwing_io.files import replacing
-from hybridwing_io.outputs import Output, OutputError, locked_folder, require_apart
+from hybridwing_io.outputs import (
+    Output,
+    OutputError,
+    locked_folder,
+    require_apart,
+    require_writable,
+)
 from hybridwing_io.tables import name_some
-from hybridwing_train.data.store import clear_cache
+from hybridwing_train.data.store import PhotoStore, clear_cache
 from hybridwing_train.engine.curves import History, draw_curves, tabulate
 from hybridwing_train.engine.devices import make_accelerator
+from hybridwing_train.engine.run_formats import (
+    RECIPES_FILE,
+    earlier_settings,
+    has_progress,
+    rules_for,
+)
+from hybridwing_train.recipes.built_in import built_in_recipes
 from hybridwing_train.recipes.keys import Recipe
 
-RUN_FORMAT = 2
 MOST_LEFT_OUT = 0.05
 FILES = (
     "run.json", "checkpoint.pt", "log.csv", "curves.png", "left_out.txt", "trimmed.txt",
-    "split.csv", "metrics.json", "report.html",
+    "split.csv", "metrics.json", "report.html", RECIPES_FILE,
 )  # fmt: skip
 
 
@@ -36,21 +48,7 @@ class RunOptions:
     resume: bool = False
     force: bool = False
     trackers: Sequence[str] = ()
-
-
-def _earlier_settings(folder: Path) -> dict[str, Any]:
-    with contextlib.suppress(OSError, ValueError):
-        settings = json.loads((folder / "run.json").read_text(encoding="utf-8"))
-        if isinstance(settings, dict) and {"backbone", "half_weights", "seed"} <= settings.keys():
-            return settings
-    return {}
-
-
-def resumes_format_1(folder: Path, options: RunOptions) -> bool:
-    """Whether this would carry on a run of the first release, whose run.json has no version."""
-    earlier = _earlier_settings(folder)
-    has_progress = (folder / "model").exists() or (folder / "checkpoint.pt").exists()
-    return options.resume and has_progress and bool(earlier) and "run_format" not in earlier
+    device: str | None = None
 
 
 class Run:
@@ -60,10 +58,9 @@ class Run:
         self.folder, self.recipe, self.options, self.seed = folder, recipe, options, options.seed
         self.model, self.checkpoint = folder / "model", folder / "checkpoint.pt"
         self.settings = recipe.model_dump(exclude={"cache"})
-        self.has_format_1 = resumes_format_1(folder, options)
-        # Such a run began at full precision on any CPU, and ends so.
+        self.rules = rules_for(folder, options.resume)
         self.accelerator = make_accelerator(
-            recipe, options.trackers, folder / "trackers", cpu_bf16=not self.has_format_1
+            recipe, options.device, options.trackers, folder / "trackers", self.rules.cpu_bf16
         )
         self.writes: bool = self.accelerator.is_main_process
         self.is_finished = False
@@ -76,9 +73,14 @@ class Run:
             return None if self.is_finished else self.folder / "cache"
         return None if self.recipe.cache == "off" else Path(self.recipe.cache)
 
+    @property
+    def is_resumed(self) -> bool:
+        """Whether an earlier command began this run."""
+        return bool(self._resumed)
+
     def output(self, name: str) -> Output:
-        """One of FILES. Runs of format 1 kept no receipts."""
-        return Output(self.folder / name, name, self.options.force or self.has_format_1)
+        """One of FILES."""
+        return Output(self.folder / name, name, self.options.force or not self.rules.keeps_receipts)
 
     def say(self, message: str) -> None:
         """Tell the user, once."""
@@ -87,8 +89,7 @@ class Run:
 
     def inspect_folder(self) -> None:
         """Refuse a folder in which training would lose something, and see what there is to resume."""
-        earlier, options = _earlier_settings(self.folder), self.options
-        has_progress = self.model.exists() or self.checkpoint.exists()
+        earlier, options = earlier_settings(self.folder), self.options
         if (
             not earlier
             and not options.force
@@ -98,10 +99,10 @@ class Run:
                 f"{self.folder} holds files that are not a run's, such as {found.name}; "
                 "choose another --out, or pass --force to write among them"
             )
-        if earlier and has_progress and options.resume:
+        if earlier and has_progress(self.folder) and options.resume:
             self._resumed, self.is_finished = earlier, self.model.exists()
             self._require_unchanged(self.settings | {"seed": self.seed})
-        elif has_progress and not options.force:
+        elif has_progress(self.folder) and not options.force:
             state = "a finished run;" if self.model.exists() else "an unfinished run; add --resume,"
             raise OutputError(
                 f"{self.folder} holds {state} choose another --out, or pass --force to start again"
@@ -111,8 +112,11 @@ class Run:
             and {path.name for path in self.model.iterdir()} <= {*MODEL_FILES, TYPICAL_WINGS}
         ):
             raise OutputError(f"{self.model} holds more than a model, so even --force keeps it")
-        for name in () if self.is_finished else set(FILES) - {"checkpoint.pt"}:
-            self.output(name).require_free()
+        if not self.is_finished:
+            for path in (self.model, *self.model.glob("*"), self.checkpoint):
+                require_writable(path)
+            for name in set(FILES) - {"checkpoint.pt"}:
+                self.output(name).require_free()
 
     def _require_unchanged(self, settings: dict[str, object]) -> None:
         for key, value in settings.items():
@@ -121,9 +125,10 @@ class Run:
                     f"cannot resume {self.folder}: {key} was {self._resumed[key]}, and is now {value}"
                 )
 
-    def begin(self, labels: str, digests: list[str], problems: Sequence[str], total: int) -> None:
+    def begin(self, labels: str, store: PhotoStore, problems: Sequence[str], total: int) -> None:
         """Record what the run trains on, or require that it is what the resumed run trained on."""
-        data = hashlib.sha256(f"({labels}, {digests!r})".encode()).hexdigest()[:16]
+        photos = self.rules.describe_photos(store)
+        data = hashlib.sha256(f"({labels}, {photos!r})".encode()).hexdigest()[:16]
         if self._resumed.get("data", data) != data:
             raise HybridwingError(
                 f"cannot resume {self.folder}: its photos or their labels have changed; choose another --out"
@@ -159,11 +164,13 @@ class Run:
         for name in set(FILES) - {"left_out.txt", "run.json"}:
             if self.output(name).is_ours():
                 self.output(name).remove()
+        self.output(RECIPES_FILE).write_text(json.dumps(built_in_recipes()))
         self.write_settings(data)
 
     def write_settings(self, data: str | None = None) -> None:
         """Write run.json, which is what marks the folder as a run's."""
-        facts = {"seed": self.seed, "run_format": RUN_FORMAT} | ({"data": data} if data else {})
+        facts: dict[str, object] = {"seed": self.seed, "run_format": self.rules.version}
+        facts |= {"data": data} if data else {}
         self.output("run.json").write_text(json.dumps(self.settings | facts, indent=1))
 
     def write_curves(self, history: History) -> None:

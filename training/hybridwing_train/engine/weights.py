@@ -9,7 +9,7 @@ from hybridwing.saved import matrices
 def freeze_first(backbone: Backbone, share: float, as_listed: bool = False) -> None:
     """Leave this share of the weight tensors, counted from the input, as they are.
 
-    `as_listed` keeps torch's order, which a checkpoint of run format 1 was trained with.
+    `as_listed` counts them in torch's order instead.
     """
     weights = list(backbone.named_parameters())
     if not as_listed:  # torch lists open_clip's output projection before the layers that feed it.

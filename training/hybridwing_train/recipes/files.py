@@ -6,21 +6,17 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-import tomli
 from pydantic import ValidationError
 
 from hybridwing.errors import HybridwingError
 from hybridwing_train.data.augment import Augmentation
 from hybridwing_train.engine.trainer import trainer_for
+from hybridwing_train.recipes.built_in import BuiltIns, Values, built_in_recipes, read_toml
 from hybridwing_train.recipes.keys import Recipe
 
-FOLDER = Path(__file__).parent
 DEFAULT_HEADS = {"hybrid": "mlp", "species": "linear"}
-Values = dict[str, Any]
 # Keys and values, or the KEY=VALUE texts of the command line.
 Overrides = Mapping[str, Any] | Sequence[str]
-# What these recipes held when runs had format 1. Such a run ends as it began.
-FORMAT_1_VALUES: dict[str, Values] = {"wings": {"backbone_lr": 1e-5}, "wings-cpu": {"stage": None}}
 
 
 def _merge(base: Values, changes: Values) -> Values:
@@ -38,29 +34,22 @@ def _extend(base: Values, changes: Values) -> Values:
 
 
 def _read(
-    name: str, task: str, format_1: bool, ancestors: tuple[Path, ...] = ()
+    name: str, built_in: dict[str, Values], ancestors: tuple[Path, ...] = ()
 ) -> tuple[Values, set[str]]:
     """A recipe's values, and which keys the user wrote rather than inherited from a built-in one."""
-    built_in = {path.stem: path for path in sorted((FOLDER / task).glob("*.toml"))}
-    path = (
-        built_in.get(name) or (ancestors[-1].parent / name if ancestors else Path(name)).resolve()
-    )
-    if not path.is_file():
-        raise HybridwingError(
-            f"no recipe {name!r}; give a TOML file or one of: {', '.join(built_in)}"
-        )
-    if path in ancestors:
-        raise HybridwingError(f"{path} extends itself")
-    try:
-        values = tomli.loads(path.read_text(encoding="utf-8-sig"))
-    except (tomli.TOMLDecodeError, UnicodeDecodeError) as error:
-        raise HybridwingError(f"{path} is not a TOML recipe: {error}") from None
-    if format_1:
-        values |= FORMAT_1_VALUES.get(name, {})
+    if name in built_in:
+        values = dict(built_in[name])
+    else:
+        path = (ancestors[-1].parent / name if ancestors else Path(name)).resolve()
+        if not path.is_file():
+            raise HybridwingError(
+                f"no recipe {name!r}; give a TOML file or one of: {', '.join(built_in)}"
+            )
+        if path in ancestors:
+            raise HybridwingError(f"{path} extends itself")
+        values, ancestors = read_toml(path), (*ancestors, path)
     parent = values.pop("extends", None)
-    inherited, written = (
-        _read(str(parent), task, format_1, (*ancestors, path)) if parent else ({}, set())
-    )
+    inherited, written = _read(str(parent), built_in, ancestors) if parent else ({}, set())
     return _extend(inherited, values), written | (set() if name in built_in else set(values))
 
 
@@ -82,10 +71,13 @@ def _valid_keys(kind: type[Recipe]) -> str:
 
 
 def load_recipe(
-    task: str, name: str | os.PathLike[str], overrides: Overrides = (), format_1: bool = False
+    task: str,
+    name: str | os.PathLike[str],
+    overrides: Overrides = (),
+    built_ins: BuiltIns | None = None,
 ) -> Recipe:
     """A built-in recipe or a TOML file, for the task "hybrid" or "species"."""
-    values, written = _read(os.fspath(name), task, format_1)
+    values, written = _read(os.fspath(name), (built_ins or built_in_recipes())[task])
     changes: Values = {}
     for key, value in (
         overrides.items() if isinstance(overrides, Mapping) else map(_parse, overrides)

@@ -78,13 +78,13 @@ def _common_species(whole: Collection, min_photos: int) -> tuple[Collection, lis
 
 
 def _read_photos(run: Run, collection: Collection, store: PhotoStore) -> None:
-    store.prepare_together(run.accelerator)
+    store.prepare_together(run.accelerator, retry=not run.is_resumed)
     problems = [f"{name} (missing)" for name in collection.missing]
     problems += [
         f"{collection.paths[row]} ({cause})" for row, cause in sorted(store.problems.items())
     ]
     total = len(collection.paths) + len(collection.missing)
-    run.begin(repr(collection.species), store.digests, problems, total)
+    run.begin(repr(collection.species), store, problems, total)
 
 
 def _split(

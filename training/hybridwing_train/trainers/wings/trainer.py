@@ -109,7 +109,7 @@ class WingsTrainer(DetectorTrainer):
     def train(self, data: TrainingSet) -> Wings:
         recipe, run, classes = self.recipe, self.run, data.subspecies()
         train = trim(data, recipe.trim)
-        freeze_first(self.backbone, recipe.freeze_first, run.has_format_1)
+        freeze_first(self.backbone, recipe.freeze_first, run.rules.freezes_as_listed)
         columns = 1 if recipe.stage is None else COLUMNS
         settings = WingsSettings(
             backbone=self.backbone.spec,

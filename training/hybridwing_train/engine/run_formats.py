@@ -1,0 +1,102 @@
+"""Carrying on a run that an earlier release began. It ends by the rules that it began with."""
+
+import contextlib
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from hybridwing.errors import HybridwingError
+from hybridwing_collection.labels import Label
+from hybridwing_train.data.store import PhotoStore
+from hybridwing_train.recipes.built_in import BuiltIns, built_in_recipes
+
+RECIPES_FILE = "recipes.json"
+
+
+class Rules:
+    """Those of a run that begins today."""
+
+    version = 3
+    keeps_receipts = True
+    cpu_bf16 = True
+    freezes_as_listed = False  # In torch's order, rather than from the input.
+    splits_by_specimen = True
+    holds_out_enough_for_a_threshold = True
+
+    def describe_labels(self, labels: Sequence[Label]) -> str:
+        """What a resumed run's labels must share with the first's."""
+        return repr(
+            [(row.filename, row.name, row.species, row.view, row.specimen) for row in labels]
+        )
+
+    def describe_photos(self, store: PhotoStore) -> list[str]:
+        """The same for its photos."""
+        return store.file_digests
+
+    def built_ins(self, folder: Path) -> BuiltIns:
+        """The built-in recipes as they were when the run in `folder` began."""
+        with contextlib.suppress(OSError, ValueError):
+            return json.loads((folder / RECIPES_FILE).read_text(encoding="utf-8"))
+        return built_in_recipes()
+
+
+class _Format2(Rules):
+    version = 2
+
+    def describe_photos(self, store: PhotoStore) -> list[str]:
+        return store.digests  # Another processor may round these pixels otherwise.
+
+    def built_ins(self, folder: Path) -> BuiltIns:
+        recipes = Path(__file__).with_name("format_2_recipes.json")
+        return json.loads(recipes.read_text(encoding="utf-8"))
+
+
+class _Format1(_Format2):
+    version = 1
+    keeps_receipts = cpu_bf16 = splits_by_specimen = holds_out_enough_for_a_threshold = False
+    freezes_as_listed = True
+
+    def describe_labels(self, labels: Sequence[Label]) -> str:
+        rows = (f"Specimen(filename={row.filename!r}, ancestry={row.ancestry!r})" for row in labels)
+        return f"[{', '.join(rows)}]"
+
+    def built_ins(self, folder: Path) -> BuiltIns:
+        recipes = super().built_ins(folder)
+        recipes["hybrid"]["wings"]["backbone_lr"] = 1e-5
+        recipes["hybrid"]["wings-cpu"]["stage"] = None
+        return recipes
+
+
+def earlier_settings(folder: Path) -> dict[str, Any]:
+    """The content of run.json; nothing if the folder is not a run's."""
+    with contextlib.suppress(OSError, ValueError):
+        settings = json.loads((folder / "run.json").read_text(encoding="utf-8"))
+        if isinstance(settings, dict) and {"backbone", "half_weights", "seed"} <= settings.keys():
+            return settings
+    return {}
+
+
+def has_progress(folder: Path) -> bool:
+    """Whether there is anything to carry on, or to lose."""
+    return (folder / "model").exists() or (folder / "checkpoint.pt").exists()
+
+
+def rules_for(folder: Path, resume: bool) -> Rules:
+    """Those of the run in `folder` if it is to be carried on, or else today's."""
+    earlier = earlier_settings(folder) if resume and has_progress(folder) else {}
+    version = earlier.get("run_format", 1) if earlier else Rules.version
+    for kind in (Rules, _Format2, _Format1):
+        if kind.version == version:
+            return kind()
+    raise HybridwingError(
+        f"cannot resume {folder}: it has format {version}, and this release reads up to "
+        f"{Rules.version}; upgrade hybridwing"
+    )
+
+
+def built_ins_for(folder: Path, resume: bool) -> BuiltIns:
+    """The built-in recipes for a run in `folder`, so that the command that began it resumes it."""
+    if resume and has_progress(folder):
+        return rules_for(folder, resume).built_ins(folder)
+    return built_in_recipes()
