@@ -1,6 +1,7 @@
 import os
 
-# Tests run two at a time, and never ask the hub for anything.
+# Tests run two at a time, and never ask the hub or a package index for anything.
+os.environ.update(PIP_NO_INDEX="1", PIP_FIND_LINKS="", PIP_CONFIG_FILE=os.devnull)
 os.environ.update(OMP_NUM_THREADS="1", HF_HUB_OFFLINE="1")
 
 import pytest

@@ -95,7 +95,7 @@ def test_what_runs_there_is_a_warning_at_most(tmp_path, files, warning):
 )
 def test_this_machines_gaps_are_not_blamed_on_the_zip(tmp_path, files, cause):
     findings = check(tmp_path, files)
-    assert findings.faults == [] and cause in findings.unchecked[0]
+    assert findings.faults == [] and cause in findings.unchecked[-1]
 
 
 def test_a_file_outside_the_zip_and_the_network_are_noticed(tmp_path):

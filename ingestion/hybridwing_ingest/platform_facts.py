@@ -1,6 +1,7 @@
 """What we know of the platform that the challenge runs on."""
 
 PYTHON = (3, 10)
+GLIBC = (2, 35)  # An estimate, as VERSIONS is. Its processor is x86-64.
 TIME_LIMIT = 600  # Seconds for a whole run, pip included.
 FINAL_PHOTOS, PHOTO_SIZE = 2350, (5184, 3456)
 # Codabench's default image has Python 3.7, on which our programs do not start.

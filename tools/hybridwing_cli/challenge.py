@@ -1,5 +1,6 @@
 """The commands for entering the challenge."""
 
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -8,6 +9,7 @@ from typer import Argument, Option
 
 import hybridwing_api as api
 from hybridwing.errors import HybridwingError
+from hybridwing_api.entering.archives import describe_zip
 from hybridwing_cli.options import Force, OutFolder
 from hybridwing_ingest.submission import SubmissionError
 from hybridwing_score.compare import summarise as summarise_ranking
@@ -15,6 +17,7 @@ from hybridwing_score.metrics import TARGET
 from hybridwing_score.program import summarise
 
 app = typer.Typer()
+UNCHECKED = 3  # The exit code. A fault gives 1, and a mistyped command 2.
 
 Submission = Annotated[Path, Argument(help="A submission: a zip or a folder.")]
 Images = Annotated[Path, Argument(help="The folder of photos.")]
@@ -61,10 +64,15 @@ def pack(
         str | None,
         Argument(help="A run, a saved model or a folder with a model.py; `challenge` if omitted."),
     ] = None,
+    include: Annotated[
+        list[str] | None,
+        Option(metavar="NAME", help="Put in a file or folder that would be left out."),
+    ] = None,
     force: Force = False,
 ) -> None:
     """Zip a model, or a folder with a model.py, for Codabench."""
-    print(f"Wrote {out} ({api.pack(model, out, force=force).stat().st_size / 1e6:.1f} MB)")
+    written = api.pack(model, out, include=include or (), force=force)
+    print(f"Wrote {out} ({written.stat().st_size / 1e6:.1f} MB)", *describe_zip(written), sep="\n")
 
 
 @app.command()
@@ -84,8 +92,9 @@ def check(submission: Submission) -> None:
             )
         )
     if findings.unchecked:
-        heading = f"{submission} could not be checked. The cause may be this machine, not the zip:"
-        raise SubmissionError("\n  ".join([heading, *findings.unchecked]))
+        heading = f"{submission} is unchecked: no fault was found, but not all could be tried here."
+        print(heading, *findings.unchecked, sep="\n  ", file=sys.stderr)
+        raise typer.Exit(UNCHECKED)
     print(
         f"{submission} is ready for the platform. On this machine the final test would take {findings.seconds:,.0f} s."
     )

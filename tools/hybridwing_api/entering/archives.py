@@ -3,11 +3,13 @@
 import importlib.util
 import shutil
 import zipfile
+from collections import defaultdict
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
 # By name in the zip. A function is called when its turn comes, so one entry is in memory at a time.
 Contents = Mapping[str, Path | bytes | Callable[[], bytes]]
+MOST_FILES_LISTED = 20
 
 
 def shipped_folder(module: str) -> Path:
@@ -29,3 +31,19 @@ def write_zip(path: Path, contents: Contents) -> None:
             entry.file_size = content.stat().st_size  # Tells zipfile when it needs 64-bit sizes.
             with content.open("rb") as source, archive.open(entry, "w") as target:
                 shutil.copyfileobj(source, target)
+
+
+def describe_zip(path: Path) -> list[str]:
+    """What a zip holds, largest first. A folder of many files takes one line."""
+    tops = defaultdict(list)
+    with zipfile.ZipFile(path) as archive:
+        for entry in archive.infolist():
+            tops[entry.filename.partition("/")[0]].append((entry.file_size, entry.filename))
+    rows = []
+    for top, files in tops.items():
+        whole = (sum(size for size, _ in files), f"{top}/ ({len(files):,} files)")
+        rows += files if len(files) <= MOST_FILES_LISTED else [whole]
+    return [
+        f"{size / 1e6:8.1f} MB  {name}" if size >= 1e6 else f"{size / 1e3:8.1f} kB  {name}"
+        for size, name in sorted(rows, key=lambda row: -row[0])
+    ]

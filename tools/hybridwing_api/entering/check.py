@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 from hybridwing_api.entering.findings import Findings
+from hybridwing_api.entering.pins import check_pins
 from hybridwing_api.entering.trial import try_out
 from hybridwing_ingest.platform_facts import PYTHON
 from hybridwing_ingest.requirements import read_requirements, requirement_faults
@@ -53,6 +54,7 @@ def check(submission: PathLike) -> Findings:
         requirements = read_requirements(folder)
         _check_metadata(folder, findings)
         findings.faults += requirement_faults(requirements)
+        findings.add(check_pins([line for line in requirements if not requirement_faults([line])]))
         trial, imported = try_out(folder, requirements)
         # A file that is never imported harms nothing, whatever it holds.
         errors = _syntax_errors(folder)

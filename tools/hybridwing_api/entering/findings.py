@@ -9,7 +9,7 @@ class Findings:
 
     faults: list[str] = field(default_factory=list)  # The platform would fail.
     warnings: list[str] = field(default_factory=list)  # It would run.
-    # This machine, not the zip, stopped the trial.
+    # What could not be tried on this machine.
     unchecked: list[str] = field(default_factory=list)
     seconds: float | None = None  # The final test's estimated time, on this machine.
 

@@ -1,18 +1,19 @@
 """Packing a saved model, or any folder with a model.py, as a Codabench submission."""
 
 import logging
+import os
+from collections.abc import Sequence
 from pathlib import Path
 
 import hybridwing
-from hybridwing.photo_files import walk_files
 from hybridwing.saved import BUILT_IN, MODEL_FILES, ModelSource, load_model, model_files
 from hybridwing_api.entering.archives import shipped_folder, write_zip
 from hybridwing_api.entering.check import check
+from hybridwing_api.entering.selection import ZIP_KIND, select
 from hybridwing_ingest.platform_facts import OPEN_CLIP, TIMM
 from hybridwing_ingest.submission import SubmissionError
-from hybridwing_io.outputs import Output, PathLike, claim_file
+from hybridwing_io.outputs import PathLike, claim_file
 
-ZIP_KIND = "submission"
 # The platform has torch and transformers, which brings safetensors.
 REQUIREMENTS = {"timm": [TIMM], "open_clip": [TIMM, OPEN_CLIP], "dinov2": [TIMM]}
 log = logging.getLogger("hybridwing")
@@ -53,42 +54,46 @@ def _pack_model(model: ModelSource, out: Path, force: bool) -> None:
             )
 
 
-def _belongs_in_zip(path: Path, folder: Path) -> bool:
-    """Hidden files and the system's litter are gone already; this drops Python's, and earlier zips."""
-    parents = [folder / parent for parent in path.relative_to(folder).parents]
-    if any(
-        parent.name == "__pycache__" or (parent / "pyvenv.cfg").exists() for parent in parents[:-1]
-    ):
-        return False
-    return not (path.suffix == ".zip" and Output(path, ZIP_KIND).is_ours())
-
-
-def _pack_folder(folder: Path, out: Path, force: bool) -> None:
-    files = {
-        path.relative_to(folder).as_posix(): path
-        for path in walk_files(folder)
-        if _belongs_in_zip(path, folder)
-    }
-    with claim_file(out, ZIP_KIND, files.values(), force) as output, output.replacing() as draft:
-        write_zip(draft, files)
+def _pack_folder(folder: Path, out: Path, include: Sequence[PathLike], force: bool) -> None:
+    selection = select(folder, include)
+    for name in ("model.py", "requirements.txt"):
+        if reason := selection.left_out.get(name):
+            raise SubmissionError(
+                f"no zip was written, as {folder / name} would be left out ({reason}); "
+                f"mend that, or pass --include {name}"
+            )
+    if selection.left_out:
+        reasons = [f"{name}: {reason}" for name, reason in selection.left_out.items()]
+        log.warning("\n  ".join(["Left out (--include NAME puts one in):", *reasons]))
+    inputs = selection.files.values()
+    with claim_file(out, ZIP_KIND, inputs, force) as output, output.replacing() as draft:
+        write_zip(draft, selection.files)
         findings = check(draft)
         if findings.faults:
-            raise SubmissionError(
-                "\n  ".join(
-                    [
-                        f"{folder} would fail on the platform, so no zip was written:",
-                        *findings.faults,
-                    ]
-                )
-            )
-        for remark in (*findings.warnings, *findings.unchecked):
+            heading = f"{folder} would fail on the platform, so no zip was written:"
+            raise SubmissionError("\n  ".join([heading, *findings.faults]))
+        for remark in findings.warnings:
             log.warning("Warning: %s", remark)
+        for remark in findings.unchecked:
+            log.warning("Unchecked: %s", remark)
 
 
-def pack(source: ModelSource | None, out: PathLike, *, force: bool = False) -> Path:
-    """Zip a model, the built-in `challenge` if None; or zip and check a folder with a model.py."""
+def pack(
+    source: ModelSource | None,
+    out: PathLike,
+    *,
+    include: Sequence[PathLike] = (),
+    force: bool = False,
+) -> Path:
+    """Zip a model, the built-in `challenge` if None; or zip and check a folder with a model.py.
+
+    `include` names what to take from that folder though it would be left out.
+    """
     if source and Path(source, "model.py").is_file():
-        _pack_folder(Path(source), Path(out), force)
+        wanted = [include] if isinstance(include, str | os.PathLike) else include
+        _pack_folder(Path(source), Path(out), wanted, force)
+    elif include:
+        raise SubmissionError("--include is for a folder with a model.py")
     else:
         _pack_model(source or BUILT_IN["challenge"], Path(out), force)
     return Path(out)
