@@ -8,7 +8,8 @@ from pathlib import Path
 from hybridwing.photo_files import is_litter
 from hybridwing_api.entering.private_files import why_private
 from hybridwing_ingest.submission import SubmissionError
-from hybridwing_io.outputs import BOOKKEEPING, Output, PathLike
+from hybridwing_io.bookkeeping import BOOKKEEPING
+from hybridwing_io.outputs import Output, PathLike
 
 ZIP_KIND = "submission"
 _ENVIRONMENT = "an environment"
