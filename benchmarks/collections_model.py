@@ -19,8 +19,9 @@ from benchmarks.alterations import CRIMSON_ON_BLACK, ORANGE_ON_BROWN, in_larger_
 from hybridwing import Detector, StatusKind
 from hybridwing.parallel import map_photos
 from hybridwing_api import crossval, train
-from hybridwing_api.screening.label_check import Entry, check_label
+from hybridwing_api.screening.label_check import check_label
 from hybridwing_collection.labels import list_photos
+from hybridwing_collection.names import Name
 from hybridwing_io.tables import read_table
 from hybridwing_train.crossval.figures import TITLES, Case, Figure, measure, measure_by, share
 
@@ -77,7 +78,7 @@ def label_checks(cases: list[Case], detectors: list[Detector]) -> None:
         atlas, own = detector.model.atlas, label.ancestry[0]
         other = random.choice([name for name in pure if name not in (own, *atlas.look_alikes(own))])
         for kind, name in (("Right", own), ("Swapped", other)):
-            entry = Entry(label.filename, name, (name,), "")
+            entry = Name((name,))
             doubted = check_label(entry, verdict["probabilities"], atlas) == "disagrees"
             outcomes[f"{kind} labels doubted, {'hybrids' if label.hybrid else 'pure'}"].append(
                 doubted

@@ -36,3 +36,26 @@ def drawn():
     return draw_specimen(
         pattern_of("lativitta x notabilis"), np.random.default_rng(3), (185, 185, 185)
     )
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    from helpers import find_chromium
+
+    if not find_chromium():
+        pytest.skip("Chromium is not installed")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=find_chromium())
+
+
+@pytest.fixture
+def page(browser):
+    context = browser.new_context(offline=True)
+    opened, errors = context.new_page(), []
+    opened.on("pageerror", lambda error: errors.append(error))
+    opened.on("request", lambda request: request.url.startswith("http") and errors.append(request))
+    yield opened
+    context.close()
+    assert not errors

@@ -1,23 +1,21 @@
 import shutil
-from pathlib import Path
 
 import pytest
 
 import hybridwing_samples as samples
 from helpers import read_rows
 from hybridwing.atlas import Atlas
-from hybridwing.errors import HybridwingError
 from hybridwing_api import predict
-from hybridwing_api.screening.label_check import check_label, join, read_entries
+from hybridwing_api.screening.label_check import check_label
+from hybridwing_collection.names import read_name
 
-ALIKE = {"hydara": ["melpomene"], "melpomene": ["hydara"]}
-ATLAS = Atlas(same_forewing=ALIKE, same_hindwing=ALIKE)
-CHANCES = {"hydara": 0.99, "melpomene": 0.005, "cyrbia": 0.005}
-
-
-def entries(folder, text):
-    (folder / "t.csv").write_text(text, encoding="utf-8")
-    return read_entries(folder / "t.csv")
+MIMICS = ("hydara", "guarica", "melpomene")
+ALIKE = {name: [other for other in MIMICS if other != name] for name in MIMICS}
+SPECIES = dict.fromkeys(("hydara", "guarica", "cyrbia"), "erato") | dict.fromkeys(
+    ("melpomene", "cythera"), "melpomene"
+)
+ATLAS = Atlas(SPECIES, ALIKE, ALIKE)
+CHANCES = dict.fromkeys(SPECIES, 0.005) | {"hydara": 0.98}
 
 
 @pytest.mark.parametrize(
@@ -27,35 +25,32 @@ def entries(folder, text):
             (name, "agrees")
             for name in ("hydara", " Hydara", "H. e. hydara", "H.e.hydara", "erato hydara")
         ),
-        ('"Heliconius erato hydara Hewitson, 1867"', "agrees"),
+        ("Heliconius erato hydara Hewitson, 1867", "agrees"),
         ("Heliconius_erato_hydara", "agrees"),
-        ("H. m. melpomene", "agrees"),
+        ("guarica", "agrees"),
+        ("H. m. melpomene", "other species"),
+        ("H. melpomene hydara", "other species"),
+        ("cythera", "disagrees"),
         ("cyrbia × hydara", "agrees"),
         ("H. erato cyrbia", "disagrees"),
         *(
             (name, "unknown")
-            for name in ("hidara", "?", "", "cyrbia x nova", "Heliconius melpomene")
+            for name in ("hidara", "cf. cyrbia", "?", "", "cyrbia x nova", "Heliconius melpomene")
         ),
     ],
 )
-def test_names_are_read_as_people_write_them(tmp_path, name, check):
-    [entry] = entries(tmp_path, f"File name,Subspecies\na.jpg,{name}\n")
-    assert check_label(entry, CHANCES, ATLAS) == check
+def test_names_are_read_as_people_write_them(name, check):
+    assert check_label(read_name(name), CHANCES, ATLAS) == check
 
 
-def test_rows_find_their_photos_but_never_by_a_guess(tmp_path):
-    photos = [Path(name) for name in ("p/A.JPG", "p/b.png", "p/c.jpg", "p/box/c.jpg")]
-    table = entries(tmp_path, "Image;Taxon\na.jpg;1\nb;2\nc.jpg;3\nbox\\c.jpg;4\n")
-    assert [join(table, photos)[photo].written for photo in photos] == list("1234")
-    with pytest.raises(HybridwingError, match="c.jpg could be"):
-        join(table[:3], photos)
+def test_a_mimic_agrees_where_the_model_cannot_tell_the_species():
+    assert check_label(read_name("melpomene"), CHANCES | {"melpomene": 0.3}, ATLAS) == "agrees"
 
 
 def test_predict_checks_labels_joins_sides_and_counts_the_gaps(tmp_path):
     for name, source in zip("abcd", ("01", "02", "03", "04"), strict=True):
         shutil.copy(samples.VAL / f"drawn_val_{source}.jpg", tmp_path / f"{name}.jpg")
-    entries(
-        tmp_path,
+    (tmp_path / "t.csv").write_text(
         "filename,subspecies,specimen\na.jpg,lativitta,7\nb.jpg,cyrbia,7\nc.jpg,nova,\ngone.jpg,cyrbia,8\n",
     )
     tally = predict(tmp_path, tmp_path / "out.csv", model="challenge", labels=tmp_path / "t.csv")

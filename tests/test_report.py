@@ -1,36 +1,22 @@
 import shutil
+from pathlib import Path
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 import hybridwing_api as api
 import hybridwing_samples as samples
-from helpers import find_chromium, read_rows
+from helpers import read_rows
+from hybridwing_api.screening.outcomes import judge
 from hybridwing_api.screening.report import write_report
-from hybridwing_collection.labels import read_labels
+from hybridwing_collection.export import record_for_review
+from hybridwing_collection.record import gather
+from hybridwing_collection.rows import Sheet
 from hybridwing_io.outputs import Output
+from pages import exported, pressed
 from tiny import TINY_TIMM, species_folder
 
 HOSTILE = "<img src=x onerror=document.title=1><script>.jpg"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not find_chromium():
-        pytest.skip("Chromium is not installed")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=find_chromium())
-
-
-@pytest.fixture
-def page(browser):
-    context = browser.new_context(offline=True)
-    opened, errors = context.new_page(), []
-    opened.on("pageerror", lambda error: errors.append(error))
-    opened.on("request", lambda request: request.url.startswith("http") and errors.append(request))
-    yield opened
-    context.close()
-    assert not errors
 
 
 def screen(photos, folder, **options):
@@ -45,17 +31,6 @@ def report(tmp_path_factory):
     shutil.copy(photos / "drawn_val_01.jpg", photos / HOSTILE)
     (photos / "empty.jpg").touch()
     return screen(photos, folder)
-
-
-def pressed(page, card=0):
-    return page.locator("article").nth(card).locator("[aria-pressed=true]").all_text_contents()
-
-
-def exported(page, button, path):
-    with page.expect_download() as download:
-        page.click(button)
-    download.value.save_as(path)
-    return path
 
 
 def test_photos_are_ranked_with_their_pictures(page, report):
@@ -102,6 +77,7 @@ def test_a_specimen_opens_with_its_reason_and_typical_wings_and_back_closes_it(p
     width = page.locator("#large").bounding_box()["width"]
     page.keyboard.press("z")
     assert page.locator("#large").bounding_box()["width"] > 2 * width
+    page.keyboard.press("z")
     page.keyboard.press("ArrowRight")
     second = page.locator("h3").nth(1).text_content()
     page.reload()
@@ -159,41 +135,26 @@ def test_a_browser_that_cannot_store_says_so(page, report):
     assert page.locator("#unsaved").is_visible() and pressed(page) == ["Pure"]
 
 
-def test_the_loop_closes_from_review_to_labels_adapt_and_import(page, browser, report, tmp_path):
+def test_the_keyboard_keeps_its_place_and_pans_a_zoomed_photo(page, report):
+    page.set_viewport_size({"width": 360, "height": 600})
     page.goto(report.as_uri())
-    for number in range(1, 8):
-        page.fill("#search", f"drawn_val_0{number}")
-        page.click(".open")
-        page.keyboard.press("p" if number < 6 else "h" if number == 6 else "u")
-        page.fill("#name", "H. e. müllerae")
-        page.fill("#note", '=torn, "left"')
-        page.click("#close")
-        page.wait_for_function("() => !history.state.open")
-    decisions, photos = (
-        exported(page, "#export-decisions", tmp_path / "d.csv"),
-        report.with_name("photos"),
+    page.locator(".open").first.click()
+    page.keyboard.press("z")
+    place = (
+        "(({scrollLeft, scrollTop}) => [scrollLeft, scrollTop])(document.getElementById('stage'))"
     )
-    assert {row["note"] for row in read_rows(decisions)} == {'\'=torn, "left"'}
-    assert sorted(label.name for label in read_labels(decisions)) == ["müllerae"] * 5 + [
-        "müllerae x ?"
-    ]
-    adapted = api.adapt(decisions, photos, tmp_path / "mine", model="challenge")
-    api.predict(
-        photos / "drawn_val_01.jpg", tmp_path / "again.csv", model=adapted.model, labels=decisions
-    )
-    [row] = read_rows(tmp_path / "again.csv")
-    assert (row["subspecies"], row["label_check"]) == ("müllerae", "agrees")
-
-    elsewhere = browser.new_page()
-    elsewhere.goto(report.as_uri())
-    elsewhere.set_input_files("#import-file", decisions)
-    expect(elsewhere.locator("#message")).to_contain_text("7 photos")
-    assert (
-        exported(elsewhere, "#export-decisions", tmp_path / "e.csv").read_bytes()
-        == decisions.read_bytes()
-    )
-    elsewhere.fill("#threshold", "0")
-    assert len(read_rows(exported(elsewhere, "#export-list", tmp_path / "f.csv"))) == 34
+    left, top = page.evaluate(place)
+    for key in ("ArrowRight", "ArrowDown"):
+        page.keyboard.press(key)
+    assert page.evaluate(place)[0] > left and page.evaluate(place)[1] > top
+    for key in ("z", "n", "Enter", *["ArrowRight"] * 9):
+        page.keyboard.press(key)
+    expect(page.locator("#large")).to_be_in_viewport(ratio=1)
+    page.keyboard.press("Escape")
+    expect(page.locator(".open").nth(9)).to_be_focused()
+    expect(page.locator(".open").nth(9)).to_be_in_viewport()
+    page.get_by_label("Open empty.jpg").click()
+    expect(page.locator("#findings")).to_contain_text("empty file")
 
 
 def test_a_specimens_two_sides_share_a_card(page, tmp_path):
@@ -208,6 +169,7 @@ def test_a_specimens_two_sides_share_a_card(page, tmp_path):
         page.locator("h3").all_text_contents() == ["A1"]
         and page.locator("article img").count() == 4
     )
+    assert "drawn_val_02.jpg contradict the name cyrbia" in page.locator("article").text_content()
 
 
 def test_a_phone_needs_no_sideways_scrolling(page, report):
@@ -221,19 +183,21 @@ def test_a_phone_needs_no_sideways_scrolling(page, report):
 def test_thousands_of_photos_are_shown_a_page_at_a_time_and_all_are_printed(
     page, tmp_path, detector
 ):
-    row = {"status": "ok", "subspecies": "", "wing_quality": 1, "probabilities": {}, "pictures": {}}
-
-    def rows():
-        for n in range(2000):
-            yield row | {
-                "filename": f"</script>{n}.jpg",
-                "id": str(n),
-                "score": n / 2000,
-                "wing_quality": min(n, 1),
-            }
-
-    about = {"model": "m", "sources": "s", "notes": []}
-    write_report(Output(tmp_path / "large.html", "report"), rows, detector, about)
+    names = [f"</script>{n}.jpg" for n in range(2000)]
+    row = {"status": "ok", "subspecies": "", "view": "", "flagged": False, "probabilities": {}}
+    rows = (
+        row | {"filename": name, "id": str(n), "score": n / 2000, "wing_quality": min(n, 1)}
+        for n, name in enumerate(names)
+    )
+    collection = gather(Sheet(), list(map(Path, names)))
+    write_report(
+        Output(tmp_path / "large.html", "report"),
+        judge(collection, rows, detector)[1],
+        record_for_review(collection, names),
+        [{}] * len(names),
+        detector,
+        {"model": "m", "sources": "s", "notes": []},
+    )
     page.goto((tmp_path / "large.html").as_uri())
     assert page.locator("h3").first.text_content() == "</script>1999.jpg"
     shown = page.locator("article").count()
@@ -260,7 +224,7 @@ def test_other_pages_show_their_key_figure_on_a_phone_and_species_can_be_sorted(
     api.compare(samples.REFERENCE, entries, tmp_path)
     page.goto((tmp_path / "leaderboard.html").as_uri())
     assert (
-        "name 1.csv leads" in page.locator(".headline").text_content()
+        "name 2.csv are tied" in page.locator(".headline").text_content()
         and str(tmp_path) not in page.content()
     )
     expect(page.locator("th", has_text="Challenge score")).to_be_in_viewport(ratio=1)

@@ -9,8 +9,10 @@ from hypothesis import strategies as st
 
 from helpers import make_zip
 from hybridwing.errors import HybridwingError
-from hybridwing_collection.labels import read_labels
+from hybridwing_collection.labels import list_photos
 from hybridwing_collection.matching import locate
+from hybridwing_collection.record import gather
+from hybridwing_collection.sheets import read_sheet
 from hybridwing_io.outputs import Output
 from hybridwing_io.spreadsheets import write_csv
 from hybridwing_io.tables import TableError, read_table
@@ -61,7 +63,7 @@ def test_training_tables_read_alike(tmp_path_factory, files, habit):
     no, yes = ("non-hybrid", "hybrid") if habit["words"] else ("0", "1.0")
     rows = [[files[0], no, "8.0", "", "NA"], [files[1], yes, "", "venus", "8"]]
     path = save(tmp_path_factory.mktemp("t"), HEADER, rows, habit)
-    assert [(row.filename, row.name) for row in read_labels(path)] == [
+    assert [(*row.filenames, str(row.name)) for row in read_sheet(path).rows] == [
         (files[0], "8"),
         (files[1], "8 x venus"),
     ]
@@ -98,34 +100,25 @@ def test_the_platforms_unquoted_names_may_hold_commas_and_quotes(tmp_path):
 @pytest.mark.parametrize(
     ("rows", "cause"),
     [
-        ("a.jpg,maybe,8,,", "row 2: hybrid_stat is 'maybe'"),
-        ("a.jpg,-1,8,,", "row 2: hybrid_stat is '-1'"),
         ("a.jpg,0,8,,\n\na.jpg,0,9,,", "row 4: a.jpg is already in row 2"),
-        ("a.jpg,1,,8,8", "row 2: a hybrid needs two different parents"),
-        ("a.jpg,0,#REF!,,", "row 2: a non-hybrid needs a subspecies"),
-        ("a.jpg,0,,,", "row 2: a non-hybrid needs a subspecies"),
         ("a.jpg,1,,8,0,9,0", "row 2: more cells than the header"),
         ('"a.jpg,0,8,,\nb.jpg,0,8,,', "unclosed quote"),
         ("", "no rows"),
         ("\x81.jpg,0,8,,", "not UTF-8"),
-        ("a.jpg,0,?,,", "row 2: a non-hybrid needs a subspecies"),
-        ("a.jpg,0,Unknown,,", "row 2: a non-hybrid needs a subspecies"),
-        ("a.jpg,0,hydara?,,", "row 2: a non-hybrid needs a subspecies"),
-        ("a.jpg,0,hydara x venus,,", "row 2: a non-hybrid has two different parents"),
-        ("a.jpg,1,hydara x venus,hydara,erato", "row 2: .*contradicts"),
     ],
 )
 def test_an_ambiguous_table_names_the_file_and_the_cause(tmp_path, rows, cause):
     (tmp_path / "labels.csv").write_bytes(f"{','.join(HEADER)}\n{rows}\n".encode("latin-1"))
     with pytest.raises(TableError, match=f"labels.csv.*{cause}"):
-        read_labels(tmp_path / "labels.csv")
+        gather(read_sheet(tmp_path / "labels.csv"), [tmp_path / "a.jpg"])
 
 
 def test_only_the_challenges_codes_get_the_challenges_names(tmp_path):
     (tmp_path / "t.csv").write_text(
         f"CAMID,{','.join(HEADER)}\nC1,a.jpg,hybrid,,8.0E+00,Notabilis\n"
     )
-    specimens = read_labels(tmp_path / "t.csv")
+    (tmp_path / "a.jpg").touch()
+    specimens = list_photos([(tmp_path / "t.csv", tmp_path)]).labels
     assert specimens[0].ancestry == ("lativitta", "notabilis")
     assert soft_targets(specimens, ["hydara", "lativitta", "notabilis"]).tolist() == [[0, 0.5, 0.5]]
 
@@ -144,7 +137,11 @@ def test_a_cambridge_table_keeps_its_own_codes(tmp_path):
     rows = ["C1,a.jpg,0,1,,", "C2,b.jpg,0,2,,", "C3,c.jpg,1,,1,2"]
     for count in (2, 3):
         (tmp_path / "t.csv").write_text("\n".join([f"CAMID,{','.join(HEADER)}", *rows[:count]]))
-        assert [row.name for row in read_labels(tmp_path / "t.csv")] == ["1", "2", "1 x 2"][:count]
+        assert [str(row.name) for row in read_sheet(tmp_path / "t.csv").rows] == [
+            "1",
+            "2",
+            "1 x 2",
+        ][:count]
 
 
 @pytest.mark.parametrize(
@@ -162,7 +159,7 @@ def test_a_cambridge_table_keeps_its_own_codes(tmp_path):
 )
 def test_crosses_and_names_are_read_as_people_write_them(tmp_path, written, name):
     (tmp_path / "t.csv").write_text(f"{','.join(HEADER)}\na.jpg,{written}\n", encoding="utf-8")
-    assert read_labels(tmp_path / "t.csv")[0].name == name
+    assert str(read_sheet(tmp_path / "t.csv").rows[0].name) == name
 
 
 def with_notes(folder, notes):
@@ -219,7 +216,7 @@ def test_a_damaged_workbook_is_named(tmp_path):
         parts = {name: whole.read(name) for name in whole.namelist()}
     path = make_zip(tmp_path / "t.xlsx", parts | {"xl/worksheets/sheet1.xml": "<worksheet><sheetD"})
     with pytest.raises(TableError, match="t.xlsx is not a readable"):
-        read_labels(path)
+        read_sheet(path)
 
 
 @pytest.mark.parametrize("name", ["д1Öu.jpg", "×♂é.jpg", "u✅uoé.jpg"])

@@ -1,23 +1,25 @@
-"""The training table."""
+"""What collections teach: the photos whose names can be relied on."""
 
-import re
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from hybridwing.errors import HybridwingError
-from hybridwing_collection import challenge_tables
-from hybridwing_collection.matching import locate
-from hybridwing_collection.names import ALIASES, read_taxon, read_view, split_cross
-from hybridwing_io.tables import Table, TableError, read_table
+from hybridwing.photo_files import RAW_SUFFIXES
+from hybridwing_collection.matching import list_folder
+from hybridwing_collection.names import Name, read_name
+from hybridwing_collection.record import Collection, Entry, count_each, gather, suggest_names
+from hybridwing_collection.rows import NO_NAME, Row
+from hybridwing_collection.sheets import read_sheet
+from hybridwing_collection.specimens import group_photos, specimen_key
 
-PARENT_COLUMNS = ("parent_subspecies_1", "parent_subspecies_2")
-_OPTIONAL = [*PARENT_COLUMNS, "species", "view", "specimen", "collection", "fold"]
+Source = tuple[Path, Path]  # A table or a folder of folders, and the folder of its photos.
 
 
 @dataclass(frozen=True)
 class Label:
-    """What a table says of one photo."""
+    """What one photo teaches."""
 
     filename: str
     hybrid: bool
@@ -25,135 +27,144 @@ class Label:
     ancestry: tuple[str, ...]
     species: str = ""
     view: str = "dorsal"
-    specimen: str = ""
+    specimen: str = ""  # Equal for the photos of one butterfly, in whichever table they are.
     collection: str = ""
     fold: str = ""
+    row: Row | None = field(default=None, compare=False, repr=False)
 
     @property
     def name(self) -> str:
         """The subspecies or cross, for people."""
-        return " x ".join([*self.ancestry, "?", "?"][: 1 + self.hybrid])
+        return str(Name(self.ancestry, hybrid=self.hybrid))
 
-
-def _read(path: Path, pure_by_default: bool) -> tuple[Table, list[bool]]:
-    """The decided rows, and which of them are hybrids."""
-    required = ["filename", "subspecies", *([] if pure_by_default else ["hybrid_stat"])]
-    table = read_table(
-        path, required, ["hybrid_stat", *_OPTIONAL, *challenge_tables.COLUMNS], ALIASES
-    )
-    if "hybrid_stat" not in table.columns:
-        return table, [len(split_cross(name)) > 1 for name in table.names("subspecies")]
-    table = table.without([status == "unsure" for status in table.labels("hybrid_stat")])
-    if not table.rows:
-        raise TableError(f"{path}: every row is unsure")
-    return table, table.hybrid_flags()
-
-
-def _ancestry(table: Table, index: int, hybrid: bool, named: str, parents: list[str]) -> set[str]:
-    """A row's subspecies or parents, as they are written."""
-    written, known = (
-        split_cross(named),
-        {name for cell in parents for name in split_cross(cell)} - {""},
-    )
-    if not hybrid:
-        if len(written) > 1 or len(known) > 1:
-            raise table.error(index, "a non-hybrid has two different parents")
-        if not written[0] or re.search(r"\?|^(cf|nr|aff)\b", written[0]):
-            raise table.error(
-                index, "a non-hybrid needs a subspecies that is known; name it, or delete the row"
-            )
-        return {written[0]}
-    if all(parents) and len(known) == 1:
-        raise table.error(
-            index, f"a hybrid needs two different parents in {' and '.join(PARENT_COLUMNS)}"
-        )
-    if len(written) > 1 and len(known) == 2 and set(written) - {""} - known:
-        raise table.error(index, f"the subspecies {named!r} contradicts the parents' columns")
-    ancestry = known if len(known) == 2 else known | set(written) - {"", "hybrid"}
-    if len(ancestry) > 2:
-        raise table.error(index, f"a hybrid has two parents, not {len(ancestry)}")
-    return ancestry
-
-
-def read_labels(path: Path, *, pure_by_default: bool = False) -> list[Label]:
-    """The rows of a training table, less any that are `unsure`. docs/formats.md describes its columns."""
-    table, flags = _read(path, pure_by_default)
-    cells = zip(flags, *map(table.names, ("subspecies", *PARENT_COLUMNS)), strict=True)
-    ancestries = [
-        _ancestry(table, index, hybrid, named, parents)
-        for index, (hybrid, named, *parents) in enumerate(cells)
-    ]
-    codes = challenge_tables.subspecies_codes(table, ancestries)
-    species, views = table.names("species"), table.names("view")
-    implied_views = challenge_tables.implied_views(table)
-    specimens, folds = table.names("specimen"), table.labels("fold")
-    collections = table.optional("collection")
-
-    labels = []
-    for index, filename in enumerate(table.filenames()):
-        taxa = [read_taxon(codes.get(name, name)) for name in sorted(ancestries[index])]
-        implied = next((taxon.species for taxon in taxa if taxon.species), "")
-        view = read_view(views[index] or implied_views[index] or "dorsal")
-        if view is None:
-            raise table.error(index, f"view is {views[index]!r}; write dorsal or ventral")
-        labels.append(
-            Label(
-                filename,
-                flags[index],
-                tuple(sorted({taxon.epithet for taxon in taxa})),
-                read_taxon(species[index]).epithet or implied,
-                view,
-                specimens[index],
-                collections[index] or path.stem,
-                folds[index],
-            )
-        )
-    return labels
-
-
-Source = tuple[Path, Path]  # A table, and the folder of its photos.
+    @property
+    def is_reviewed(self) -> bool:
+        """Whether a reviewer decided that it is pure or a hybrid."""
+        return bool(self.row and self.row.decision.decision)
 
 
 @dataclass(frozen=True)
 class Listing:
-    """The tables' rows that have a photo, and the names of those that don't."""
+    """The photos that teach, the names of those that would but are missing, and `notes` on the rest."""
 
     labels: list[Label]
     paths: list[Path]
     missing: list[str]
+    notes: list[str] = field(default_factory=list)
 
 
-def list_photos(sources: Sequence[Source]) -> Listing:
-    """Read the tables, and find their photos. None is opened."""
-    labels, paths, missing = [], [], []
-    for table, images in sources:
-        rows = read_labels(table)
-        if sum(other.stem == table.stem for other, _ in sources) > 1:
-            named = f"{table.absolute().parent.name}/{table.stem}"
-            rows = [
-                replace(row, collection=named) if row.collection == table.stem else row
-                for row in rows
-            ]
-        for label, path in zip(rows, locate([row.filename for row in rows], images), strict=True):
-            if path:
-                labels.append(label)
-                paths.append(path)
-            else:
-                missing.append(label.filename)
-    return Listing(_with_species(labels), paths, missing)
+def _lesson(row: Row) -> tuple[Name, str]:
+    """What a row teaches, and why not if it teaches nothing."""
+    if row.doubt == NO_NAME and row.decision.decision == "pure" and row.decision.suggested:
+        return read_name(row.decision.suggested), ""
+    return row.name, row.doubt
 
 
-def _with_species(labels: list[Label]) -> list[Label]:
-    """Fill in the species from other rows. An epithet that two species share would merge them."""
-    species: dict[str, str] = {}
-    for label in labels:
-        for name in label.ancestry if label.species and not label.hybrid else ():
-            if species.setdefault(name, label.species) != label.species:
-                raise HybridwingError(
-                    f"{label.filename}: {name} is a subspecies of {label.species} here, and of "
-                    f"{species[name]} elsewhere; give the two different names"
+def _in_table_order(collection: Collection) -> list[tuple[Entry, Row, Row]]:
+    """Each listed photo, with its row and the one in force. A RAW file beside a photo adds nothing."""
+    found = []
+    for specimen in collection.specimens:
+        entries = [collection.entries[place] for place in specimen.photos]
+        readable = [entry for entry in entries if entry.path.suffix.lower() not in RAW_SUFFIXES]
+        for entry in readable or entries:
+            if entry.row:
+                found.append((entry, entry.row, specimen.in_force(entry.row) or entry.row))
+    return sorted(found, key=lambda each: each[1].number)
+
+
+def _collection_name(table: Path, sources: Sequence[Source]) -> str:
+    table = table.absolute()
+    is_shared = sum(other.absolute().stem == table.stem for other, _ in sources) > 1
+    return f"{table.parent.name}/{table.stem}" if is_shared else table.stem
+
+
+def list_photos(sources: Sequence[Source], known: Iterable[str] = ()) -> Listing:
+    """Read the tables, and find their photos. None is opened. `known` names help to spot slips."""
+    labels, paths, tables = [], [], []
+    missing: list[str] = []
+    passed_over: dict[str, list[str]] = defaultdict(list)
+    for number, (table, images) in enumerate(sources):
+        collection = gather(read_sheet(table), list_folder(images))
+        default_name = _collection_name(table, sources)
+        missing += dict.fromkeys(name for row, name in collection.missing if not _lesson(row)[1])
+        passed_over["Rows without a photo"] += [
+            f"row {row.number}" for row in collection.sheet.rows if not row.filenames
+        ]
+        for entry, row, in_force in _in_table_order(collection):
+            name, doubt = _lesson(in_force)
+            if row.view and not entry.view:
+                doubt = doubt or "the view is neither dorsal nor ventral"
+            if doubt:
+                passed_over[f"Photos passed over, as {doubt}"].append(entry.filename)
+                continue
+            view, group = entry.view or "dorsal", row.collection or default_name
+            labels.append(
+                Label(
+                    entry.filename,
+                    name.hybrid,
+                    name.ancestry,
+                    name.species,
+                    view,
+                    "",
+                    group,
+                    row.fold,
+                    row,
                 )
+            )
+            paths.append(entry.path)
+            tables.append(number)
+
+    labels = _with_specimens(labels, paths, tables)
+    species, kept = _species(labels), []
+    for place, label in enumerate(labels):
+        usual = species.get(next(iter(label.ancestry), ""), "")
+        if label.species and not label.hybrid and label.species != usual:
+            # An epithet that two species share would merge them.
+            passed_over[
+                "Photos passed over, as other rows give that name to another species"
+            ].append(label.filename)
+        else:
+            labels[place] = replace(label, species=label.species or usual)
+            kept.append(place)
+    notes = count_each(passed_over)
+    notes += suggest_names((name for label in labels for name in label.ancestry), known)
+    if not (kept or missing):
+        raise HybridwingError(
+            " ".join([f"no photo of {sources[0][0]} has a name to learn from.", *notes])
+        )
+    return Listing(
+        [labels[place] for place in kept], [paths[place] for place in kept], missing, notes
+    )
+
+
+def _with_specimens(labels: list[Label], paths: list[Path], tables: list[int]) -> list[Label]:
+    """Tables that name no collection may be one collection's, such as dorsal.csv and ventral.csv.
+
+    A number is one specimen across them, unless they give it different names.
+    """
+    rows = [label.row for label in labels]
+    first_names: dict[Hashable, str] = {}
+    keys: list[Hashable] = []
+    for label, row, table in zip(labels, rows, tables, strict=True):
+        key = row and specimen_key(row)
+        keys.append(
+            key and (key, "" if key[0] else first_names.setdefault((table, key), label.name))
+        )
+    firsts = group_photos(paths, keys, rows)
     return [
-        replace(label, species=label.species or species.get(next(iter(label.ancestry), ""), ""))
-        for label in labels
+        replace(label, specimen=str(first)) for label, first in zip(labels, firsts, strict=True)
     ]
+
+
+def _species(labels: list[Label]) -> dict[str, str]:
+    """Each subspecies' species, where most of the rows that give one agree."""
+    counts: dict[str, Counter[str]] = defaultdict(Counter)
+    for label in labels:
+        if label.species and not label.hybrid:
+            counts[label.name][label.species] += 1
+    return {
+        name: species
+        for name, votes in counts.items()
+        for species, count in votes.most_common(1)
+        if 2 * count > votes.total()
+    }

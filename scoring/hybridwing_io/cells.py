@@ -1,15 +1,20 @@
 """From a file's bytes to rows of cells."""
 
 import csv
+import datetime
 import io
+import re
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import charset_normalizer
 
 SEPARATORS = ",;\t|"
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # Excel's "CSV UTF-8", "Unicode text" and "CSV".
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
+_PADDED = re.compile(r'((?:"[A-Za-z][^"]*"|\\[A-Za-z_-])*)(0+)(\.0+)?')  # Such as "CAM"000000.
+_QUOTED = re.compile(r'"((?:[^"]|"")*)"')
 # A row's number, its cells, and its lines if quotes made it run over several.
 Row = tuple[int, list[str], list[str]]
 
@@ -49,6 +54,24 @@ def is_workbook(path: Path) -> bool:
     return path.suffix.lower() in (".xlsx", ".xlsm")
 
 
+def _as_shown(cell: Any) -> str:
+    """A workbook's cell, with the zeros that its format adds, as in 000435; but never rounded."""
+    value = cell.value
+    if isinstance(value, datetime.datetime):
+        return str(value).removesuffix(" 00:00:00")
+    padded = type(value) in (int, float) and _PADDED.fullmatch(cell.number_format)
+    if padded and value >= 0:
+        prefix, digits, decimals = (
+            padded[1].replace('"', "").replace("\\", ""),
+            padded[2],
+            padded[3] or "",
+        )
+        shown = f"{value:0{len(digits + decimals)}.{len(decimals[1:])}f}"
+        if float(shown) == value:
+            return prefix + shown
+    return "" if value is None else str(value)
+
+
 def read_sheets(path: Path) -> list[list[Row]]:
     """Each sheet of a workbook."""
     import openpyxl  # Not on Codabench, where tables are always CSV.
@@ -57,8 +80,8 @@ def read_sheets(path: Path) -> list[list[Row]]:
     try:
         return [
             [
-                (number, ["" if cell is None else str(cell) for cell in row], [])
-                for number, row in enumerate(sheet.values, 1)
+                (number, list(map(_as_shown, row)), [])
+                for number, row in enumerate(sheet.iter_rows(), 1)
             ]
             for sheet in openpyxl.load_workbook(content, data_only=True).worksheets
         ]
@@ -66,8 +89,23 @@ def read_sheets(path: Path) -> list[list[Row]]:
         raise TableError(f"{path} is not a readable .xlsx workbook: {error}") from None
 
 
+def _unquoted(cell: str) -> str:
+    quoted = _QUOTED.fullmatch(cell)
+    return quoted[1].replace('""', '"') if quoted else cell
+
+
 def split_rows(path: Path, lines: list[str], separator: str) -> Iterator[Row]:
     """The rows of a text table."""
+    if (
+        separator == "\t"
+        and len({line.count("\t") for line in lines if line.strip()} - {0}) == 1
+        and all("\t" in line or '"' not in line for line in lines)
+    ):
+        # Every line is a whole record, so a quote that is left open is only text, as in GBIF's files.
+        for number, line in enumerate(lines, 1):
+            cells = line.rstrip("\r\n").split("\t")
+            yield number, [_unquoted(cell) for cell in cells], []
+        return
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=separator != "\t")
     done = 0
     try:

@@ -15,6 +15,7 @@ SUFFIXES = (".csv", ".tsv", ".xlsx")
 MOST_ROWS, MOST_CHARACTERS = 2**20, 2**15 - 1  # In a sheet, and in a cell.
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _INSIDE_AN_ESCAPE = re.compile("(?<=_)(?=x[0-9A-Fa-f]{4}_)")
+_NUMBER = re.compile(r"[+-]\d+([.,]\d+)?")  # Such as a latitude, which must stay a number.
 Rows = Iterable[Iterable[object]]
 
 
@@ -25,7 +26,7 @@ def _cell(value: object) -> str:
         return f"{value:.6f}"
     # The apostrophe keeps a spreadsheet from running the text as a formula.
     if isinstance(value, str) and value.lstrip(" ").startswith(FORMULA_STARTS):
-        return f"'{value}"
+        return value if _NUMBER.fullmatch(value) else f"'{value}"
     return "" if value is None else str(value)
 
 

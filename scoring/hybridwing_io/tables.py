@@ -4,7 +4,7 @@ import itertools
 import re
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from hybridwing_io.cells import (
@@ -43,6 +43,20 @@ class Table:
     header: list[str]  # Every column's name, as the file has it.
     rows: list[int]  # Each record's row number, as a spreadsheet shows it.
     columns: dict[str, list[str]]
+    places: dict[str, int]  # Where each of those is in the header.
+    # Every cell of each record, if the table was read whole.
+    cells: list[list[str]] = field(default_factory=list)
+
+    def has(self, name: str) -> bool:
+        """Whether a column has this very header, asked for or not."""
+        return column_key(name) in map(column_key, self.header)
+
+    def written(self, name: str) -> list[str]:
+        """The cells under this very header, in a table that was read whole; empty ones if it has none."""
+        if not (name and self.has(name)):
+            return [""] * len(self.rows)
+        place = list(map(column_key, self.header)).index(column_key(name))
+        return [cells[place] for cells in self.cells]
 
     def error(self, index: int, cause: str) -> TableError:
         """An error that names the file and the record's row."""
@@ -62,11 +76,14 @@ class Table:
         """As `labels`, with `?`, `unknown` and their like empty too."""
         return [label if is_name(label) else "" for label in self.labels(column)]
 
-    def without(self, dropped: Sequence[bool]) -> "Table":
-        """The table less the records that are marked."""
-        kept = [index for index, drop in enumerate(dropped) if not drop]
-        columns = {name: [cells[index] for index in kept] for name, cells in self.columns.items()}
-        return Table(self.path, self.header, [self.rows[index] for index in kept], columns)
+    def without_columns(self, names: Iterable[str]) -> "Table":
+        """The table less some of the columns that were asked for."""
+        dropped = {self.places[name] for name in names}
+        kept = [place for place in range(len(self.header)) if place not in dropped]
+        places = {name: kept.index(place) for name, place in self.places.items() if place in kept}
+        columns = {name: self.columns[name] for name in places}
+        header, *cells = ([row[place] for place in kept] for row in (self.header, *self.cells))
+        return Table(self.path, header, self.rows, columns, places, cells)
 
     def filenames(self) -> list[str]:
         """The `filename` column, in which every name must stand once."""
@@ -133,10 +150,13 @@ def read_table(
     required: Sequence[str],
     optional: Sequence[str] = (),
     aliases: Aliases | None = None,
+    *,
+    whole: bool = False,
 ) -> Table:
     """The named columns, from below the first row that holds all the required names.
 
-    A column that is absent is taken from the first of its `aliases` that is there.
+    A column that is absent is taken from the first of its `aliases` that is there. With `whole`,
+    every cell is kept too, and may run over several lines.
     """
     readings: list[tuple[str, Iterable[Row]]]
     if is_workbook(path):
@@ -159,12 +179,11 @@ def read_table(
     if len(matches) > 1 and is_workbook(path):
         raise TableError(f"{path}: {len(matches)} sheets hold such a table; keep one")
     keys, separator, header, rows = max(matches, key=lambda match: len(match[0]))
-    return _collect(path, separator, header, keys, rows, [*required, *optional])
+    return _collect(path, separator, header, keys, rows, [*required, *optional], whole)
 
 
-def _looks_like_a_record(line: str, separator: str, width: int, places: dict[str, int]) -> bool:
+def _looks_like_a_record(line: str, separator: str, width: int, place: int | None) -> bool:
     cells = [cell.strip(' \t\r\n"') for cell in line.split(separator)]
-    place = places.get("filename")
     if place is None:
         return len(cells) >= width
     # A separator inside a quoted cell before the file name moves it along.
@@ -184,6 +203,7 @@ def _collect(
     keys: list[str],
     rows: Iterable[Row],
     names: Sequence[str],
+    whole: bool,
 ) -> Table:
     places = {name: keys.index(column_key(name)) for name in names if column_key(name) in keys}
     for name in places:
@@ -192,8 +212,11 @@ def _collect(
 
     def require_one_record(number: int, lines: list[str], own_records: int) -> None:
         """A note may run over several lines, but those lines must not be further records."""
+        place = places.get("filename")
+        if own_records and not _looks_like_a_record(lines[0], separator, len(keys), place):
+            place = None  # This table's names have no suffix to know a record by.
         records = [
-            line for line in lines if _looks_like_a_record(line, separator, len(keys), places)
+            line for line in lines if _looks_like_a_record(line, separator, len(keys), place)
         ]
         if len(records) > own_records:
             raise TableError(
@@ -202,7 +225,9 @@ def _collect(
             )
 
     require_one_record(header[0], header[2][1:], 0)
-    table = Table(path, [cell.strip() for cell in header[1]], [], {name: [] for name in places})
+    table = Table(
+        path, [cell.strip() for cell in header[1]], [], {name: [] for name in places}, places
+    )
     for number, cells, lines in rows:
         if lines:
             require_one_record(number, lines, 1)
@@ -213,9 +238,13 @@ def _collect(
                 f"{path}, row {number}: more cells than the header; quote any separator in a cell"
             )
         table.rows.append(number)
+        if whole:
+            table.cells.append(
+                [_unguarded(cell) for cell in (cells + [""] * len(keys))[: len(keys)]]
+            )
         for name, place in places.items():
             cell = cells[place].replace("\0", "").strip() if place < len(cells) else ""
-            if "\n" in cell:
+            if "\n" in cell and not whole:
                 raise table.error(-1, f"{name} runs over several lines; look for an unclosed quote")
             table.columns[name].append(_unguarded(cell))
     if not table.rows:

@@ -15,6 +15,7 @@ from hybridwing.errors import HybridwingError
 from hybridwing.thresholds import FALSE_ALARM_RATE
 from hybridwing_cli import challenge, species
 from hybridwing_cli.options import (
+    Device,
     Force,
     OutCsv,
     OutFolder,
@@ -72,11 +73,15 @@ def predict(
     report: Annotated[Path | None, Option(help="Also write this HTML page.")] = None,
     labels: Annotated[
         Path | None,
-        Option(help="Your table of filename and subspecies, to check against the wings."),
+        Option(help="Your table of filename and subspecies, or a folder for each subspecies."),
+    ] = None,
+    specimens: Annotated[
+        Path | None, Option(help="Also write this CSV, with a row for each specimen.")
     ] = None,
     false_alarm_rate: Annotated[
         float, Option(help="The share of non-hybrids that may be flagged.")
     ] = FALSE_ALARM_RATE,
+    device: Device = None,
     force: Force = False,
 ) -> None:
     """Score photos, and flag the likely hybrids."""
@@ -86,22 +91,33 @@ def predict(
         model=model,
         report=report,
         labels=labels,
+        specimens=specimens,
         false_alarm_rate=false_alarm_rate,
+        device=device,
         force=force,
     )
-    written = f"{out} and {report}" if report else out
+    seen = f"{tally.photos} photos" + f" of {tally.specimens} specimens" * (
+        tally.specimens < tally.photos
+    )
+    unfamiliar = f"{tally.unfamiliar} unfamiliar, " * bool(tally.unfamiliar)
+    written = " and ".join(str(path) for path in (out, specimens, report) if path)
     print(
-        f"{tally.photos} photos: {tally.flagged} flagged, {tally.unjudged} could not be judged. Wrote {written}"
+        f"{seen}: {tally.flagged} flagged, {unfamiliar}{tally.unjudged} could not be judged. Wrote {written}"
     )
     if labels:
         print(
-            f"The wings contradict the label of {tally.disagreeing} photos.", *tally.notes, sep="\n"
+            f"Labels: {tally.agreeing} agree, {tally.disagreeing} disagree, {tally.other_species} seem "
+            f"to be of the other species, {tally.unchecked} could not be checked.",
+            *tally.notes,
+            sep="\n",
         )
 
 
 @app.command()
 def adapt(
-    labels: Annotated[Path, Argument(help="A table of filename and subspecies.")],
+    labels: Annotated[
+        Path, Argument(help="A table of filename and subspecies, or a folder for each subspecies.")
+    ],
     images: Annotated[Path, Argument(help="The folder of photos.")],
     out: OutFolder,
     model: ModelName = None,

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 OutFolder = Annotated[Path, Option("--out", help="The folder to write to.")]
-OutCsv = Annotated[Path, Option("--out", help="The CSV file to write.")]
+OutCsv = Annotated[Path, Option("--out", help="The table to write: .csv, .tsv or .xlsx.")]
 Photos = Annotated[list[Path], Argument(help="Photos, or folders to search.")]
 RecipeName = Annotated[str, Option("--recipe", help="A built-in recipe's name, or a TOML file.")]
 Settings = Annotated[
@@ -16,6 +16,10 @@ Seed = Annotated[int, Option(min=0, max=2**32 - 1, help="Seeds the split and the
 Resume = Annotated[bool, Option("--resume", help="Carry on with the run in --out.")]
 Track = Annotated[
     list[str] | None, Option("--track", help="Also log to tensorboard, mlflow or wandb.")
+]
+Device = Annotated[
+    str | None,
+    Option(metavar="cpu|cuda|mps", help="Where the network runs; CUDA if it works, else the CPU."),
 ]
 Force = Annotated[
     bool, Option("--force", help="Replace files that are not this command's own unchanged output.")

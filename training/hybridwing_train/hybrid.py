@@ -36,11 +36,11 @@ def train_hybrid(
         if not run.is_finished:
             trainer.start(run, len(listing.paths) - len(excluded))
         store = PhotoStore(listing.paths, trainer.view(), trainer.finder(), run.cache)
-        read_photos(run, listing, store, excluded)
+        labels = read_photos(run, listing, store, excluded)
         if run.is_finished:
             return run.model
 
-        data = split(run, listing.labels, store, excluded)
+        data = split(run, labels, store, excluded)
         method = trainer.train(data)
         unseen = trainer.score_unseen(method, data)
         pure_scores = np.sort(unseen.scores[~unseen.hybrid]).round(6).tolist()

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from hybridwing.errors import HybridwingError
 from hybridwing.photo_files import SUFFIXES, find_photos
+from hybridwing_collection.paths import printable
 from hybridwing_io import spreadsheets
 from hybridwing_io.outputs import Output, PathLike, claim_file
 
@@ -42,11 +43,6 @@ def name_photos(photos: Sources) -> dict[Path, str]:
         path: printable(name if uses[name] == 1 else path.as_posix())
         for path, name in found.values()
     }
-
-
-def printable(name: str) -> str:
-    """Old archives hold names that are not UTF-8; their odd bytes are shown as escapes."""
-    return os.fsencode(name).decode("utf-8", "backslashreplace")
 
 
 def claim_listing(

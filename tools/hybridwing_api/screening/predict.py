@@ -1,73 +1,63 @@
-"""`predict`: from photos to a CSV, and to a report if one is asked for."""
+"""`predict`: from photos to a CSV, and to a report and a table of specimens if they are asked for."""
 
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
-from statistics import fmean
 
 from hybridwing.detector import COLUMNS, DEFAULT_MODEL, Detector
 from hybridwing.errors import HybridwingError
 from hybridwing.saved import ModelSource, model_files
 from hybridwing.thresholds import FALSE_ALARM_RATE
 from hybridwing_api.screening.journal import Row, journalled, model_identity
-from hybridwing_api.screening.label_check import Entry, check_label, join, read_entries
+from hybridwing_api.screening.label_check import AGREES, DISAGREES, OTHER_SPECIES
 from hybridwing_api.screening.listing import Sources, as_paths, claim_listing, name_photos
+from hybridwing_api.screening.outcomes import Outcome, judge
 from hybridwing_api.screening.report import describe, write_report
+from hybridwing_api.screening.specimen_table import write_specimens
+from hybridwing_collection.export import record_for_review
+from hybridwing_collection.record import gather, suggest_names
+from hybridwing_collection.rows import Sheet
+from hybridwing_collection.sheets import read_sheet
 from hybridwing_io.outputs import PathLike
 from hybridwing_io.spreadsheets import write_csv
 from hybridwing_io.tables import name_some
 
-LABEL_COLUMNS = ("label", "label_check", "specimen", "specimen_score")
-Rows = Callable[[], Iterator[Row]]
+LABEL_COLUMNS, SPECIMEN_COLUMNS = ("label", "label_check"), ("specimen", "specimen_score")
 
 
 @dataclass(frozen=True)
 class Tally:
-    """What `predict` found. `notes` say how the labels and the photos matched up."""
+    """What `predict` found. All but `photos` count specimens."""
 
     photos: int
+    specimens: int
     flagged: int
+    unfamiliar: int
     unjudged: int
+    agreeing: int
     disagreeing: int
-    notes: list[str]
+    other_species: int
+    unchecked: int  # With a label that could not be checked, or none.
+    notes: list[str]  # How the labels and the photos matched up.
 
 
-def _with_labels(rows: Rows, entries: list[Entry | None], detector: Detector) -> Rows:
-    """The rows with LABEL_COLUMNS. A specimen's score is that of its photos' mean evidence."""
-    scale, evidence = detector.method.settings.scale, defaultdict(list)
-    keys = [entry and entry.specimen.casefold() or number for number, entry in enumerate(entries)]
-    for key, row in zip(keys, rows(), strict=True):
-        if row["status"] == "ok":
-            evidence[key].append(scale.evidence(row["score"]))
-
-    def labelled() -> Iterator[Row]:
-        for key, entry, row in zip(keys, entries, rows(), strict=True):
-            row["card"] = key
-            row["specimen_score"] = scale.score(fmean(evidence[key])) if evidence[key] else None
-            if entry:
-                chances = row["probabilities"] if row["status"] == "ok" else {}
-                row |= {
-                    "label": entry.written,
-                    "label_names": entry.epithets,
-                    "specimen": entry.specimen,
-                }
-                row["label_check"] = check_label(entry, chances, detector.model.atlas)
-            yield row
-
-    return labelled
-
-
-def _unmatched(
-    entries: list[Entry], joined: dict[Path, Entry], names: dict[Path, str]
-) -> list[str]:
-    used = set(joined.values())
-    gaps = {
-        "Rows without a photo": [entry.filename for entry in entries if entry not in used],
-        "Photos without a row": [name for path, name in names.items() if path not in joined],
-    }
-    return [f"{what}: {len(some)} ({name_some(some, 3)})." for what, some in gaps.items() if some]
+def _tally(outcomes: Sequence[Outcome], notes: list[str]) -> Tally:
+    checks = Counter(outcome.label_check for outcome in outcomes)
+    checked = [checks[check] for check in (AGREES, DISAGREES, OTHER_SPECIES)]
+    return Tally(
+        sum(len(outcome.photos) for outcome in outcomes),
+        len(outcomes),
+        sum(outcome.flagged for outcome in outcomes),
+        sum(outcome.is_unfamiliar for outcome in outcomes),
+        sum(outcome.score is None for outcome in outcomes),
+        checked[0],
+        checked[1],
+        checked[2],
+        len(outcomes) - sum(checked),
+        notes,
+    )
 
 
 def predict(
@@ -77,48 +67,57 @@ def predict(
     model: ModelSource | None = None,
     report: PathLike | None = None,
     labels: PathLike | None = None,
+    specimens: PathLike | None = None,
     false_alarm_rate: float = FALSE_ALARM_RATE,
+    device: str | None = None,
     force: bool = False,
 ) -> Tally:
-    """Write a CSV with a row for each photo, and an HTML report if `report` names one."""
-    if report and Path(report).resolve() == Path(out).resolve():
-        raise HybridwingError("--out and --report name the same file")
-    names, model = name_photos(photos), model or DEFAULT_MODEL
-    entries = read_entries(Path(labels)) if labels else []
-    joined = join(entries, names) if labels else {}
-    notes = _unmatched(entries, joined, names) if labels else []
-    inputs = [*names, *model_files(model), *([Path(labels)] if labels else [])]
+    """Write a CSV with a row for each photo; and the HTML `report` and the CSV of `specimens`, if named."""
+    wanted = {"predictions": out, "report": report, "specimens": specimens}
+    targets = {kind: Path(path) for kind, path in wanted.items() if path}
+    if len({path.resolve() for path in targets.values()}) < len(targets):
+        raise HybridwingError("two of --out, --report and --specimens name the same file")
+    named, model = name_photos(photos), model or DEFAULT_MODEL
+    collection = gather(read_sheet(Path(labels)) if labels else Sheet(), list(named))
+    inputs = [*named, *model_files(model), *([Path(labels)] if labels else [])]
     with ExitStack() as stack:
-        table = stack.enter_context(claim_listing(out, "predictions", inputs, force))
-        page = (
-            stack.enter_context(claim_listing(report, "report", inputs, force)) if report else None
-        )
-        detector = Detector.load(model, false_alarm_rate=false_alarm_rate)
+        outputs = {
+            kind: stack.enter_context(claim_listing(path, kind, inputs, force))
+            for kind, path in targets.items()
+        }
+        table, page = outputs["predictions"], outputs.get("report")
+        detector = Detector.load(model, false_alarm_rate=false_alarm_rate, device=device)
 
         def work(paths: list[Path]) -> Iterator[Row]:
             for trace in detector.trace_batch(paths):
                 row = {key: getattr(trace.verdict, key) for key in (*COLUMNS, "probabilities")}
                 yield row | describe(detector, trace, page.path) if page else row
 
-        settings = f"{model_identity(model)} {detector.threshold} {page and page.path.absolute()}"
-        rows: Rows = stack.enter_context(journalled(table.path, names, settings, work))
-        if labels:
-            rows = _with_labels(rows, [joined.get(path) for path in names], detector)
+        identity, names = model_identity(model), list(named.values())
+        settings = f"{identity} {detector.threshold} {page and page.path.absolute()}"
+        stored = stack.enter_context(journalled(table.path, named, settings, work))
+        rows, outcomes = judge(collection, stored(), detector)
+        labelled = (name for each in outcomes for name in each.photos[0].get("label_names", ()))
+        notes = collection.gaps(names) + suggest_names(labelled, detector.method.classes)
+
         columns = ["filename", *COLUMNS, *(LABEL_COLUMNS if labels else ())]
-        write_csv(table, columns, (map(row.get, columns) for row in rows()))
+        columns += SPECIMEN_COLUMNS if labels or len(outcomes) < len(rows) else ()
+        write_csv(table, columns, (map(row.get, columns) for row in rows))
+        if specimens:
+            made_by = _short(Path(model)), f"sha256:{identity.split()[-1][:12]}"
+            write_specimens(outputs["specimens"], collection, outcomes, names, detector, made_by)
         if page:
             about: dict[str, object] = {
                 "model": _short(Path(model)),
                 "sources": name_some([_short(source) for source in as_paths(photos)], 3),
                 "notes": notes,
             }
-            write_report(page, rows, detector, about)
-        counts: Counter[object] = Counter()
-        for row in rows():
-            counts.update(
-                [row["flagged"] if row["status"] == "ok" else "unjudged", row.get("label_check")]
+            record, pictures = (
+                record_for_review(collection, names),
+                (row["pictures"] for row in stored()),
             )
-    return Tally(len(names), counts[True], counts["unjudged"], counts["disagrees"], notes)
+            write_report(page, outcomes, record, pictures, detector, about)
+    return _tally(outcomes, notes)
 
 
 def _short(path: Path) -> str:

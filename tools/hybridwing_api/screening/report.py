@@ -2,19 +2,19 @@
 
 import hashlib
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from pathlib import Path
 from urllib.parse import quote
 
 from hybridwing.detector import Detector, Trace
 from hybridwing_api.screening.journal import Row
+from hybridwing_api.screening.outcomes import Outcome
 from hybridwing_api.screening.pictures import illustrate, plates_url
 from hybridwing_api.screening.reasons import explain
 from hybridwing_io.outputs import Output
 from hybridwing_io.pages import data_url, load_template
 
 TEMPLATES = Path(__file__).with_name("templates")
-SHOWN_CHANCES = 3
 
 
 def _identity(path: Path, is_readable: bool) -> str:
@@ -47,14 +47,24 @@ def describe(detector: Detector, trace: Trace, report: Path) -> Row:
     }
 
 
-def _summary(row: Row) -> Row:
-    chances = list(row["probabilities"].items())[:SHOWN_CHANCES]
-    kept = {key: value for key, value in row.items() if key != "pictures"}
-    return kept | {"probabilities": [[name, round(chance, 3)] for name, chance in chances]}
+def _card(outcome: Outcome) -> Row:
+    title, collection = outcome.name or outcome.photos[0]["filename"], outcome.specimen.collection
+    return {
+        "title": f"{title} ({collection})" if collection else title,
+        "photos": outcome.photos,
+        "score": outcome.score,
+        "canFlag": outcome.can_flag,
+        "isUnfamiliar": outcome.is_unfamiliar,
+    }
 
 
 def write_report(
-    page: Output, rows: Callable[[], Iterable[Row]], detector: Detector, about: dict[str, object]
+    page: Output,
+    outcomes: Iterable[Outcome],
+    record: Row,
+    pictures: Iterable[dict[str, str]],
+    detector: Detector,
+    about: dict[str, object],
 ) -> None:
     """`about` has the `model`'s name, the `sources` of the photos, and `notes`."""
     atlas = detector.model.atlas
@@ -78,8 +88,9 @@ def write_report(
         notes=list(filter(None, [detector.caveat])),
         model=model,
         modules=modules,
-        summaries=map(_summary, rows()),
-        pictures=(row["pictures"] for row in rows()),
+        specimens=map(_card, outcomes),
+        record=record,
+        pictures=pictures,
     )
     with (
         page.replacing() as draft,

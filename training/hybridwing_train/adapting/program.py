@@ -24,8 +24,7 @@ from hybridwing.tensors import to_images
 from hybridwing.thresholds import FALSE_ALARM_RATE, conformal_threshold, explain_no_threshold
 from hybridwing.views import Batch
 from hybridwing.wings.pigments import PATTERN_WIDTH, Pigments
-from hybridwing_collection.labels import Label, read_labels
-from hybridwing_collection.matching import locate
+from hybridwing_collection.labels import Label, list_photos
 from hybridwing_io.tables import name_some
 from hybridwing_train.data.patterns import make_atlas
 from hybridwing_train.data.store import digest_pixels
@@ -175,12 +174,12 @@ def _extend_atlas(known: Atlas, references: list[Reference], classes: list[str])
 
 
 def _read_all(
-    base: Method, labels: list[Label], paths: list[Path | None]
+    base: Method, labels: list[Label], paths: list[Path]
 ) -> tuple[list[Reference], list[str]]:
     def attempt(row: int) -> Reference | str:
         label, path = labels[row], paths[row]
         try:
-            return read_reference(base, label, path) if path else f"{label.filename} (missing)"
+            return read_reference(base, label, path)
         except PhotoError as error:
             return f"{label.filename} ({error})"
 
@@ -213,9 +212,9 @@ def _with_enough(references: list[Reference], notes: list[str]) -> list[Referenc
 
 def adapt(table: Path, images: Path, out: Path, model: ModelSource, force: bool) -> Adaptation:
     """Write the adapted model to the folder `out`."""
-    labels = read_labels(table, pure_by_default=True)
-    paths = locate([label.filename for label in labels], images)
-    with claim_model(out, [table, *filter(None, paths), *model_files(model)], force) as save:
+    listing = list_photos([(table, images)])
+    labels, paths = listing.labels, listing.paths
+    with claim_model(out, [table, *paths, *model_files(model)], force) as save:
         base = load_model(model, "hybrid")
         if base.method.settings.view.sides != 2:
             raise HybridwingError(
@@ -226,7 +225,8 @@ def adapt(table: Path, images: Path, out: Path, model: ModelSource, force: bool)
         ).method  # A copy, since an optimised method can't be saved.
         fast.optimise_for_inference()
         references, unusable = _read_all(fast, labels, paths)
-        notes = [f"Left out as unusable: {name_some(unusable)}."] if unusable else []
+        unusable += [f"{name} (missing)" for name in listing.missing]
+        notes = listing.notes + [f"Left out as unusable: {name_some(unusable)}."] * bool(unusable)
         references = _with_enough(references, notes)
 
         misnamed, odd = find_contradictions(base, references)

@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 from scipy.stats import binomtest
 
+from hybridwing.codabench import FALLBACK_SCORE
 from hybridwing_collection.labels import Label
+from hybridwing_io.pages import figure
 from hybridwing_score.intervals import RESAMPLES, interval
 from hybridwing_score.metrics import has_both, roc_auc
 
@@ -44,7 +46,7 @@ def _area(hybrid: np.ndarray, scores: np.ndarray) -> Figure:
 
 
 def measure(cases: Sequence[Case]) -> dict[str, Any]:
-    """The figures of TITLES. An unjudged photo counts as not flagged and not named; ROC AUC leaves it out."""
+    """The figures of TITLES. An unjudged photo is not flagged and not named, and without a score it ranks last."""
     judged = [(label, verdict) for label, verdict in cases if verdict["status"] == "ok"]
     pure = [(label, verdict) for label, verdict in cases if not label.hybrid]
     has_names = any(verdict["subspecies"] for _, verdict in judged)
@@ -57,8 +59,8 @@ def measure(cases: Sequence[Case]) -> dict[str, Any]:
             [verdict["subspecies"] in label.ancestry for label, verdict in pure if has_names]
         ),
         "roc_auc": _area(
-            np.array([label.hybrid for label, _ in judged], bool),
-            np.array([verdict["score"] for _, verdict in judged]),
+            np.array([label.hybrid for label, _ in cases], bool),
+            np.array([verdict["score"] or FALLBACK_SCORE for _, verdict in cases]),
         ),
         "view_told": share(
             [verdict["view"] == label.view for label, verdict in judged if verdict["view"]]
@@ -79,7 +81,7 @@ def summarise(result: dict[str, Any]) -> str:
     lines = []
     for name, figures in result["by_collection_and_view"].items():
         known = (
-            f"{title.lower()} {figures[key]['value']:.3f}"
+            f"{title.lower()} {figure(figures[key]['value'])}"
             for key, title in TITLES.items()
             if figures[key]
         )

@@ -6,10 +6,10 @@ from typing import Any
 
 from hybridwing.detector import COLUMNS as VERDICT_COLUMNS
 from hybridwing_collection.labels import Source, list_photos
+from hybridwing_collection.record import count_each
 from hybridwing_io.outputs import claim_folder
 from hybridwing_io.pages import load_template, to_json
 from hybridwing_io.spreadsheets import write_csv
-from hybridwing_io.tables import name_some
 from hybridwing_train.crossval.figures import TITLES, measure, measure_by
 from hybridwing_train.crossval.folds import Plan
 from hybridwing_train.data.store import clear_cache
@@ -45,7 +45,6 @@ def crossval(
             for (label, verdict), fold in zip(cases, plan.folds.tolist(), strict=True)
         )
         write_csv(outputs["predictions.csv"], ["filename", *VERDICT_COLUMNS, *LABEL_COLUMNS], rows)
-        missing = listing.missing
         result = {
             "folds": len(plan.names),
             "overall": measure(cases),
@@ -55,9 +54,7 @@ def crossval(
             "by_collection": measure_by(cases, lambda label: label.collection),
             "by_view": measure_by(cases, lambda label: label.view),
             "by_subspecies": measure_by(cases, lambda label: label.name),
-            "notes": [f"{len(missing)} photos are missing: {name_some(missing)}."]
-            if missing
-            else [],
+            "notes": listing.notes + count_each({"Missing photos": listing.missing}),
         }
         page = load_template(Path(__file__).with_name("crossval.html")).render(
             result, titles=TITLES

@@ -22,7 +22,7 @@ from hybridwing_train.engine.run import Run
 
 def specimen_groups(labels: Sequence[Label], digests: Sequence[str]) -> np.ndarray:
     """For each row, the first row that shows the same specimen or is a copy of the same photo."""
-    keys = [label.specimen and (label.collection, label.specimen) for label in labels]
+    keys = [label.specimen for label in labels]
     links = []
     for column in keys, digests:
         first: dict[object, int] = {}
@@ -107,17 +107,26 @@ class TrainingSet:
         return Scored(self.labels_of(self.held_out), table[:, 0], table[:, 1:], method.classes)
 
 
-def read_photos(run: Run, listing: Listing, store: PhotoStore, excluded: Sequence[int]) -> None:
-    """Fill the store, and tell the run what was found."""
+def read_photos(
+    run: Run, listing: Listing, store: PhotoStore, excluded: Sequence[int]
+) -> list[Label]:
+    """Fill the store, and tell the run what was found. Returns the labels as the run reads them."""
     labels = listing.labels
+    for note in listing.notes:
+        run.say(note)
     if labels:
         store.prepare_together(run.accelerator, retry=not run.is_resumed)
     problems = [f"{name} (missing)" for name in listing.missing]
     problems += [
         f"{labels[row].filename} ({cause})" for row, cause in sorted(store.problems.items())
     ]
+
+    def describe(reading: list[Label]) -> str:
+        return run.rules.describe_labels(reading) + "".join(f" {row}" for row in excluded)
+
+    labels = max(run.rules.readings(labels), key=lambda each: run.accepts(describe(each), store))
     run.begin(
-        run.rules.describe_labels(labels) + "".join(f" {row}" for row in excluded),
+        describe(labels),
         store,
         problems,
         len(labels) + len(listing.missing),
@@ -127,6 +136,7 @@ def read_photos(run: Run, listing: Listing, store: PhotoStore, excluded: Sequenc
         labels[row].name for row in np.setdiff1d(range(len(labels)), excluded).astype(int)
     ).most_common()
     run.say("Photos: " + ", ".join(f"{name} {count}" for name, count in counts))
+    return labels
 
 
 def split(

@@ -125,11 +125,17 @@ class Run:
                     f"cannot resume {self.folder}: {key} was {self._resumed[key]}, and is now {value}"
                 )
 
+    def _fingerprint(self, labels: str, store: PhotoStore) -> str:
+        photos = self.rules.describe_photos(store)
+        return hashlib.sha256(f"({labels}, {photos!r})".encode()).hexdigest()[:16]
+
+    def accepts(self, labels: str, store: PhotoStore) -> bool:
+        """Whether the run is new, or began with these labels and photos."""
+        return self._resumed.get("data") in (None, self._fingerprint(labels, store))
+
     def begin(self, labels: str, store: PhotoStore, problems: Sequence[str], total: int) -> None:
         """Record what the run trains on, or require that it is what the resumed run trained on."""
-        photos = self.rules.describe_photos(store)
-        data = hashlib.sha256(f"({labels}, {photos!r})".encode()).hexdigest()[:16]
-        if self._resumed.get("data", data) != data:
+        if not self.accepts(labels, store):
             raise HybridwingError(
                 f"cannot resume {self.folder}: its photos or their labels have changed; choose another --out"
             )
@@ -143,7 +149,7 @@ class Run:
         if self.writes:
             listing.write_text("".join(f"{problem}\n" for problem in problems))
             if not self._resumed and not (too_many and self.model.exists()):
-                self._start_afresh(data)
+                self._start_afresh(self._fingerprint(labels, store))
         if too_many:
             raise HybridwingError(
                 f"{summary}. That is over {MOST_LEFT_OUT:.0%}, so training stops; see {listing.path}"

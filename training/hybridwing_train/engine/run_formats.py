@@ -3,11 +3,14 @@
 import contextlib
 import json
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from hybridwing.errors import HybridwingError
 from hybridwing_collection.labels import Label
+from hybridwing_collection.views import read_view
+from hybridwing_io.tables import clean_label
 from hybridwing_train.data.store import PhotoStore
 from hybridwing_train.recipes.built_in import BuiltIns, built_in_recipes
 
@@ -23,6 +26,10 @@ class Rules:
     freezes_as_listed = False  # In torch's order, rather than from the input.
     splits_by_specimen = True
     holds_out_enough_for_a_threshold = True
+
+    def readings(self, labels: list[Label]) -> list[list[Label]]:
+        """Each way in which the run may have read its tables."""
+        return [labels]
 
     def describe_labels(self, labels: Sequence[Label]) -> str:
         """What a resumed run's labels must share with the first's."""
@@ -43,6 +50,21 @@ class Rules:
 
 class _Format2(Rules):
     version = 2
+
+    def readings(self, labels: list[Label]) -> list[list[Label]]:
+        """It took no view or specimen from a file's name, and knew fewer headers for a specimen."""
+
+        def read(label: Label, is_numbered: bool) -> Label:
+            assert label.row is not None
+            number = clean_label(label.row.specimen) if is_numbered else ""
+            specimen = number and f"{label.collection}\n{number}"
+            return replace(label, specimen=specimen, view=read_view(label.row.view) or "dorsal")
+
+        return [[read(label, is_numbered) for label in labels] for is_numbered in (True, False)]
+
+    def describe_labels(self, labels: Sequence[Label]) -> str:
+        numbered = [replace(row, specimen=row.specimen.partition("\n")[2]) for row in labels]
+        return super().describe_labels(numbered)
 
     def describe_photos(self, store: PhotoStore) -> list[str]:
         return store.digests  # Another processor may round these pixels otherwise.

@@ -91,7 +91,7 @@ def _measure(
         (*photo, output) for output, photo in zip(outputs, known, strict=True) if output is not None
     ]
 
-    notes = []
+    notes = list(collection.notes)
     if unknown := sorted({name for name in collection.species if clean_label(name) not in numbers}):
         notes.append(f"Left out, as the model does not know them: {name_some(unknown)}.")
     if unusable:

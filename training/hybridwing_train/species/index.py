@@ -2,15 +2,17 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 
 from hybridwing.errors import HybridwingError
 from hybridwing.photo_files import SUFFIXES, is_litter, walk_files
-from hybridwing_collection.matching import locate
-from hybridwing_io.tables import clean_label, read_table
+from hybridwing_collection.matching import list_folder
+from hybridwing_collection.record import count_each, gather
+from hybridwing_collection.sheets import read_sheet
+from hybridwing_io.tables import TableError, clean_label, column_key, is_name, read_table
 from hybridwing_train.data.sampling import hold_out
 
 PARTS = ("train", "validation", "test")
@@ -24,6 +26,7 @@ class Collection:
     paths: list[Path]
     species: list[str]
     missing: list[str]  # Names in a table that match no file.
+    notes: list[str] = field(default_factory=list)
 
     def without_rare(self, min_photos: int) -> tuple["Collection", dict[str, int]]:
         """The collection less its rare species, and how many photos each of those has."""
@@ -34,7 +37,10 @@ class Collection:
         }
         kept = [row for row, name in enumerate(self.species) if name not in rare]
         return Collection(
-            [self.paths[row] for row in kept], [self.species[row] for row in kept], self.missing
+            [self.paths[row] for row in kept],
+            [self.species[row] for row in kept],
+            self.missing,
+            self.notes,
         ), rare
 
 
@@ -65,24 +71,26 @@ def index_collection(source: Path, images: Path | None = None) -> Collection:
             [path for path, _ in found], _one_spelling([name for _, name in found]), []
         )
 
-    table = read_table(source, ["filename", "species"])
-    if "" in (labels := table.names("species")):
-        raise table.error(
-            labels.index(""), "the species is empty or unknown; name it, or delete the row"
-        )
-    names = table.filenames()
-    rows = list(
-        zip(
-            names,
-            locate(names, images or source.parent),
-            _one_spelling(table.columns["species"]),
-            strict=True,
-        )
-    )
+    sheet, passed_over = read_sheet(source), []
+    if "species" not in (keys := list(map(column_key, sheet.header))):
+        raise TableError(f"{source}: the header has no column named species")
+    record, column = gather(sheet, list_folder(images or source.parent)), keys.index("species")
+    listed = [(entry.row, entry) for entry in record.entries if entry.row and entry.filename]
+    named = []
+    for row, entry in sorted(listed, key=lambda each: each[0].number):
+        if len({clean_label(each.cells[column]) for each in entry.rows}) > 1:
+            raise TableError(
+                f"{source}, row {row.number}: another row gives {entry.filename} another species"
+            )
+        if is_name(clean_label(row.cells[column])):
+            named.append((entry.path, row.cells[column]))
+        else:
+            passed_over.append(entry.filename)
     return Collection(
-        [path for _, path, _ in rows if path],
-        [species for _, path, species in rows if path],
-        [name for name, path, _ in rows if not path],
+        [path for path, _ in named],
+        _one_spelling([name for _, name in named]),
+        [name for _, name in record.missing],
+        count_each({"Photos passed over, as no species is named": passed_over}),
     )
 
 

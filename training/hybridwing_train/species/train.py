@@ -72,9 +72,9 @@ def _common_species(whole: Collection, min_photos: int) -> tuple[Collection, lis
             f"training needs two species with min_photos={min_photos} photos or more.{missing}"
         )
     dropped = ", ".join(f"{name} ({count})" for name, count in rare.items())
-    return collection, [
+    return collection, whole.notes + [
         f"Dropped for having fewer than {min_photos} photos: {dropped}."
-    ] if rare else []
+    ] * bool(rare)
 
 
 def _read_photos(run: Run, collection: Collection, store: PhotoStore) -> None:

@@ -1,75 +1,83 @@
-// The curator's decisions. Each is stored under its photo's identity, not under this report's.
+// The curator's decisions on specimens, and their undoing.
 
-import { isFlagged, photos } from "specimens";
+import { isFlagged } from "specimens";
+import { entryOf, FIELDS, isSame, put } from "store";
 
-const PREFIX = "hybridwing:";
-const NONE = Object.freeze({ decision: "", name: "", parent: "", note: "" });
-const known = new Map();
+const MOST_DESCRIBED = 8;
 const history = [];
 const listeners = [];
-export const storage = { works: true, isExported: true };
 
-// Any access can throw: in a private window, under a strict policy, or when the store is full.
-function attempt(work) {
-  try {
-    work(localStorage);
-  } catch {
-    storage.works = false;
-  }
-}
-
-function notify() {
+export const onChange = (listener) => listeners.push(listener);
+export function notify() {
   for (const listener of listeners) listener();
 }
 
-function put(id, entry) {
-  const isEmpty = Object.values(entry).every((value) => !value);
-  if (isEmpty) known.delete(id);
-  else known.set(id, entry);
-  storage.isExported = false;
-  attempt((store) =>
-    isEmpty ? store.removeItem(PREFIX + id) : store.setItem(PREFIX + id, JSON.stringify(entry)),
-  );
+const valuesOf = (specimen, field) => [
+  ...new Set(specimen.photos.map((photo) => entryOf(photo)[field]).filter(Boolean)),
+];
+// A spreadsheet, or a report that showed them apart, can leave a specimen's photos at odds.
+export const isDisputed = (specimen) => valuesOf(specimen, "decision").length > 1;
+
+export function decisionOf(specimen) {
+  if (specimen.photos.length === 1) return entryOf(specimen.main);
+  const [decision, name = "", parent = ""] = FIELDS.map((field) => valuesOf(specimen, field)[0]);
+  const note = valuesOf(specimen, "note").join(" | ");
+  return { decision: isDisputed(specimen) ? "" : (decision ?? ""), name, parent, note };
 }
 
-export function reload() {
-  attempt((store) => {
-    store.setItem(PREFIX, "");
-    store.removeItem(PREFIX);
-    for (const { id } of storage.works ? photos : []) {
-      const text = store.getItem(PREFIX + id);
-      if (text) known.set(id, { ...NONE, ...JSON.parse(text) });
-      else known.delete(id);
-    }
-  });
-  notify();
+// A photo's own entry, with its specimen's in the gaps.
+export function entryFor(photo) {
+  const [own, shared] = [entryOf(photo), decisionOf(photo.owner)];
+  return Object.fromEntries(FIELDS.map((field) => [field, own[field] || shared[field]]));
 }
 
-export const onChange = (listener) => listeners.push(listener);
-export const entryOf = (photo) => known.get(photo.id);
-export const decisionOf = (specimen) => specimen.photos.map(entryOf).find(Boolean) ?? NONE;
 export const isLeft = (specimen) =>
-  (isFlagged(specimen) || specimen.disagrees) && !decisionOf(specimen).decision;
-export const canUndo = () => history.length > 0;
+  (isFlagged(specimen) || specimen.disagrees || specimen.isUnfamiliar || isDisputed(specimen)) &&
+  !decisionOf(specimen).decision;
 
-// One step to undo, however many [photo, entry] pairs it sets. Typing in one field is one step too.
-export function record(changes, typedIn = null) {
-  if (!typedIn || history.at(-1)?.typedIn !== typedIn) {
-    history.push({ typedIn, before: changes.map(([photo]) => [photo.id, entryOf(photo) ?? NONE]) });
-  }
-  for (const [photo, entry] of changes) put(photo.id, { ...NONE, ...entry });
+// What "pure" stands for if no name is typed: the collection's own label, or else the model's name.
+export function impliedName({ main }) {
+  const isLabelled = main.own_label && main.own_names.length === 1;
+  return isLabelled
+    ? { name: main.own_label, isSuggested: false }
+    : { name: main.suggested || main.subspecies, isSuggested: true };
+}
+
+export function inWords({ decision, name, parent, note }) {
+  const names = decision === "hybrid" && parent ? `${name || "?"} × ${parent}` : name;
+  return [decision || "undecided", names, note && `“${note}”`].filter(Boolean).join(", ");
+}
+
+// Sets [photo, entry] pairs. Returns the specimens that changed, and a sentence on each.
+function apply(changes) {
+  const before = new Map(changes.map(([{ owner }]) => [owner, decisionOf(owner)]));
+  for (const [photo, entry] of changes) put(photo, entry);
   notify();
+  const changed = [...before.keys()].filter((each) => !isSame(before.get(each), decisionOf(each)));
+  const lines = changed
+    .slice(0, MOST_DESCRIBED)
+    .map(
+      (each) =>
+        `${each.title}: was ${inWords(before.get(each))}; now ${inWords(decisionOf(each))}.`,
+    );
+  if (changed.length > lines.length) lines.push(`And ${changed.length - lines.length} more.`);
+  return { changed, lines };
+}
+
+// One step to undo, however many pairs it sets. Typing in one field is one step too.
+export function record(changes, typedIn = null) {
+  if (changes.length && (!typedIn || history.at(-1)?.typedIn !== typedIn)) {
+    history.push({ typedIn, before: changes.map(([photo]) => [photo, entryOf(photo)]) });
+  }
+  return apply(changes);
 }
 
 export function amend(specimen, change, typedIn = null) {
-  const entry = { ...decisionOf(specimen), ...change };
   record(
-    specimen.photos.map((photo) => [photo, entry]),
+    specimen.photos.map((photo) => [photo, { ...entryFor(photo), ...change }]),
     typedIn,
   );
 }
 
-export function undo() {
-  for (const [id, entry] of history.pop()?.before ?? []) put(id, entry);
-  notify();
-}
+export const canUndo = () => history.length > 0;
+export const undo = () => apply(history.pop()?.before ?? []);

@@ -9,7 +9,11 @@ export function element(tag, properties, ...children) {
   return node;
 }
 
-export function say(message) {
-  byId("message").textContent = message;
-  byId("message").hidden = !message;
+// The open viewer covers the page, so each has its own place for messages. No lines clears them.
+export function say(...lines) {
+  for (const node of document.querySelectorAll(".message")) {
+    const dismiss = element("button", { onclick: () => say() }, "Dismiss");
+    const shown = lines.filter(Boolean).map((line) => element("div", {}, line));
+    node.replaceChildren(...(shown.length ? [element("div", {}, ...shown), dismiss] : []));
+  }
 }

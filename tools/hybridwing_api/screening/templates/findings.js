@@ -59,7 +59,7 @@ export function findings(specimen, photo) {
       photo.score !== null &&
       `this side scores ${photo.score.toFixed(3)}`,
   ];
-  const marks = photo.flagged && " The score depends most on the marks lit in green.";
+  const marks = photo.over_threshold && " The score depends most on the marks lit in green.";
   return element(
     "div",
     { className: isFlagged(specimen) ? "flagged" : "" },

@@ -4,6 +4,7 @@ import { decisionOf, isLeft } from "decisions";
 import { byId, element } from "dom";
 import { call, choices, remarks, scoreOf } from "parts";
 import { isFlagged, limits, model, photos, picturesOf, specimens } from "specimens";
+import { entryFrom, isExported } from "store";
 
 // Only a page of cards is in the document at first, which keeps thousands of photos quick.
 const PAGE = 36;
@@ -13,7 +14,9 @@ const FILTERS = {
   flagged: isFlagged,
   clear: (specimen) => specimen.score !== null && !isFlagged(specimen),
   disagrees: (specimen) => specimen.disagrees,
+  unfamiliar: (specimen) => specimen.isUnfamiliar,
   decided: (specimen) => decisionOf(specimen).decision,
+  unexported: (specimen) => !specimen.photos.every(isExported),
   problems: (specimen) => specimen.warnings.length,
 };
 const folded = (text) => text.normalize("NFC").toLowerCase();
@@ -24,16 +27,17 @@ function wordsOf(specimen) {
     specimen.photos
       .flatMap((photo) => [
         photo.filename,
-        photo.specimen,
+        specimen.title,
         photo.label,
+        photo.own_label,
         photo.status,
         photo.looks_like,
-        photo.flagged && photo.second_subspecies,
+        photo.over_threshold && photo.second_subspecies,
       ])
       .filter(Boolean)
       .join(" "),
   );
-  return `${specimen.words} ${folded(Object.values(decisionOf(specimen)).join(" "))}`;
+  return `${specimen.words} ${folded(Object.values(entryFrom(decisionOf(specimen))).join(" "))}`;
 }
 
 function card(specimen) {
@@ -60,7 +64,7 @@ function card(specimen) {
       element("h3", {}, specimen.title),
       scoreOf(specimen),
     ),
-    images.some(Boolean) && element("button", open, ...images),
+    element("button", open, ...(images.some(Boolean) ? images : ["No picture"])),
     call(specimen),
     ...remarks(specimen),
     choices(specimen),
@@ -78,6 +82,7 @@ function summarise() {
   const noun = specimens.length < photos.length ? "specimens" : "photos";
   const others = [
     [count(FILTERS.disagrees), "with a doubted label"],
+    [count(FILTERS.unfamiliar), "of another species or a rare cross"],
     [count((specimen) => specimen.score === null), "could not be judged"],
   ];
   const alarms = model.pure_scores.filter((score) => score > limits.threshold).length;
@@ -100,6 +105,14 @@ export function showMatches(count = PAGE) {
   summarise();
   byId("cards").replaceChildren();
   showMore(count);
+}
+
+// Gives the keyboard a specimen's card; or, if a filter now hides that, the card in its place.
+export function focusCard(specimen, formerPlace) {
+  const own = list.matches.indexOf(specimen);
+  const place = own < 0 ? Math.min(formerPlace, list.matches.length - 1) : own;
+  showMore(Math.max(place + 1 - byId("cards").childElementCount, 0));
+  byId("cards").children[place]?.querySelector(".open").focus();
 }
 
 export function scrollToMatches() {

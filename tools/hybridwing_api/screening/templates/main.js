@@ -1,11 +1,13 @@
 // Wires the page together, and keeps its place in the browser's history for Back and reload.
 
-import { canUndo, isLeft, onChange, reload, storage, undo } from "decisions";
-import { byId } from "dom";
-import { exportDecisions, exportList, importDecisions } from "exchange";
-import { list, scrollToMatches, showMatches, showMore } from "list";
+import { canUndo, isLeft, notify, onChange, undo } from "decisions";
+import { byId, say } from "dom";
+import { exportDecisions, exportList } from "exporting";
+import { importDecisions } from "importing";
+import { focusCard, list, scrollToMatches, showMatches, showMore } from "list";
 import { markChoice } from "parts";
-import { limits, model, specimens } from "specimens";
+import { limits, model, photos, specimens } from "specimens";
+import { isExported, load, overridesTable, storage } from "store";
 import { fillFields, show, viewer } from "viewer";
 
 const all = (selector) => document.querySelectorAll(selector);
@@ -17,7 +19,26 @@ const place = (open = null) => ({
   open: open?.main.id,
 });
 
+function reload() {
+  load();
+  notify();
+}
+
+function undoAndSay() {
+  if (!canUndo()) return;
+  const { changed, lines } = undo();
+  if (byId("viewer").open && changed.length === 1) {
+    show(changed[0]);
+    viewer.onMove(changed[0]);
+  }
+  say("Undone.", ...lines);
+}
+
 function showProgress() {
+  const unexported = specimens.filter((specimen) => !specimen.photos.every(isExported)).length;
+  for (const node of all(".unexported")) {
+    node.textContent = unexported ? `${unexported} not exported` : "";
+  }
   const left = specimens.filter(isLeft).length;
   for (const node of all(".left")) node.textContent = `${left} left to review`;
   for (const button of all(".undo")) button.disabled = !canUndo();
@@ -38,11 +59,13 @@ function restore() {
   byId("threshold").value = threshold;
   byId("filter").value = filter;
   byId("search").value = search;
+  const [viewed, formerPlace] = [viewer.specimen, list.matches.indexOf(viewer.specimen)];
   reload();
   showMatches(Math.max(byId("cards").childElementCount, 36));
   const specimen = specimens.find(({ main }) => main.id === open);
-  if (specimen) show(specimen);
-  else byId("viewer").close();
+  if (specimen) return show(specimen);
+  byId("viewer").close();
+  return viewed && focusCard(viewed, formerPlace);
 }
 
 list.onOpen = (specimen) => {
@@ -71,11 +94,11 @@ on("import-file", "change", async ({ target }) => {
   target.value = "";
   showMatches();
 });
-for (const button of all(".undo")) button.addEventListener("click", undo);
+for (const button of all(".undo")) button.addEventListener("click", undoAndSay);
 
 addEventListener("keydown", (event) => {
   const isUndo = event.key === "z" && (event.ctrlKey || event.metaKey);
-  if (isUndo && !(event.target instanceof HTMLInputElement)) undo();
+  if (isUndo && !(event.target instanceof HTMLInputElement)) undoAndSay();
 });
 addEventListener("popstate", restore);
 addEventListener("pageshow", (event) => event.persisted && restore());
@@ -83,11 +106,23 @@ addEventListener("storage", (event) => event.newValue !== "" && event.oldValue !
 addEventListener("beforeprint", () => showMore(specimens.length));
 addEventListener(
   "beforeunload",
-  (event) => storage.works || storage.isExported || event.preventDefault(),
+  (event) => storage.works || photos.every(isExported) || event.preventDefault(),
 );
 new IntersectionObserver(([entry]) => entry.isIntersecting && showMore(), {
   rootMargin: "600px",
 }).observe(byId("more"));
 
+// The browser would scroll back over the card that has just been given the keyboard.
+history.scrollRestoration = "manual";
 onChange(showProgress);
 restore();
+const newer = specimens.filter((specimen) => specimen.photos.some(overridesTable));
+if (newer.length) {
+  const titles = newer
+    .slice(0, 5)
+    .map(({ title }) => title)
+    .join(", ");
+  say(
+    `This browser's decisions are shown in place of the table's for ${newer.length} specimens, such as ${titles}.`,
+  );
+}

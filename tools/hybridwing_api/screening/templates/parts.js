@@ -1,8 +1,8 @@
 // What a card and the viewer both show of a specimen.
 
-import { amend, decisionOf } from "decisions";
-import { element } from "dom";
-import { isFlagged } from "specimens";
+import { amend, decisionOf, impliedName, isDisputed } from "decisions";
+import { element, say } from "dom";
+import { isDoubted, isFlagged } from "specimens";
 
 const CHOICES = { hybrid: "Hybrid", pure: "Pure", unsure: "Unsure" };
 
@@ -11,6 +11,7 @@ export const scoreOf = (specimen) =>
 
 // Choosing the same again takes the decision back.
 export function choose(specimen, decision) {
+  say();
   amend(specimen, { decision: decisionOf(specimen).decision === decision ? "" : decision });
 }
 
@@ -18,23 +19,50 @@ export function choices(specimen) {
   const buttons = Object.entries(CHOICES).map(([value, title]) =>
     element("button", { value, onclick: () => choose(specimen, value) }, title),
   );
-  const group = element("div", { className: "choices", specimen }, ...buttons);
+  const said = element("p", { className: "decided" });
+  const group = element("div", { className: "choices", specimen }, said, ...buttons);
   markChoice(group);
   return group;
 }
 
+function describeDecision(specimen) {
+  if (isDisputed(specimen)) return ["Its photos have different decisions. Choose one."];
+  const { decision, name, parent, note } = decisionOf(specimen);
+  const implied = decision === "pure" && !name ? impliedName(specimen) : null;
+  const typed = decision === "hybrid" && parent ? `${name || "?"} × ${parent}` : name;
+  return [
+    typed && element("span", {}, "Named ", element("i", {}, typed)),
+    implied?.isSuggested &&
+      (implied.name
+        ? element("span", {}, "Taken as ", element("i", {}, implied.name), ", the model's name")
+        : "Type its name, or it teaches nothing."),
+    implied &&
+      !implied.isSuggested &&
+      specimen.disagrees &&
+      "It keeps its label unless you type a name.",
+    note && element("span", {}, `Note: ${note}`),
+  ];
+}
+
 export function markChoice(group) {
+  const [said, ...buttons] = group.children;
   const { decision } = decisionOf(group.specimen);
-  for (const button of group.children)
-    button.setAttribute("aria-pressed", button.value === decision);
+  said.replaceChildren(...describeDecision(group.specimen).filter(Boolean));
+  for (const button of buttons) button.setAttribute("aria-pressed", button.value === decision);
 }
 
 // The runner-up is a parent only where the model itself flagged the photo and named one.
 export const secondParent = (specimen) =>
-  isFlagged(specimen) && specimen.main.flagged ? specimen.main.second_subspecies : "";
+  isFlagged(specimen) && specimen.main.over_threshold ? specimen.main.second_subspecies : "";
 
 export function call(specimen) {
   const { subspecies, looks_like: looksLike } = specimen.main;
+  if (specimen.isUnfamiliar) {
+    const words = isFlagged(specimen)
+      ? "Possible hybrid: another species or a rare cross"
+      : "Another species or a rare cross";
+    return element("p", { className: "call" }, words);
+  }
   if (!subspecies) return null;
   const second = secondParent(specimen);
   const words = isFlagged(specimen)
@@ -48,15 +76,33 @@ export function call(specimen) {
   );
 }
 
+function labelOf({ main, score }) {
+  if (!main.own_label) return null;
+  const isUnknown =
+    main.label_check === "unknown" && main.label === main.own_label && score !== null;
+  const cause = main.is_doubtful
+    ? "a doubtful name"
+    : main.subspecies && "not a subspecies that the model knows";
+  const meant = main.meant?.length ? `. Did you mean ${main.meant.join(", ")}?` : "";
+  return element(
+    "small",
+    {},
+    `Labelled ${main.own_label}`,
+    isUnknown && cause && `, ${cause}`,
+    meant,
+  );
+}
+
+function doubtOf(photo) {
+  const wings = `The wings in ${photo.filename}`;
+  return photo.label_check === "disagrees"
+    ? `${wings} contradict the name ${photo.label}.`
+    : `${wings} fit the pattern of ${photo.label}, but seem to be of the other species.`;
+}
+
 export function remarks(specimen) {
-  const { label, label_check: check } = specimen.main;
-  const verdict =
-    check === "unknown" && specimen.score !== null ? ", a name that the model does not know" : "";
-  const labelled = specimen.disagrees
-    ? element("p", { className: "note" }, `The wings contradict the label, ${label}.`)
-    : label && element("small", {}, `Labelled ${label}${verdict}`);
-  return [
-    labelled,
-    ...specimen.warnings.map((warning) => element("p", { className: "note" }, warning)),
-  ];
+  // The call above already says what "unfamiliar" means.
+  const warnings = specimen.warnings.filter((warning) => !warning.startsWith("unfamiliar"));
+  const notes = [...specimen.photos.filter(isDoubted).map(doubtOf), ...warnings];
+  return [labelOf(specimen), ...notes.map((note) => element("p", { className: "note" }, note))];
 }

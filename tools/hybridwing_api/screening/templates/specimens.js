@@ -1,4 +1,4 @@
-// The report's data: the model, and the photos gathered into one specimen for each card.
+// The report's data: the model, the collection's table, and one specimen for each card.
 
 import { byId } from "dom";
 
@@ -6,10 +6,13 @@ const DAMAGED_BELOW = 0.6;
 const read = (id) => JSON.parse(byId(id).textContent);
 
 export const model = read("model");
-export const photos = read("photos");
+export const table = read("record");
+export const specimens = read("specimens").sort((a, b) => (b.score ?? -1) - (a.score ?? -1));
+export const photos = [];
 export const picturesOf = (photo) => read(`pictures-${photo.index}`);
 export const limits = { threshold: model.threshold };
-export const isFlagged = (specimen) => specimen.score !== null && specimen.score > limits.threshold;
+export const isFlagged = (specimen) => specimen.canFlag && specimen.score > limits.threshold;
+export const isDoubted = (photo) => ["disagrees", "other species"].includes(photo.label_check);
 
 function warningOf(photo) {
   if (photo.status !== "ok") return photo.status;
@@ -18,30 +21,14 @@ function warningOf(photo) {
     : "";
 }
 
-function gather(sides) {
-  // The upper side, if it was judged, speaks for the specimen.
-  const place = (photo) => (photo.status === "ok" ? 0 : 2) + (photo.view === "ventral" ? 1 : 0);
-  const [main] = sides.sort((a, b) => place(a) - place(b));
-  return {
-    photos: sides,
-    main,
-    title: main.specimen || main.filename,
-    score: main.status === "ok" ? (main.specimen_score ?? main.score) : null,
-    disagrees: sides.some((photo) => photo.label_check === "disagrees"),
-    warnings: [...new Set(sides.map(warningOf).filter(Boolean))],
-  };
-}
-
-const cards = new Map();
-photos.forEach((photo, index) => {
-  photo.index = index;
-  const key = photo.card ?? index;
-  cards.set(key, [...(cards.get(key) ?? []), photo]);
-});
-
-export const specimens = [...cards.values()]
-  .map(gather)
-  .sort((a, b) => (b.score ?? -1) - (a.score ?? -1));
-specimens.forEach((specimen, index) => {
-  specimen.rank = index + 1;
+specimens.forEach((specimen, place) => {
+  const sides = specimen.photos;
+  const named = (photo) => `${sides.length > 1 ? `${photo.filename}: ` : ""}${warningOf(photo)}`;
+  for (const photo of sides) photos[photo.index] = Object.assign(photo, { owner: specimen });
+  Object.assign(specimen, {
+    rank: place + 1,
+    main: sides[0],
+    disagrees: sides.some(isDoubted),
+    warnings: sides.filter(warningOf).map(named),
+  });
 });

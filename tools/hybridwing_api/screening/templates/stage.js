@@ -4,6 +4,7 @@ import { byId } from "dom";
 import { picturesOf } from "specimens";
 
 const LEAST_ZOOM = 2.5;
+const PAN_STEP = 0.2;
 let wanted = null;
 
 export function showPhoto(photo) {
@@ -11,7 +12,8 @@ export function showPhoto(photo) {
   byId("stage").classList.remove("zoomed");
   byId("large").hidden = !small;
   byId("large").src = sharp ?? small ?? "data:,";
-  byId("source").textContent = small ? `${photo.filename}: the report's copy` : "";
+  byId("source").textContent = `${photo.filename}: ${small ? "the report's copy" : "no picture"}`;
+  byId("zoom").disabled = !small;
   wanted = original;
   if (!original) return;
   const full = new Image();
@@ -21,6 +23,13 @@ export function showPhoto(photo) {
     byId("source").textContent = `${photo.filename}: the original`;
   };
   full.src = original;
+}
+
+// Moves a zoomed photo by a step, and says whether it is zoomed.
+export function pan(across, down) {
+  const stage = byId("stage");
+  stage.scrollBy(across * PAN_STEP * stage.clientWidth, down * PAN_STEP * stage.clientHeight);
+  return stage.classList.contains("zoomed");
 }
 
 // `x` and `y` are the point to bring to the middle, as shares of the stage.

@@ -1,12 +1,11 @@
 // One specimen, large, with the fields and keys that decide on it.
 
-import { amend, decisionOf } from "decisions";
+import { amend, decisionOf, impliedName } from "decisions";
 import { byId, element } from "dom";
-import { suggestedName } from "exchange";
 import { findings } from "findings";
 import { list } from "list";
 import { choices, choose } from "parts";
-import { showPhoto, toggleZoom } from "stage";
+import { pan, showPhoto, toggleZoom } from "stage";
 
 const FIELDS = ["name", "parent", "note"];
 export const viewer = { specimen: null, onMove: () => {} };
@@ -29,7 +28,7 @@ export function fillFields() {
     if (byId(field).value.trim() !== entry[field]) byId(field).value = entry[field];
   }
   byId("name").placeholder =
-    entry.decision === "hybrid" ? "not known" : suggestedName(viewer.specimen);
+    entry.decision === "hybrid" ? "not known" : impliedName(viewer.specimen).name;
   byId("parent").disabled = entry.decision !== "hybrid";
 }
 
@@ -43,6 +42,7 @@ export function show(specimen) {
   showSide(specimen.main);
   fillFields();
   if (!byId("viewer").open) byId("viewer").showModal();
+  byId("viewer").scrollTop = 0;
 }
 
 function move(step) {
@@ -58,8 +58,10 @@ const KEYS = {
   u: () => choose(viewer.specimen, "unsure"),
   n: () => byId("note").focus(),
   z: () => toggleZoom(),
-  arrowleft: () => move(-1),
-  arrowright: () => move(1),
+  arrowleft: () => pan(-1, 0) || move(-1),
+  arrowright: () => pan(1, 0) || move(1),
+  arrowup: () => pan(0, -1) || byId("viewer").scrollBy(0, -80),
+  arrowdown: () => pan(0, 1) || byId("viewer").scrollBy(0, 80),
 };
 
 addEventListener("keydown", (event) => {

@@ -1,0 +1,150 @@
+"""A collection: photos, grouped into specimens, with their names, the user's columns and decisions."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from hybridwing_collection.matching import match, raw_twins
+from hybridwing_collection.names import near_miss
+from hybridwing_collection.rows import Row, Sheet
+from hybridwing_collection.specimens import group_photos, specimen_key, views_by_name
+from hybridwing_collection.views import read_view
+from hybridwing_io.tables import TableError, name_some
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A photo of the collection."""
+
+    path: Path
+    rows: list[Row]  # Several if the table repeats it.
+    filename: str = ""  # As the row gives it; empty for a RAW file that goes with its JPEG's row.
+    view: str = ""  # As the row or the file's name gives it.
+
+    @property
+    def row(self) -> Row | None:
+        """Its own row."""
+        return next(iter(self.rows), None)
+
+
+@dataclass(frozen=True)
+class Specimen:
+    """One butterfly."""
+
+    photos: list[int]  # Places in the collection's `entries`.
+    number: str  # The user's own, if there is one.
+    collection: str
+    rows: list[Row]
+
+    def in_force(self, own: Row | None) -> Row | None:
+        """What holds for a photo with this row: its specimen's name and decision fill any gap."""
+        named = [row for row in self.rows if row.label or row.name.ancestry or row.name.hybrid]
+        row = named[0] if own not in named and len({each.name for each in named}) == 1 else own
+        decided = {each.decision.decision: each.decision for each in self.rows}
+        decided.pop("", None)
+        if row and len(decided) > 1:
+            return replace(row, doubt="the specimen's rows have different decisions")
+        return (
+            row.decided(*decided.values()) if row and decided and not row.decision.decision else row
+        )
+
+
+@dataclass(frozen=True)
+class Collection:
+    """Every photo that was given, in their order, whether or not the sheet has a row for it."""
+
+    sheet: Sheet
+    entries: list[Entry]
+    specimens: list[Specimen]
+    missing: list[tuple[Row, str]]  # The names that match no photo.
+    unclear: list[str]  # Those of them that several photos or rows could share.
+
+    def rows_without_photo(self) -> list[str]:
+        """What each names; its number if it names nothing."""
+        unnamed = [f"row {row.number}" for row in self.sheet.rows if not row.filenames]
+        return [*dict.fromkeys(name for _, name in self.missing), *unnamed]
+
+    def gaps(self, names: Sequence[str]) -> list[str]:
+        """How the rows and the photos, which have these names, fail to match up."""
+        if self.sheet.source is None:
+            return []
+        unlisted = [name for name, entry in zip(names, self.entries, strict=True) if not entry.row]
+        return count_each(
+            {
+                "Rows without a photo": self.rows_without_photo(),
+                "Of those rows, not matched to a namesake in another folder": self.unclear,
+                "Photos without a row": unlisted,
+            }
+        )
+
+
+def count_each(groups: Mapping[str, Sequence[str]]) -> list[str]:
+    """A line for each group that has members, which names a few."""
+    return [f"{what}: {len(some)} ({name_some(some, 3)})." for what, some in groups.items() if some]
+
+
+def suggest_names(names: Iterable[str], known: Iterable[str] = ()) -> list[str]:
+    """A line for each name that may be a slip: for a known one, or for a far commoner one here."""
+    counts, known, lines = Counter(names), set(known), []
+    for name, count in counts.items():
+        commoner = (other for other, number in counts.items() if number > 3 * count)
+        if meant := near_miss(name, {*known, *commoner}):
+            lines.append(f"{name} ({count}): did you mean {meant}?")
+    return lines
+
+
+def _view(row: Row, place: int) -> str:
+    """A row of several photos may give a view for each."""
+    views = re.split(r"[|;,]", row.view)
+    return read_view(views[place] if len(views) == len(row.filenames) else row.view)
+
+
+def _require_alike(first: Row, second: Row, name: str, sheet: Sheet) -> None:
+    """Two rows for one photo. A joined export repeats rows, but they must not differ."""
+    is_renamed = first.name != second.name and first.decision == second.decision
+    if is_renamed or specimen_key(first) != specimen_key(second):
+        raise TableError(
+            f"{sheet.source}, row {second.number}: {name} is already in row {first.number}, "
+            "with another name or specimen"
+        )
+
+
+def gather(sheet: Sheet, photos: Sequence[Path]) -> Collection:
+    """Join a sheet to photos. None is opened."""
+    matches = match([name for row in sheet.rows for name in row.filenames], photos)
+    listed: dict[Path, Entry] = {}
+    missing = []
+    for row in sheet.rows:
+        for place, name in enumerate(row.filenames):
+            if name not in matches.photos:
+                missing.append((row, name))
+            for path in matches.photos.get(name, ()):
+                entry = listed.setdefault(path, Entry(path, [], name, _view(row, place)))
+                entry.rows.append(row)
+                _require_alike(entry.rows[0], row, name, sheet)
+    for raw, twin in raw_twins(photos).items():
+        if twin in listed:
+            listed.setdefault(raw, Entry(raw, listed[twin].rows))
+    entries = [listed.get(path) or Entry(path, []) for path in photos]
+    entries = [
+        entry if entry.view else replace(entry, view=view)
+        for entry, (_, view) in zip(entries, views_by_name(photos), strict=True)
+    ]
+    return Collection(sheet, entries, _specimens(entries), missing, matches.unclear)
+
+
+def _specimens(entries: list[Entry]) -> list[Specimen]:
+    rows = [entry.row for entry in entries]
+    keys = [row and specimen_key(row) for row in rows]
+    members = defaultdict(list)
+    for place, first in enumerate(group_photos([entry.path for entry in entries], keys, rows)):
+        members[first].append(place)
+    specimens = []
+    for places in members.values():
+        own = list(dict.fromkeys(row for place in places for row in entries[place].rows))
+        numbered = next((row for row in own if row.specimen), None)
+        number, collection = (numbered.specimen, numbered.collection) if numbered else ("", "")
+        specimens.append(Specimen(places, number, collection, own))
+    return specimens

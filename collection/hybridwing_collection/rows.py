@@ -1,0 +1,180 @@
+"""What each row of a collection's table says. A row that is unclear refuses nothing: it has a doubt."""
+
+import re
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from hybridwing_collection import challenge_tables
+from hybridwing_collection.decisions import Decision, read_word
+from hybridwing_collection.headers import PARENT_COLUMNS
+from hybridwing_collection.names import VARIABLE_SPECIES, Name, read_name, read_species
+from hybridwing_collection.paths import split_cell
+from hybridwing_io.tables import Table, clean_label, is_name
+
+NO_NAME, DOUBTFUL = "no subspecies is named", "the name is doubtful"
+
+
+@dataclass(frozen=True, eq=False)
+class Row:
+    """One row. `name` is the one in force: the decided one, or else the label."""
+
+    number: int  # As a spreadsheet shows it.
+    cells: list[str]  # The user's own.
+    filenames: list[str]
+    label: str = ""  # The name as it is written.
+    labelled: Name = Name()
+    name: Name = Name()
+    doubt: str = ""  # Why the row's status or name can't be relied on.
+    view: str = ""  # As it is written.
+    specimen: str = ""
+    collection: str = ""
+    fold: str = ""
+    decision: Decision = Decision()
+    photo_id: str = ""
+
+    @property
+    def shown_name(self) -> str:
+        """The name in force, as it was written."""
+        decision = self.decision
+        if decision.decision == "hybrid" and decision.parent:
+            return f"{decision.name or '?'} x {decision.parent}"
+        return decision.name or self.label
+
+    def decided(self, decision: Decision) -> "Row":
+        """The row with a decision laid over its label."""
+        is_hybrid = decision.decision == "hybrid"
+        typed = [decision.name, decision.parent * is_hybrid]
+        name, doubt = self.name, self.doubt
+        if any(typed):
+            name = _join([read_name(each, of_hybrid=is_hybrid) for each in typed])
+            name = _as_pattern(name, set())
+            doubt = "" if doubt in (NO_NAME, DOUBTFUL) else doubt
+            name = replace(name, hybrid=name.hybrid or (self.name.hybrid and not decision.decision))
+        if decision.decision == "unsure":
+            doubt = "the decision is unsure"
+        elif is_hybrid:
+            name, doubt = replace(name, hybrid=True), ""
+            name = Name(hybrid=True) if name.doubtful else name
+        elif decision.decision == "pure":
+            is_cross = len(name.ancestry) > 1 or (name.hybrid and any(typed))
+            name, doubt = Name((), name.species) if is_cross else replace(name, hybrid=False), ""
+        return replace(self, decision=decision, name=name, doubt=doubt or _doubt_of(name))
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """A table's rows, under the headers of the user's own columns."""
+
+    header: list[str] = field(default_factory=lambda: ["filename"])
+    filename_column: int = 0
+    rows: list[Row] = field(default_factory=list)
+    source: Path | None = None
+    has_decisions: bool = False
+
+
+def _join(names: list[Name]) -> Name:
+    return Name(
+        tuple(sorted({each for name in names for each in name.ancestry})),
+        next((name.species for name in names if name.species), ""),
+        any(name.hybrid for name in names),
+        any(name.doubtful for name in names),
+    )
+
+
+def _as_pattern(name: Name, divided: set[str]) -> Name:
+    """A species with no subspecies to tell apart, such as *himera*, is a pattern of its own."""
+    if name.ancestry or name.species in {"", *VARIABLE_SPECIES, *divided}:
+        return name
+    return replace(name, ancestry=(name.species,))
+
+
+def _doubt_of(name: Name) -> str:
+    if name.doubtful or len(name.ancestry) > 1 + name.hybrid:
+        return DOUBTFUL
+    return "" if name.ancestry or name.hybrid else NO_NAME
+
+
+def _labels(table: Table) -> list[str]:
+    """Each row's name as written: its subspecies, unless a fuller name says more."""
+    if "subspecies" not in table.columns and "scientific_name" in table.columns:
+        return table.columns["scientific_name"]
+    labels = []
+    for short, *fuller in zip(
+        *map(table.optional, ("subspecies", "scientific_name", "species")), strict=True
+    ):
+        for text in fuller:
+            own, other = read_name(short), read_name(text)
+            is_richer = (other.hybrid or other.doubtful) and set(own.ancestry) <= set(
+                other.ancestry
+            )
+            if other.species and (not (own.ancestry or own.hybrid) or is_richer):
+                short = text
+        labels.append(short)
+    return labels
+
+
+def _with_status(name: Name, parents: Name, status: str | None) -> tuple[Name, str]:
+    """A name with what the row's other columns say of it, and any doubt that they raise."""
+    if len(parents.ancestry) == 2 and set(name.ancestry) - set(parents.ancestry):
+        if name.hybrid and len(name.ancestry) == 2:
+            return name, "the name contradicts the parents' columns"
+        name = replace(name, ancestry=())
+    is_cross = name.hybrid or len(parents.ancestry) > 1
+    if is_cross or status == "hybrid":
+        name = replace(_join([name, parents]), hybrid=True)
+    if status == "pure" and is_cross:
+        return name, "a non-hybrid is named as a hybrid"
+    if status in (None, "unsure") or (status == "" and not is_cross):
+        return name, "hybrid_stat says neither hybrid nor non-hybrid"
+    # That it is a hybrid is worth learning, whoever its parents were.
+    return Name((), name.species, True) if name.doubtful and status == "hybrid" else name, ""
+
+
+def read_rows(table: Table, own_columns: list[int]) -> list[Row]:
+    """The rows as they are labelled, before any decision."""
+    labels, statuses = _labels(table), list(map(read_word, table.optional("hybrid_stat")))
+    if "pure" not in statuses:  # Where only the hybrids are marked, the name says the rest.
+        statuses = ["unmarked" if status == "" else status for status in statuses]
+    written = [
+        read_name(label, of_hybrid=status == "hybrid")
+        for label, status in zip(labels, statuses, strict=True)
+    ]
+    divided = {name.species for name in written if name.ancestry}
+    parents = (
+        _join(list(map(read_name, cells)))
+        for cells in zip(*map(table.optional, PARENT_COLUMNS), strict=True)
+    )
+    read = [
+        _with_status(_as_pattern(name, divided), pair, status)
+        for name, pair, status in zip(written, parents, statuses, strict=True)
+    ]
+    names = challenge_tables.decode_names(table, [name for name, _ in read])
+    implied_views = challenge_tables.implied_views(table)
+
+    rows = []
+    for index, name in enumerate(names):
+        cell = {column: cells[index] for column, cells in table.columns.items()}.get
+        species = read_species(cell("species", "")) or name.species
+        name = replace(name, species=species or read_name(cell("scientific_name", "")).species)
+        if re.search(r"\?|\b(cf|nr|aff)\b", cell("identificationQualifier", "")):
+            name = replace(name, doubtful=True)
+        is_spelled_out = name.ancestry != written[index].ancestry and written[index].species == ""
+        specimen = cell("specimen", "")
+        rows.append(
+            Row(
+                table.rows[index],
+                [table.cells[index][place] for place in own_columns],
+                split_cell(cell("filename", "")),
+                str(name) if is_spelled_out and name.ancestry else labels[index],
+                name,
+                name,
+                read[index][1] or _doubt_of(name),
+                cell("view", "")
+                if is_name(clean_label(cell("view", "")))
+                else implied_views[index],
+                specimen if is_name(clean_label(specimen)) else "",
+                " ".join(filter(None, [cell("institution"), cell("collection")])),
+                clean_label(cell("fold", "")),
+            )
+        )
+    return rows

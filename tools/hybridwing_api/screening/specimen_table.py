@@ -1,0 +1,62 @@
+"""`--specimens`: a row for each specimen, to load into a collection's database."""
+
+from collections.abc import Sequence
+
+from hybridwing.detector import Detector
+from hybridwing_api.screening.outcomes import Outcome
+from hybridwing_collection.decisions import DECISION_COLUMNS
+from hybridwing_collection.export import decision_cells, own_cells
+from hybridwing_collection.headers import beside
+from hybridwing_collection.names import scientific_name
+from hybridwing_collection.record import Collection
+from hybridwing_io.outputs import Output
+from hybridwing_io.spreadsheets import write_csv
+
+COLUMNS = (
+    "specimen_score",
+    "flagged",
+    "status",
+    "predicted_scientific_name",
+    "label_check",
+    *DECISION_COLUMNS[:4],
+    "model",
+    "model_checksum",
+    "threshold",
+)
+
+
+def _predicted_name(outcome: Outcome) -> str:
+    """A flagged specimen's likely parents, or else its subspecies."""
+    main = outcome.photos[0]
+    names = [main["subspecies"], main["second_subspecies"] * outcome.flagged]
+    return scientific_name(filter(None, names), main["species"])
+
+
+def write_specimens(
+    output: Output,
+    collection: Collection,
+    outcomes: Sequence[Outcome],
+    names: Sequence[str],
+    detector: Detector,
+    model: tuple[str, str],
+) -> None:
+    """`names` are the photos', and `model` is the model's name and checksum."""
+    header = collection.sheet.header
+    is_numbered = any(outcome.specimen.number for outcome in outcomes)
+    ours = [beside(header, name) for name in (*([] if is_numbered else ["specimen"]), *COLUMNS)]
+    rows = (
+        [
+            *own_cells(collection, outcome.specimen, names),
+            *([] if is_numbered else [outcome.name or outcome.photos[0]["filename"]]),
+            outcome.score,
+            outcome.flagged,
+            outcome.photos[0]["status"],
+            _predicted_name(outcome),
+            outcome.label_check,
+            *decision_cells(outcome.specimen),
+            *model,
+            min(detector.threshold, 1.0),
+        ]
+        for outcome in outcomes
+    )
+    write_csv(output, [*header, *ours], rows)

@@ -1,0 +1,163 @@
+// Bringing decisions back, from another browser or from a spreadsheet.
+
+import { parse } from "csv";
+import { entryFor, record } from "decisions";
+import { say } from "dom";
+import { DECISION_COLUMNS } from "exporting";
+import { photos, table } from "specimens";
+import { entryFrom, FIELDS, isEmpty, isExported, isSame } from "store";
+
+const MOST_TITLE_ROWS = 30;
+const MOST_NAMED = 12;
+const keyOf = (header) => header.toLowerCase().replace(/[^\p{L}\p{N}]/gu, "");
+const filenameHeader = table.header[table.filename_column];
+
+// "hybrid", "pure", "unsure" or ""; undefined for any other word.
+function readWord(cell = "") {
+  const word = cell.toLowerCase().replace(/(?<=[a-z])[ ._-]+|[.,]0+$/g, "");
+  if (["", "na", "n/a", "-"].includes(word)) return "";
+  return Object.hasOwn(table.words, word) ? table.words[word] : undefined;
+}
+
+// The rows below the header, each as its number and a look-up of its cells; null without a header.
+function readRows(text) {
+  for (const separator of [",", ";", "\t"]) {
+    const lines = parse(text, separator);
+    const top = lines.slice(0, MOST_TITLE_ROWS).findIndex((cells) => {
+      const has = (...names) => names.some((name) => cells.map(keyOf).includes(keyOf(name)));
+      return has("photo_id", "filename", filenameHeader) && has("decision", "hybrid_stat");
+    });
+    if (top < 0) continue;
+    const keys = lines[top].map(keyOf);
+    const rows = lines.map((cells, place) => ({
+      number: place + 1,
+      isWhole: !cells.slice(keys.length).some(Boolean),
+      cell: (name) =>
+        keys.includes(keyOf(name)) ? (cells[keys.indexOf(keyOf(name))] ?? "").trim() : undefined,
+    }));
+    return rows.filter((_, place) => place > top && lines[place].some(Boolean));
+  }
+  return null;
+}
+
+const ourCell = (row, name) => row.cell(`hybridwing_${name}`) ?? row.cell(name);
+
+// The word for the decision as it is written, then the names and the note.
+function cellsOf(row) {
+  const cells = DECISION_COLUMNS.map((name) => ourCell(row, name));
+  const isExport = cells.slice(1).some((cell) => cell !== undefined);
+  if (isExport || row.cell("hybrid_stat") === undefined) {
+    return [...cells.slice(0, 3), cells[3] ?? (row.cell("score") && row.cell("note"))];
+  }
+  // A training table, as the exports of 0.2.0 were. Those put `unsure` where they had nothing to teach.
+  const [status, decision] = [row.cell("hybrid_stat"), row.cell("decision")];
+  const name = row.cell("parent_subspecies_1") || row.cell("subspecies");
+  const isFiller = decision === "" || (decision === "pure" && !name);
+  const word = !status || (readWord(status) === "unsure" && isFiller) ? decision : status;
+  return [word, name, row.cell("parent_subspecies_2"), row.cell("note")];
+}
+
+const byIdentity = Map.groupBy(photos, ({ id }) => `p${id}`);
+const byName = new Map(photos.map((photo) => [photo.filename, [photo]]));
+const tableRows = new Map();
+for (const row of table.rows) {
+  const own = row.photos.map((index) => photos[index]);
+  byName.set(row.cells[table.filename_column].trim(), own);
+  for (const photo of own) tableRows.set(photo, [...(tableRows.get(photo) ?? []), row]);
+}
+
+// Another collection may use the same file names, so a name counts only where there is no identity.
+function photosOf(row) {
+  const identities = ourCell(row, "photo_id")?.match(/p[0-9a-f]{24}/g);
+  if (identities) return identities.flatMap((identity) => byIdentity.get(identity) ?? []);
+  return byName.get(row.cell(filenameHeader) ?? row.cell("filename")) ?? [];
+}
+
+function editsOwnColumns(row, photo) {
+  const differs = ({ cells }) =>
+    table.header.some((name, place) => {
+      const isClear = table.header.filter((other) => keyOf(other) === keyOf(name)).length === 1;
+      return isClear && (row.cell(name) ?? cells[place].trim()) !== cells[place].trim();
+    });
+  return ourCell(row, "decision_note") !== undefined && tableRows.get(photo).every(differs);
+}
+
+function list(rows) {
+  const numbers = [...new Set(rows.map(({ number }) => number))];
+  const more = numbers.length > MOST_NAMED ? ` and ${numbers.length - MOST_NAMED} more` : "";
+  return `${numbers.length > 1 ? "Rows" : "Row"} ${numbers.slice(0, MOST_NAMED).join(", ")}${more}`;
+}
+
+// The [photo, entry] pairs that the rows of one specimen change, with any remark put in `remarks`.
+function changesOf(specimen, own, remarks) {
+  const filled = own.filter(({ entry }) => !isEmpty(entry));
+  if (new Set(filled.map(({ entry }) => entry.decision).filter(Boolean)).size > 1) {
+    remarks.disputed.push(...filled);
+  }
+  // An empty row takes a decision back, unless the file can't have known of it.
+  if (!filled.length && !specimen.photos.every(isExported)) {
+    if (!isEmpty(entryFor(specimen.main))) remarks.kept.push(...own);
+    return [];
+  }
+  return specimen.photos
+    .map((photo) => [
+      photo,
+      (filled.find((row) => row.photo === photo) ?? filled[0] ?? own[0]).entry,
+    ])
+    .filter(([photo, entry]) => !isSame(entryFor(photo), entry));
+}
+
+const REMARKS = {
+  unread: "not imported, as the decision is not hybrid, pure or unsure",
+  broken: "not imported, as there are more cells than headers",
+  disputed: "one specimen has two decisions",
+  kept: "empty, so this browser's newer decision is kept",
+  edited:
+    "your own columns differ from this report's, and are not imported. To use them, give the file to predict --labels",
+};
+
+export async function importDecisions(file) {
+  const text = await file.text();
+  if (text.includes("\uFFFD"))
+    return say(`${file.name} is not UTF-8 text. Save it as "CSV UTF-8", and import it again.`);
+  const rows = readRows(text);
+  if (!rows)
+    return say(
+      `${file.name} is not a list of decisions: it needs the columns ${filenameHeader} and decision.`,
+    );
+
+  const remarks = Object.fromEntries(Object.keys(REMARKS).map((key) => [key, []]));
+  const read = [];
+  let others = 0;
+  for (const row of rows) {
+    const [written, ...cells] = cellsOf(row);
+    const values = [readWord(written), ...cells];
+    const entry = entryFrom(
+      Object.fromEntries(FIELDS.map((field, place) => [field, values[place]])),
+    );
+    const own = photosOf(row);
+    if (!row.isWhole) remarks.broken.push(row);
+    else if (values[0] === undefined) remarks.unread.push(row);
+    else if (!own.length) others += !isEmpty(entry);
+    else read.push(...own.map((photo) => ({ number: row.number, photo, entry })));
+    if (row.isWhole && own.length && editsOwnColumns(row, own[0])) remarks.edited.push(row);
+  }
+  // A specimen is left as it is if one of its rows can't be read.
+  const blocked = new Set(
+    [...remarks.unread, ...remarks.broken].flatMap(photosOf).map(({ owner }) => owner),
+  );
+  const bySpecimen = [...Map.groupBy(read, ({ photo }) => photo.owner)].filter(
+    ([each]) => !blocked.has(each),
+  );
+  const { changed, lines } = record(
+    bySpecimen.flatMap(([each, own]) => changesOf(each, own, remarks)),
+  );
+  return say(
+    `Imported ${file.name}: ${changed.length} ${changed.length === 1 ? "specimen" : "specimens"} changed.`,
+    ...Object.keys(REMARKS).map(
+      (key) => remarks[key].length && `${list(remarks[key])}: ${REMARKS[key]}.`,
+    ),
+    others && `${others} rows are for other photos.`,
+    ...lines,
+  );
+}
