@@ -1,5 +1,6 @@
 """The finder of detached wings: each wing's mask, kind, frame and quality."""
 
+import itertools
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,13 +9,13 @@ import torch
 from PIL import Image
 from safetensors.torch import load_file
 from scipy import ndimage
-from scipy.optimize import linear_sum_assignment
 from torch import Tensor, nn
 
 from hybridwing.errors import PhotoError
 from hybridwing.status import StatusKind
 from hybridwing.tensors import to_images
 from hybridwing.wings.geometry import REACH, cut_outlines
+from hybridwing.wings.masks import bounds, grow, number_shapes, quantile
 from hybridwing.wings.networks import FRAME, Poser, Segmenter
 from hybridwing.wings.pose import read_poses
 
@@ -79,7 +80,22 @@ def squash(photo: Image.Image, side: int) -> Tensor:
 
 def departures(colours: np.ndarray, sample: np.ndarray) -> np.ndarray:
     """How far each of [3, N] colours lies from the median of a sample."""
-    return np.abs(colours - np.median(sample, axis=1, keepdims=True)).max(axis=0)
+    return np.abs(colours - quantile(sample, 0.5)[:, None]).max(axis=0)
+
+
+def _deal_kinds(gains: np.ndarray) -> np.ndarray:
+    """The kind of each shape, or -1, that makes the most of [N, kinds] gains with two of each kind.
+
+    There are few enough ways to try them all, and `scipy.optimize` takes long to import.
+    """
+    count, kinds = len(gains), np.full(len(gains), -1)
+    # A shape that is not among the best four for either kind can't be in the best answer.
+    shapes = np.unique(np.argsort(-gains, axis=0, kind="stable")[:4]).tolist()
+    blanks = [count] * (4 - len(shapes))
+    orders = np.array(list(itertools.permutations(shapes + blanks, 4)))
+    best = orders[np.r_[gains, [[0, 0]]][orders, [0, 0, 1, 1]].sum(axis=1).argmax()]
+    kinds[best[best < count]] = np.flatnonzero(best < count) // 2
+    return kinds
 
 
 class WingFinder(nn.Module):
@@ -114,35 +130,37 @@ class WingFinder(nn.Module):
             raise PhotoError(StatusKind.NO_WINGS, "it needs a forewing and a hindwing, lying apart")
         return self.grade(pixels, masks[shapes], frames[shapes, poses], poses)
 
+    @torch.inference_mode()
     def segment(self, pixels: Tensor) -> np.ndarray:
         """The segmenter's maps, [maps, H, W] in 0..1."""
         logits = self.segmenter(pixels[None].contiguous(memory_format=torch.channels_last))
-        return (0.5 + logits[0] / self.settings.edge_logits).clamp(0, 1).numpy()
+        return logits[0].div_(self.settings.edge_logits).add_(0.5).clamp_(0, 1).numpy()
 
     def separate(self, wing: np.ndarray, core: np.ndarray) -> np.ndarray:
         """One soft mask [N, H, W] for each core, largest first. A pixel joins its nearest core."""
-        settings = self.settings
-        cores, _ = ndimage.label(core)
-        sizes = np.bincount(cores.ravel())
-        sizes[0] = 0
+        # Only the box around the wings is searched, and only their pixels are measured.
+        settings, box = self.settings, bounds(wing > 0)
+        cores, sizes = number_shapes(core[box])
         largest = np.argsort(-sizes)[: settings.max_shapes]
         numbers = largest[sizes[largest] >= settings.min_core_pixels]
         if not len(numbers):
             raise PhotoError(StatusKind.NO_WINGS)
-        # Only the box around the wings is searched, and only their pixels are measured.
-        rows, columns = np.divmod(np.flatnonzero(wing > 0), wing.shape[1])
-        top, left = rows.min(), columns.min()
         places = np.full(len(sizes), -1, np.int8)
         places[numbers] = range(len(numbers))
-        owners = places.take(cores[top : rows.max() + 1, left : columns.max() + 1])
+        owners, soft = places.take(cores), wing[box]
         nearest = ndimage.distance_transform_edt(
             owners < 0, return_distances=False, return_indices=True
         )
-        down, across = nearest[:, rows - top, columns - left]
-        distance = np.sqrt((down + top - rows) ** 2 + (across + left - columns) ** 2)
-        reached = np.clip(settings.core_reach - distance, 0, 1).astype(np.float32)
+        rim = np.flatnonzero((soft > 0) & (owners < 0))
+        rows, columns = np.divmod(rim, owners.shape[1])
+        down, across = nearest.reshape(2, -1).take(rim, axis=1)
+        distance = np.sqrt((down - rows) ** 2 + (across - columns) ** 2)
+        owners.put(rim, owners[down, across])
+        reached = soft.copy()
+        reached.ravel()[rim] *= np.clip(settings.core_reach - distance, 0, 1).astype(np.float32)
         masks = np.zeros((len(numbers), *wing.shape), np.float32)
-        masks[owners[down, across], rows, columns] = wing[rows, columns] * reached
+        for place, mask in enumerate(masks):
+            np.multiply(reached, owners == place, out=mask[box])
         return masks
 
     def plausible_wings(self, chances: np.ndarray, masks: np.ndarray) -> np.ndarray:
@@ -160,8 +178,9 @@ class WingFinder(nn.Module):
         candidates = self.plausible_wings(chances, masks)
         by_kind = chances[candidates, :4].reshape(-1, 2, 2)
         likely_area = by_kind.sum(axis=2) * masks.sum(axis=(1, 2))[candidates, None]
-        chosen, slots = linear_sum_assignment(likely_area.repeat(2, axis=1), maximize=True)
-        kinds = slots // 2
+        kinds = _deal_kinds(likely_area)
+        chosen = np.flatnonzero(kinds >= 0)
+        kinds = kinds[chosen]
         return candidates[chosen], 2 * kinds + by_kind[chosen, kinds].argmax(axis=1)
 
     def grade(
@@ -196,15 +215,16 @@ class WingFinder(nn.Module):
     def backdrop_roughness(self, photo: Tensor, masks: np.ndarray) -> float:
         """How much the colour varies just outside the wings: little on a card, much in a meadow."""
         wings = masks[:, ::2, ::2].max(axis=0) > 0.5
-        ring = ndimage.maximum_filter(wings, self.settings.ring_outer)
-        ring &= ~ndimage.maximum_filter(wings, self.settings.ring_inner)
+        ring = grow(wings, self.settings.ring_outer) & ~grow(wings, self.settings.ring_inner)
         if not ring.any():
             return 1.0
-        return self.colour_spread(photo.numpy()[:, ::2, ::2][:, ring])
+        return self.colour_spread(
+            photo.numpy()[:, ::2, ::2].reshape(3, -1).compress(ring.ravel(), axis=1)
+        )
 
     def colour_spread(self, colours: np.ndarray) -> float:
         """How far [3, N] colours typically lie from one colour."""
-        return float(np.median(departures(colours, colours)))
+        return float(quantile(departures(colours, colours), 0.5))
 
     def _require_specimen(self, quality: np.ndarray, coverage: float, roughness: float) -> None:
         limits = self.settings

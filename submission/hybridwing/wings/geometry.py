@@ -11,6 +11,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from hybridwing.wings.masks import bounds
 from hybridwing.wings.networks import POSE_CROP
 
 REACH = 2.5  # A plate's half-width, in standard deviations of the wing's pixels.
@@ -25,9 +26,11 @@ def whitening_frame(mask: np.ndarray, reach: float = REACH) -> np.ndarray:
     It undoes any squash, scale or shear of the photo, and leaves only a turn and a mirror to find.
     """
     height, width = mask.shape
+    rows, columns = bounds(mask > 0)
     x, y = (np.arange(1 - side, side, 2) / side for side in (width, height))
+    x, y = x[columns], y[rows]
     # Sums along rows and columns give the moments without a list of every pixel.
-    weights = mask.astype(float)
+    weights = mask[rows, columns].astype(float)
     by_column, by_row = weights.sum(axis=0), weights.sum(axis=1)
     total = by_row.sum()
     centre = np.array([by_column @ x, by_row @ y]) / total

@@ -9,10 +9,20 @@ POSE_CROP = 32
 POSES = ("left forewing", "right forewing", "left hindwing", "right hindwing", "no wing")
 
 
-def _convolution(inputs: int, outputs: int, stride: int = 1) -> nn.Sequential:
+def convolution(inputs: int, outputs: int, stride: int = 1) -> nn.Sequential:
+    """3 x 3, with batch norm and ReLU."""
     return nn.Sequential(
         nn.Conv2d(inputs, outputs, 3, stride, 1, bias=False), nn.BatchNorm2d(outputs), nn.ReLU(True)
     )
+
+
+def _unfold_pixels(maps: Tensor) -> Tensor:
+    """As `pixel_shuffle` by 2, in a third of its time, and with each map in one block of memory."""
+    count, channels, height, width = maps.shape
+    fine = maps.new_empty(count, channels // 4, 2 * height, 2 * width)
+    for corner in range(4):
+        fine[..., corner // 2 :: 2, corner % 2 :: 2] = maps[:, corner::4]
+    return fine
 
 
 class Segmenter(nn.Module):
@@ -22,13 +32,13 @@ class Segmenter(nn.Module):
         super().__init__()
         widths = (16, 24, 32, 48, 64)
         pairs = list(zip(widths, widths[1:], strict=False))
-        self.stem = _convolution(3, widths[0], 2)
+        self.stem = convolution(3, widths[0], 2)
         self.down = nn.ModuleList(
-            nn.Sequential(_convolution(fine, coarse, 2), _convolution(coarse, coarse))
+            nn.Sequential(convolution(fine, coarse, 2), convolution(coarse, coarse))
             for fine, coarse in pairs
         )
         self.narrow = nn.ModuleList(nn.Conv2d(coarse, fine, 1) for fine, coarse in pairs)
-        self.up = nn.ModuleList(_convolution(fine, fine) for fine, _ in pairs)
+        self.up = nn.ModuleList(convolution(fine, fine) for fine, _ in pairs)
         self.out = nn.Conv2d(widths[0], maps * 4, 1)
 
     def forward(self, photos: Tensor) -> Tensor:
@@ -40,7 +50,7 @@ class Segmenter(nn.Module):
         for level in reversed(range(len(levels))):
             coarse = functional.interpolate(self.narrow[level](features), scale_factor=2.0)
             features = self.up[level](levels[level] + coarse)
-        return functional.pixel_shuffle(self.out(features), 2)
+        return _unfold_pixels(self.out(features))
 
 
 class Poser(nn.Module):
@@ -51,11 +61,11 @@ class Poser(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.body = nn.Sequential(
-            _convolution(4, 24, 2),
-            _convolution(24, 24),
-            _convolution(24, 48, 2),
-            _convolution(48, 48),
-            _convolution(48, 64, 2),
+            convolution(4, 24, 2),
+            convolution(24, 24),
+            convolution(24, 48, 2),
+            convolution(48, 48),
+            convolution(48, 64, 2),
             nn.Flatten(),
             nn.Linear(64 * (POSE_CROP // 8) ** 2, 128),
             nn.ReLU(True),
