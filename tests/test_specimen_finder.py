@@ -4,12 +4,13 @@ from PIL import Image, ImageDraw
 
 import hybridwing_samples as samples
 from helpers import CHALLENGE, SHARED, needs_shared
-from hybridwing import StatusKind
+from hybridwing import Detector, StatusKind
 from hybridwing.errors import PhotoError
 from hybridwing.methods.specimens import SpecimenView
 from hybridwing.photos import Photo
 from hybridwing.tensors import to_images
 from hybridwing.wings.finder import WingFinder
+from hybridwing.wings.plates import pair_by_side, pair_up
 from hybridwing.wings.specimen_finder import FOREWINGS, SpecimenFinder
 from hybridwing_train.finder.mounts import make_mounted_scene
 from hybridwing_train.finder.teach_specimens import label_source, teach_specimen_finder
@@ -81,7 +82,6 @@ def test_what_cannot_be_judged_says_why(drawn, scene):
     for picture, kind in (
         (beside(drawn, drawn), StatusKind.SEVERAL_SPECIMENS),
         (beside(scene[0], scene[0]), StatusKind.SEVERAL_SPECIMENS),
-        (beside(*[drawn.crop((0, 0, 540, 720))] * 2), StatusKind.SEVERAL_SPECIMENS),
         (lone, StatusKind.LONE_WING),
         (drawn.resize((48, 32)), StatusKind.TOO_SMALL),
         (Image.new("RGB", (1, 1)), StatusKind.TOO_SMALL),
@@ -90,6 +90,23 @@ def test_what_cannot_be_judged_says_why(drawn, scene):
         with pytest.raises(PhotoError) as refusal:
             render(picture)
         assert refusal.value.status.kind is kind
+
+
+def test_two_left_pairs_that_are_seen_alike_are_two_specimens(drawn):
+    twins = drawn.copy()
+    twins.paste(drawn.crop((0, 0, 540, 720)), (540, 0))
+    assert Detector.load().predict(twins).status.kind is StatusKind.SEVERAL_SPECIMENS
+
+
+def test_a_plate_has_the_wings_of_one_side(drawn):
+    """The left forewing and the right hindwing are torn, so the best two wings are not a pair."""
+    torn = drawn.copy()
+    for box in ([150, 60, 250, 200], [820, 500, 940, 640]):
+        ImageDraw.Draw(torn).ellipse(box, torn.getpixel((0, 0)))
+    wings = render(torn).wings
+    for pairing, alike in ((pair_up, False), (pair_by_side, True)):
+        fore, hind, *_ = pairing(wings)
+        assert (fore.kind, hind.kind, fore.side == hind.side) == ("forewing", "hindwing", alike)
 
 
 @needs_shared

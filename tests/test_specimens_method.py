@@ -1,9 +1,7 @@
 import json
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
-import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -18,21 +16,10 @@ from hybridwing_collection.labels import Label
 from hybridwing_samples.draw import pattern_of
 from hybridwing_samples.wings import draw_specimen
 from hybridwing_train.crossval.folds import name_folds
-from hybridwing_train.data.augment import Augmentation
 from hybridwing_train.data.patterns import make_atlas
-from hybridwing_train.trainers.specimens.batches import SpecimenBatches
 from hybridwing_train.trainers.specimens.calibration import setting_offsets, subspecies_offsets
-from tiny import TINY_TIMM
 
-SMALL = [
-    *TINY_TIMM,
-    "size=48",
-    "stage=2",
-    "freeze_first=0",
-    "members=2",
-    "batch_size=24",
-    "epochs=30",
-]
+SMALL = ["size=48", "members=2", "batch_size=24", "epochs=30"]
 
 
 @pytest.fixture(scope="module")
@@ -129,38 +116,6 @@ def test_one_pattern_in_two_cameras_colours_is_a_look_alike(built_in):
     assert [atlas.look_alikes(name) for name in ("orange", "rayed")] == [["crimson"], []]
 
 
-def test_members_never_see_their_fold_and_only_an_unknown_pairing_is_a_cross():
-    """Subspecies 0 and 1 share a hindwing, and 2 is like neither. A plate's level is its row."""
-    rows = np.arange(12)
-    pixels = np.broadcast_to(rows[:, None, None, None, None], (12, 2, 4, 4, 4))
-    store = SimpleNamespace(
-        read=lambda some: Batch(pixels[some].copy(), np.ones((len(some), 2, 2)), None)
-    )
-    gaps = 9.0 * np.array([1 - np.eye(3), [[0, 0, 1], [0, 0, 1], [1, 1, 0]]])
-    no, chances = np.zeros(12, bool), np.array([rows >= 6, rows < 6], float)
-    batches = SpecimenBatches(
-        store,
-        rows,
-        np.eye(3)[rows % 3],
-        no,
-        no,
-        chances,
-        gaps,
-        1,
-        0,
-        0,
-        Augmentation(),
-        torch.device("cpu"),
-    )
-    plates, targets = batches.read(np.tile(rows, 8), np.random.default_rng(0))
-    fore, hind = plates[:, 0, 0, 0], plates[:, -1, 0, 0]
-    assert min(*fore[:48], *hind[:48]) >= 6 > max(*fore[48:], *hind[48:])
-    assert (
-        np.array_equal(targets[:, -2] == 1, (fore % 3 == 2) != (hind % 3 == 2))
-        and targets[:, -2].any()
-    )
-
-
 def test_offsets_even_out_the_false_alarms():
     random = np.random.default_rng(0)
     pinned, ventral = random.random((2, 4000)) < [[0.3], [0.2]]
@@ -201,5 +156,6 @@ def test_the_default_model_reads_a_third_collection(built_in):
     assert (stranger.status.kind, stranger.flagged) == (StatusKind.UNFAMILIAR, False)
     assert 0 < stranger.score < 1
     assert not any(
-        v.score for v in built_in.screen(sorted((SHARED / "data/species").glob("*/*"))[::40])
+        v.status == "ok"
+        for v in built_in.screen(sorted((SHARED / "data/species").glob("*/*"))[::40])
     )

@@ -1,4 +1,4 @@
-"""The three families of image backbone, rebuilt from a description with no download."""
+"""The families of image backbone, rebuilt from a description with no download."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -7,21 +7,36 @@ import torch
 from torch import Tensor, nn
 
 from hybridwing.errors import HybridwingError
+from hybridwing.wings.networks import convolution
 
 
 @dataclass(frozen=True)
 class BackboneSpec:
     """Enough to rebuild a backbone, and to normalise its input."""
 
-    family: str  # "open_clip", "timm" or "dinov2"
+    family: str  # "plain", "open_clip", "timm" or "dinov2"
     name: str
     mean: list[float]
     std: list[float]
     config: dict[str, Any] = field(default_factory=dict)
 
 
+class _PlainTower(nn.Sequential):
+    """3 x 3 convolutions, each of a width and a stride. As timm's do, it returns a list of maps."""
+
+    def __init__(self, widths: list[int], strides: list[int]) -> None:
+        super().__init__()
+        for inputs, outputs, stride in zip([3, *widths], widths, strides, strict=False):
+            self.append(convolution(inputs, outputs, stride))
+
+    def forward(self, images: Tensor) -> list[Tensor]:
+        return [super().forward(images)]
+
+
 def build_tower(spec: BackboneSpec) -> nn.Module:
     """The family's own module, without trained weights. Each library is imported only if needed."""
+    if spec.family == "plain":
+        return _PlainTower(**spec.config)
     if spec.family == "timm":
         import timm
 
@@ -63,13 +78,13 @@ class Backbone(nn.Module):
         return ((images - self.mean) / self.std).contiguous(memory_format=torch.channels_last)
 
     def feature_map(self, images: Tensor) -> Tensor:
-        """[N, D, h, w], from a timm backbone that was built with `features_only`."""
+        """[N, D, h, w], from a plain backbone, or one of timm that was built with `features_only`."""
         return self.tower(self.normalise(images))[-1]
 
     def forward(self, images: Tensor) -> Tensor:
         if self.spec.family == "dinov2":
             tokens = self.tower.forward_features(self.normalise(images))  # type: ignore[operator]
             return torch.cat([tokens[:, 0], tokens[:, 1:].mean(dim=1)], dim=1)
-        if self.spec.config.get("features_only"):
+        if self.spec.family == "plain" or self.spec.config.get("features_only"):
             return self.feature_map(images).mean(dim=(2, 3))
         return self.tower(self.normalise(images))

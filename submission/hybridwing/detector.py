@@ -12,7 +12,7 @@ from PIL import Image
 
 from hybridwing.colour import is_greyscale
 from hybridwing.devices import Runner
-from hybridwing.errors import PhotoError
+from hybridwing.errors import HybridwingError, PhotoError
 from hybridwing.method import Prediction
 from hybridwing.parallel import map_batches
 from hybridwing.photo_files import find_photos
@@ -21,6 +21,7 @@ from hybridwing.saved import BUILT_IN, ModelSource, SavedModel, load_model
 from hybridwing.status import GREYSCALE, OK, UNFAMILIAR, Status
 from hybridwing.thresholds import FALSE_ALARM_RATE, conformal_threshold, explain_no_threshold
 from hybridwing.views import Batch, Sample
+from hybridwing.wings.specimen_finder import TWIN_PAIRS
 
 DEFAULT_MODEL = BUILT_IN["collections"]
 # The fields of a verdict that tables show, in their order.
@@ -65,6 +66,14 @@ class Trace:
     prediction: Prediction | None = None
 
 
+def _known_names(names: Iterable[str], classes: list[str]) -> list[str]:
+    wanted = {name.strip().lower() for name in names}
+    if unknown := sorted(wanted - set(classes)):
+        known = f"it knows: {', '.join(classes)}" if classes else "it names no subspecies"
+        raise HybridwingError(f"the model does not know {', '.join(map(repr, unknown))}; {known}")
+    return sorted(wanted)
+
+
 class Detector:
     """Scores photos with a saved hybrid detector, and flags those above its threshold."""
 
@@ -73,8 +82,10 @@ class Detector:
         model: SavedModel,
         false_alarm_rate: float = FALSE_ALARM_RATE,
         device: str | None = None,
+        among: Iterable[str] | str = (),
     ) -> None:
         self.model, self.method = model, model.method
+        self.among = _known_names([among] if isinstance(among, str) else among, self.method.classes)
         self.threshold = self.threshold_at(false_alarm_rate)
         held_out = len(model.calibration["pure_scores"])
         self.caveat = explain_no_threshold(held_out, false_alarm_rate)
@@ -89,9 +100,13 @@ class Detector:
         *,
         false_alarm_rate: float = FALSE_ALARM_RATE,
         device: str | None = None,
+        among: Iterable[str] | str = (),
     ) -> "Detector":
-        """A built-in model by name, or the one in a run's or a saved model's folder."""
-        return cls(load_model(model or DEFAULT_MODEL, "hybrid"), false_alarm_rate, device)
+        """A built-in model by name, or the one in a run's or a saved model's folder.
+
+        `among` limits the names and parents to those subspecies. It changes no score or flag.
+        """
+        return cls(load_model(model or DEFAULT_MODEL, "hybrid"), false_alarm_rate, device, among)
 
     @property
     def device(self) -> torch.device:
@@ -132,10 +147,14 @@ class Detector:
                 traces[photo] = Trace(Verdict(photo.path, error.status), photo.overview)
         if samples:
             together = self.runner.predict(Batch.of(list(samples.values())))
+            if self.among:
+                allowed = [name in self.among for name in self.method.classes]
+                together = together.among(torch.tensor(allowed))
             for place, (photo, sample) in enumerate(samples.items()):
                 prediction = together.of_photo(place)
                 verdict = self._verdict(photo, sample, prediction)
-                traces[photo] = Trace(verdict, photo.overview, sample, prediction)
+                stages = () if verdict.score is None else (sample, prediction)
+                traces[photo] = Trace(verdict, photo.overview, *stages)
         return [traces[photo] for photo in photos]
 
     def _verdict(self, photo: Photo, sample: Sample, prediction: Prediction) -> Verdict:
@@ -144,6 +163,8 @@ class Detector:
         score = float(self.method.settings.scale.score(prediction.evidence[0]))
         flagged = status == OK and score > self.threshold
         identity = self.method.identify(prediction, flagged, self.model.atlas)
+        if sample.has_twin_pairs and identity.view != "both":
+            return Verdict(photo.path, PhotoError(*TWIN_PAIRS).status)
         quality = float(np.mean([wing.quality for wing in sample.wings])) if sample.wings else None
         seen = Verdict(
             photo.path, status, score, wing_quality=quality, view=identity.view, mount=sample.mount
@@ -151,11 +172,16 @@ class Detector:
         if identity.unfamiliar:
             # Without colour, any pattern is unfamiliar; that is the cause to name.
             return replace(seen, status=UNFAMILIAR if status == OK else status)
+        ranked, first, second = self.method.rank(prediction), *identity[:2]
+        if self.among:
+            ranked = {name: chance for name, chance in ranked.items() if name in self.among}
+            first = first if first in ranked else next(iter(ranked))
+            second = second if second in ranked and second != first else ""
         return replace(
             seen,
             flagged=flagged,
-            subspecies=identity.subspecies,
-            second_subspecies=identity.second_subspecies,
-            species=self.model.atlas.species.get(identity.subspecies, ""),
-            probabilities=self.method.rank(prediction),
+            subspecies=first,
+            second_subspecies=second,
+            species=self.model.atlas.species.get(first, ""),
+            probabilities=ranked,
         )

@@ -29,7 +29,7 @@ class Prediction:
     probabilities: Tensor  # [N, classes]
     embedding: Tensor  # [N, D]
     wing_probabilities: Tensor | None = None  # [N, (fore, hind), classes]
-    ventral: Tensor | None = None  # [N] whether it is seen from below.
+    ventral: Tensor | None = None  # [N, sides] whether each is seen from below.
     unfamiliar: Tensor | None = None  # [N] whether its pattern is unlike all that were learned.
 
     def of_photo(self, place: int) -> "Prediction":
@@ -41,13 +41,23 @@ class Prediction:
         }
         return replace(self, **parts)
 
+    def among(self, allowed: Tensor) -> "Prediction":
+        """With all the probability given to the classes that a [classes] mask allows."""
+
+        def narrowed(chances: Tensor) -> Tensor:
+            kept = (chances + torch.finfo(chances.dtype).tiny) * allowed
+            return kept / kept.sum(dim=-1, keepdim=True) * chances.sum(dim=-1, keepdim=True)
+
+        by_wing = None if self.wing_probabilities is None else narrowed(self.wing_probabilities)
+        return replace(self, probabilities=narrowed(self.probabilities), wing_probabilities=by_wing)
+
 
 class Identity(NamedTuple):
     """What a method takes a photo's butterfly for. An unfamiliar one has no names."""
 
     subspecies: str = ""
     second_subspecies: str = ""
-    view: str = ""
+    view: str = ""  # "dorsal", "ventral", or "both" if one pair of wings is turned over.
     unfamiliar: bool = False
 
 

@@ -24,6 +24,12 @@ class Sample:
     wings: list[Wing] = field(default_factory=list)
     mount: str = ""  # "detached" or "pinned", where the view can tell.
 
+    @property
+    def has_twin_pairs(self) -> bool:
+        """Whether two detached forewings look like one side's, and so do two hindwings."""
+        poses = {(wing.kind, wing.side) for wing in self.wings}
+        return self.mount == "detached" and len(self.wings) == 4 and len(poses) == 2
+
 
 class Batch(NamedTuple):
     """The arrays of some samples, stacked."""

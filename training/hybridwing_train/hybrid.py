@@ -44,10 +44,11 @@ def train_hybrid(
         method = trainer.train(data)
         unseen = trainer.score_unseen(method, data)
         pure_scores = np.sort(unseen.scores[~unseen.hybrid]).round(6).tolist()
-        labels = data.labels_of(data.train)
+        rows = np.union1d(data.train, data.held_out)
+        labels = data.labels_of(rows)
         atlas = Atlas(species_of(labels))
         if store.finder:
-            atlas = make_atlas(store.read, labels, data.train, method.classes)
+            atlas = make_atlas(store.read, labels, rows, method.classes)
         # The challenge allows one table, so a model of several can't be entered in it.
         recipe_used = trainer.saved_recipe() | {"outside_data": len(sources) > 1}
         model = SavedModel(method, {"pure_scores": pure_scores}, recipe_used, run.seed, atlas)

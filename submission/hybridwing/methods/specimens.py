@@ -3,6 +3,7 @@
 import copy
 import functools
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import torch
 from PIL import Image
@@ -15,10 +16,11 @@ from hybridwing.ensemble import Ensemble
 from hybridwing.heads import BatchNormLinearHead
 from hybridwing.method import METHODS, DetectionSettings, Identity, Method, Prediction
 from hybridwing.photos import Photo
+from hybridwing.settings import added_later
 from hybridwing.tensors import to_images
 from hybridwing.views import VIEWS, Sample, View
 from hybridwing.wings.pigments import PATTERN_WIDTH, Pigments
-from hybridwing.wings.plates import COLUMNS, Exposure, make_plates
+from hybridwing.wings.plates import COLUMNS, Exposure, make_plates, pair_by_side, pair_up
 from hybridwing.wings.specimen_finder import SpecimenFinder, SpecimenFinderSettings
 
 PATTERN_LEVELS = 255 * (2 * PATTERN_WIDTH) ** 0.5  # References are stored as bytes.
@@ -32,13 +34,15 @@ class SpecimenView(View):
     description = "plates of a detached or pinned specimen's wings"
     sides, channels = 2, 4
     decode_margin: float = 1.2
+    mixed_views: bool = added_later(True, released=False)  # Whether each side has its own view.
 
     def render(self, photo: Photo, finder: SpecimenFinder) -> Sample:
         specimen = finder.locate(photo)
         scale = self.decode_margin * self.size / specimen.wing_length
         width, height = (max(round(side * scale), 1) for side in specimen.picture.size)
         picture = to_images(specimen.picture.resize((width, height), Image.Resampling.BICUBIC))
-        plates, quality = make_plates(picture, specimen.wings, self.size)
+        paired = (pair_by_side if self.mixed_views else pair_up)(specimen.wings)
+        plates, quality = make_plates(picture, paired, self.size)
         return Sample(plates, quality, specimen.wings, specimen.mount)
 
 
@@ -46,6 +50,7 @@ class SpecimenView(View):
 class SpecimensSettings(DetectionSettings):
     """The method's shape, and every number that it was tuned with. `head` reads one wing."""
 
+    view: SpecimenView
     members: int
     hidden: int
     references: int  # How many training patterns it keeps.
@@ -54,9 +59,44 @@ class SpecimensSettings(DetectionSettings):
     exposure: Exposure = Exposure()
     pigments: Pigments = Pigments()
     least_parent_chance: float = 0.15
+    # Novelty is the distance to the nearest training pattern. Its log gains this much of the
+    # networks' log-odds of another species; with 0, they have no such output.
+    stranger_weight: float = added_later(0.125, released=0.0)
+    damage_allowance: float = added_later(0.5, released=0.0)  # And this much of log quality.
+    underside_weight: float = added_later(0.25, released=1.0)  # Beside an upper side.
 
 
-class _Member(nn.Module):
+class Logits(NamedTuple):
+    """The parts of a member's output."""
+
+    subspecies: Tensor  # [..., (forewing, hindwing, both), classes]
+    hybrid: Tensor
+    ventral: Tensor
+    stranger: Tensor  # Of another species; 0 from networks that were shown none.
+
+    @classmethod
+    def split(cls, logits: Tensor, classes: int) -> "Logits":
+        """Take apart what `Member.read` put together."""
+        hybrid, ventral, *stranger = logits[..., 3 * classes :].unbind(-1)
+        names = logits[..., : 3 * classes].unflatten(-1, (3, classes))
+        return cls(names, hybrid, ventral, stranger[0] if stranger else torch.zeros_like(hybrid))
+
+
+@dataclass(frozen=True, kw_only=True)
+class SpecimenPrediction(Prediction):
+    """With what `unfamiliar` was decided from."""
+
+    strangeness: Tensor  # [N] the factor by which the pattern's distance was multiplied.
+
+
+def _pool(maps: Tensor) -> Tensor:
+    """[N, D, h, w] -> the forewing's features and then the hindwing's, [N, 2 * D * COLUMNS]."""
+    return functional.adaptive_avg_pool2d(maps, (2, COLUMNS)).transpose(1, 2).flatten(1)
+
+
+class Member(nn.Module):
+    """A backbone, a head for each wing, and `both` then `out` for the two together."""
+
     def __init__(self, backbone: Backbone, settings: SpecimensSettings, classes: int) -> None:
         super().__init__()
         head = settings.head
@@ -68,23 +108,16 @@ class _Member(nn.Module):
             nn.BatchNorm1d(settings.hidden),
             nn.ReLU(),
         )
-        self.out = nn.Linear(settings.hidden, classes + 2)
+        self.out = nn.Linear(settings.hidden, classes + 2 + bool(settings.stranger_weight))
 
     def forward(self, plates: Tensor) -> tuple[Tensor, Tensor]:
-        """[N, 3, H, W] -> the logits that `split_logits` takes apart, and embeddings."""
-        return self.read(self.backbone.feature_map(plates))
+        """Evened-out plates [N, 3, H, W] -> as `read`."""
+        return self.read(_pool(self.backbone.feature_map(plates)))
 
-    def read(self, maps: Tensor) -> tuple[Tensor, Tensor]:
-        fore, hind = (
-            part.flatten(1) for part in functional.adaptive_avg_pool2d(maps, (2, COLUMNS)).unbind(2)
-        )
-        embedding = self.both(torch.cat([fore, hind], dim=1))
+    def read(self, features: Tensor) -> tuple[Tensor, Tensor]:
+        """The backbone's pooled features -> what `Logits.split` takes apart, and embeddings."""
+        (fore, hind), embedding = features.chunk(2, dim=1), self.both(features)
         return torch.cat([self.fore(fore), self.hind(hind), self.out(embedding)], dim=1), embedding
-
-
-def split_logits(logits: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-    """Subspecies [..., (forewing, hindwing, both), classes]; hybrid [...]; seen from below [...]."""
-    return logits[..., :-2].unflatten(-1, (3, -1)), logits[..., -2], logits[..., -1]
 
 
 class SpecimenNetwork(Ensemble):
@@ -97,7 +130,7 @@ class SpecimenNetwork(Ensemble):
 
     def __init__(self, backbone: Backbone, settings: SpecimensSettings, classes: int) -> None:
         members = (
-            _Member(copy.deepcopy(backbone), settings, classes) for _ in range(settings.members)
+            Member(copy.deepcopy(backbone), settings, classes) for _ in range(settings.members)
         )
         super().__init__(members, settings.exposure)
         shape = (settings.references, 2 * PATTERN_WIDTH)
@@ -112,14 +145,18 @@ class SpecimenNetwork(Ensemble):
         shares = self.share_out(self.exposure.even_out(plates)[:, 0])
         return torch.cat([member(share)[0] for member, share in shares])
 
+    def pooled_features(self, plates: Tensor) -> list[Tensor]:
+        """[N, sides, 3, H, W] -> what each member's `read` takes, [N * sides, width]."""
+        even = self.exposure.even_out(plates).flatten(0, 1)
+        return [_pool(maps) for maps in self.features(lambda backbone: backbone.feature_map(even))]
+
     def each_member(self, plates: Tensor, only: int | None = None) -> tuple[Tensor, Tensor]:
         """Logits and embeddings, each [members, N, sides, ...]."""
-        even = self.exposure.even_out(plates).flatten(0, 1)
         if only is None:
-            maps = self.features(lambda backbone: backbone.feature_map(even))
-            outputs = [member.read(own) for member, own in zip(self.members, maps, strict=True)]
+            pairs = zip(self.members, self.pooled_features(plates), strict=True)
+            outputs = [member.read(own) for member, own in pairs]
         else:
-            outputs = [self.members[only](even)]
+            outputs = [self.members[only](self.exposure.even_out(plates).flatten(0, 1))]
         logits, embeddings = (
             torch.stack(part).unflatten(1, plates.shape[:2]) for part in zip(*outputs, strict=True)
         )
@@ -148,27 +185,48 @@ class Specimens(Method):
 
     def forward(
         self, images: Tensor, quality: Tensor, pinned: Tensor, member: int | None = None
-    ) -> Prediction:
+    ) -> SpecimenPrediction:
         """With `member`, that one alone answers: for photos that it did not learn from."""
         settings, network = self.settings, self.network
-        logits, embeddings = network.each_member(images[:, :, :3], member)
-        sides = quality.amin(dim=2)
-        weights = (sides / sides.sum(dim=1, keepdim=True))[..., None]
-        subspecies, hybrid, from_below = split_logits((logits.mean(dim=0) * weights).sum(dim=1))
-        chances, ventral = subspecies.softmax(dim=-1), from_below > 0
+        each, embeddings = network.each_member(images[:, :, :3], member)
+        logits = Logits.split(each.mean(dim=0), len(self.classes))
+        ventral = logits.ventral > 0
+        if not settings.view.mixed_views:
+            together = (logits.ventral * self.side_weights(quality)).sum(dim=1, keepdim=True)
+            ventral = (together > 0).expand_as(ventral)
+        weights = self.side_weights(quality, ventral)
+        chances = (logits.subspecies * weights[..., None, None]).sum(dim=1).softmax(dim=-1)
 
+        mount = pinned.long()
+        by_side = logits.hybrid - network.setting_offsets.cpu()[mount[:, None], ventral.long()]
         # Damage looks unusual too, so a photo whose best wings are poor needs more evidence.
-        evidence = hybrid + settings.quality_weight * quality.amax(dim=1).mean(dim=1).log()
-        evidence = evidence - network.setting_offsets.cpu()[pinned.long(), ventral.long()]
-        evidence = evidence - (chances[:, 2] * network.subspecies_offsets.cpu()[pinned.long()]).sum(
-            dim=1
+        damage = quality.amax(dim=1).mean(dim=1).log()
+        evidence = (by_side * weights).sum(dim=1) + settings.quality_weight * damage
+        evidence = evidence - (chances[:, 2] * network.subspecies_offsets.cpu()[mount]).sum(dim=1)
+
+        strangeness = torch.exp(
+            settings.stranger_weight * (logits.stranger * weights).sum(dim=1)
+            + settings.damage_allowance * quality.mean(dim=(1, 2)).log()
         )
-        novelty = self.novelty(settings.pigments.of_photos(images, quality).flatten(1))
-        embedding = (embeddings * weights).sum(dim=2).movedim(0, 1).flatten(1)
-        unfamiliar = novelty > network.novelty_limit.cpu()
-        return Prediction(
-            evidence.double(), chances[:, 2], embedding, chances[:, :2], ventral, unfamiliar
+        patterns = settings.pigments.of_photos(images, self._trusted(quality, ventral))
+        return SpecimenPrediction(
+            evidence.double(),
+            chances[:, 2],
+            (embeddings * weights[..., None]).sum(dim=2).movedim(0, 1).flatten(1),
+            chances[:, :2],
+            ventral,
+            self.novelty(patterns.flatten(1)) * strangeness > network.novelty_limit.cpu(),
+            strangeness=strangeness,
         )
+
+    def _trusted(self, quality: Tensor, ventral: Tensor) -> Tensor:
+        """Undersides show less of the pattern, and few detached ones were there to learn from."""
+        return quality * torch.where(ventral, self.settings.underside_weight, 1)[..., None]
+
+    def side_weights(self, quality: Tensor, ventral: Tensor | None = None) -> Tensor:
+        """[N, sides]: each plate's share of the photo's answer."""
+        sides = (quality if ventral is None else self._trusted(quality, ventral)).amin(dim=2)
+        return sides / sides.sum(dim=1, keepdim=True)
 
     def novelty(self, patterns: Tensor) -> Tensor:
         """How far each of [N, width] patterns lies from the nearest that the model learned from."""
@@ -189,7 +247,8 @@ class Specimens(Method):
         return references, references.square().sum(dim=1)
 
     def identify(self, prediction: Prediction, flagged: bool, atlas: Atlas) -> Identity:
-        view = "ventral" if prediction.ventral else "dorsal"
+        assert prediction.ventral is not None
+        view = ("dorsal", "both", "ventral")[int(prediction.ventral.sum())]
         if prediction.unfamiliar:
             return Identity(view=view, unfamiliar=True)
         ranked = self.rank(prediction)

@@ -16,7 +16,7 @@ from hybridwing.score_rules import Rule
 from hybridwing.views import VIEWS, Sample, View
 from hybridwing.wings.finder import FinderSettings, WingFinder, squash
 from hybridwing.wings.networks import FRAME
-from hybridwing.wings.plates import Exposure, make_plates, split_wings
+from hybridwing.wings.plates import Exposure, make_plates, pair_up, split_wings
 
 
 @VIEWS.register("wings")
@@ -36,7 +36,7 @@ class WingsView(View):
         picture = photo.decode(round(self.decode_margin * self.photo_size))
         pixels = squash(picture, self.photo_size)
         wings = finder.find_squashed(pixels) if self.photo_size == FRAME else finder.find(picture)
-        return Sample(*make_plates(pixels, wings, self.size), wings)
+        return Sample(*make_plates(pixels, pair_up(wings), self.size), wings)
 
 
 @dataclass(frozen=True, kw_only=True)

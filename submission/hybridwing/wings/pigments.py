@@ -8,9 +8,11 @@ from torch.nn import functional
 
 FINE, CELLS = 48, 12  # The sides at which pigments are told apart, and at which they are compared.
 PATTERN_WIDTH = CELLS * CELLS  # One wing's cells, for two pigments.
+LEVEL_SAMPLES = 32  # At least this many pixels a side give the levels of the ground and the marks.
 
 
-def _ramp(values: Tensor, ends: tuple[float, float]) -> Tensor:
+def ramp(values: Tensor, ends: tuple[float, float]) -> Tensor:
+    """0 up to the first end, 1 from the second, and a straight line between."""
     return ((values - ends[0]) / (ends[1] - ends[0])).clamp(0, 1)
 
 
@@ -28,22 +30,25 @@ class Pigments:
     pale_range: tuple[float, float] = (0.62, 0.84)  # Of green over red.
     hindwing_weight: float = 0.7  # Its faint rays and its front edge vary with the mount.
 
-    def of_plates(self, plates: Tensor) -> Tensor:
-        """[N, RGBA, H, W] -> [N, (fore, hind), PATTERN_WIDTH], scaled so that distances are below 1."""
-        small = functional.adaptive_avg_pool2d(plates, FINE)
-        colours, inside = small[:, :3] / small[:, 3:].clamp(min=0.1), small[:, 3] > self.inside
+    def maps(self, plates: Tensor) -> Tensor:
+        """[N, RGBA, H, W] -> [N, (red, pale), H, W] in 0..1. What is neither is ground."""
+        colours, inside = plates[:, :3] / plates[:, 3:].clamp(min=0.1), plates[:, 3] > self.inside
         brightness = colours.amax(dim=1)
-        on_wings = torch.where(inside, brightness, torch.nan).flatten(1)
-        ground = on_wings.nanquantile(self.ground_quantile, dim=1).nan_to_num()
+        step = max(plates.shape[-1] // LEVEL_SAMPLES, 1)
+        on_wings = torch.where(inside, brightness, torch.nan)[:, ::step, ::step]
+        ground = on_wings.flatten(1).nanquantile(self.ground_quantile, dim=1).nan_to_num()
         ground = ground.clamp(max=self.brightest_ground)[:, None, None]
-        forewing = (brightness * inside)[:, : FINE // 2].flatten(1)
+        forewing = on_wings[:, : on_wings.shape[1] // 2].nan_to_num().flatten(1)
         brightest = forewing.quantile(self.mark_quantile, dim=1)[:, None, None]
         contrast = (brightest - ground).clamp(min=self.least_contrast)
-        mark = _ramp((brightness - ground) / contrast, self.mark_range) * inside
-        pale = _ramp(colours[:, 1] / colours[:, 0].clamp(min=0.05), self.pale_range)
-        maps = functional.adaptive_avg_pool2d(
-            torch.stack([mark * (1 - pale), mark * pale], 1), CELLS
-        )
+        mark = ramp((brightness - ground) / contrast, self.mark_range) * inside
+        pale = ramp(colours[:, 1] / colours[:, 0].clamp(min=0.05), self.pale_range)
+        return torch.stack([mark * (1 - pale), mark * pale], 1)
+
+    def of_plates(self, plates: Tensor) -> Tensor:
+        """[N, RGBA, H, W] -> [N, (fore, hind), PATTERN_WIDTH], scaled so that distances are below 1."""
+        fine = self.maps(functional.adaptive_avg_pool2d(plates, FINE))
+        maps = functional.adaptive_avg_pool2d(fine, CELLS)
         # The root makes a thin mark count for more, against a slight shift of a broad one.
         fore, hind = (half.flatten(1).sqrt() for half in maps.chunk(2, dim=2))
         return torch.stack([fore, self.hindwing_weight * hind], dim=1) / (2 * PATTERN_WIDTH) ** 0.5

@@ -19,15 +19,30 @@ def pair_up(wings: list[Wing]) -> list[Wing]:
     return [of_kind[place] for place in (0, -1) for of_kind in by_kind]
 
 
+def pair_by_side(wings: list[Wing]) -> list[Wing]:
+    """As `pair_up`, but a plate has the wings of one side, since the other may be turned over."""
+    paired = pair_up(wings)
+    if len(wings) < 4:
+        return paired
+
+    def apart(order: list[Wing]) -> float:
+        # By where they lie: the side of a torn wing, or of one that is turned over, is often misread.
+        centres = np.array([wing.frame[:, 2] for wing in order])
+        return np.square(centres[0::2] - centres[1::2]).sum()
+
+    best = min(paired, [paired[place] for place in (0, 3, 2, 1)], key=apart)
+    first, second = sorted([best[:2], best[2:]], key=lambda two: -min(w.quality for w in two))
+    return first + second
+
+
 def _erode(masks: np.ndarray) -> Tensor:
     rows = np.minimum(np.minimum(masks[:, :-2], masks[:, 1:-1]), masks[:, 2:])
     inner = np.minimum(np.minimum(rows[..., :-2], rows[..., 1:-1]), rows[..., 2:])
     return functional.pad(torch.from_numpy(inner), (1, 1, 1, 1))
 
 
-def make_plates(photo: Tensor, wings: list[Wing], size: int) -> tuple[np.ndarray, np.ndarray]:
-    """Two uint8 plates [2, size, size, RGBA], and their wings' quality [2, (fore, hind)]."""
-    paired = pair_up(wings)
+def make_plates(photo: Tensor, paired: list[Wing], size: int) -> tuple[np.ndarray, np.ndarray]:
+    """Two uint8 plates [2, size, size, RGBA] of paired wings, and their quality [2, (fore, hind)]."""
     # The outermost pixels are part backdrop, whose colour must not reach the network.
     inner = _erode(np.stack([wing.alpha for wing in paired]))
     frames = np.stack([wing.frame for wing in paired])

@@ -9,15 +9,16 @@ import numpy as np
 import torch
 from PIL import Image
 from safetensors.torch import load_file
-from scipy import ndimage
 from torch import Tensor
 
 from hybridwing.errors import PhotoError
 from hybridwing.photos import Photo
+from hybridwing.settings import added_later
 from hybridwing.status import StatusKind
 from hybridwing.tensors import to_images
 from hybridwing.wings.finder import FinderSettings, Wing, WingFinder, departures
 from hybridwing.wings.geometry import WING_BASES, frame_from_base, whitening_frame
+from hybridwing.wings.masks import bounds, centre, number_shapes, quantile, shrink
 from hybridwing.wings.pose import read_poses
 
 WEIGHTS = Path(__file__).with_name("specimen_finder.safetensors")
@@ -25,6 +26,7 @@ MAPS = WING, CORE, FOREWINGS, HINDWINGS, THORAX = range(5)
 STRIDE = 32  # The segmenter's input is a multiple of this.
 Box = tuple[float, float, float, float]  # Left, top, right and bottom, as fractions of the photo.
 WHOLE: Box = (0, 0, 1, 1)
+TWIN_PAIRS = StatusKind.SEVERAL_SPECIMENS, "two left or two right pairs of wings"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,6 +56,8 @@ class SpecimenFinderSettings(FinderSettings):
     second_colour_share: float = 0.3
     min_wing_length: float = 24.0  # In the photo's own pixels.
     wing_bases: tuple[tuple[float, float], ...] = tuple(map(tuple, WING_BASES.tolist()))
+    # A pair that is turned over looks like the other side's. The method then says if it is one.
+    accepts_twin_pairs: bool = added_later(True, released=False)
 
 
 @dataclass(frozen=True)
@@ -80,7 +84,7 @@ def _cut(picture: Image.Image, box: Box) -> Image.Image:
 
 def _centre(mask: np.ndarray) -> np.ndarray:
     """In the coordinates of frames."""
-    return (np.argwhere(mask).mean(axis=0)[::-1] + 0.5) / mask.shape[::-1] * 2 - 1
+    return (centre(mask)[::-1] + 0.5) / mask.shape[::-1] * 2 - 1
 
 
 def _cross(first: np.ndarray, second: np.ndarray) -> float:
@@ -96,9 +100,9 @@ class SpecimenFinder(WingFinder):
         super().__init__(settings, len(MAPS))
 
     @classmethod
-    def load(cls) -> "SpecimenFinder":
+    def load(cls, settings: SpecimenFinderSettings = SpecimenFinderSettings()) -> "SpecimenFinder":
         """This release's finder."""
-        finder = cls(SpecimenFinderSettings())
+        finder = cls(settings)
         finder.load_state_dict(load_file(WEIGHTS))
         return finder.eval()
 
@@ -158,16 +162,16 @@ class SpecimenFinder(WingFinder):
     def colour_spread(self, colours: np.ndarray) -> float:
         """The edge of a card or of a pasted photo may run past the wings, so two colours are plain."""
         first = departures(colours, colours)
-        furthest = first >= np.quantile(first, 1 - self.settings.second_colour_share)
+        furthest = first >= quantile(first, 1 - self.settings.second_colour_share)
         second = departures(colours, colours[:, furthest])
-        return float(np.quantile(np.minimum(first, second), self.settings.backdrop_quantile))
+        return float(quantile(np.minimum(first, second), self.settings.backdrop_quantile))
 
     def _quarter_turns(self, maps: np.ndarray) -> int:
         """How many, anticlockwise, would bring a pinned specimen's head to the top."""
         fore, hind = (np.minimum(maps[kind], maps[WING]) > 0.5 for kind in (FOREWINGS, HINDWINGS))
         if not (fore.any() and hind.any()):
             return 0
-        down, right = np.argwhere(fore).mean(axis=0) - np.argwhere(hind).mean(axis=0)
+        down, right = centre(fore) - centre(hind)
         return round(math.atan2(right, -down) / (math.pi / 2)) % 4
 
     def _search(self, picture: Image.Image, side: int) -> tuple[Tensor, np.ndarray]:
@@ -176,25 +180,18 @@ class SpecimenFinder(WingFinder):
         pixels = to_images(picture.resize((width, height), Image.Resampling.BICUBIC))
         return pixels, self.segment(pixels)
 
-    def _specks(self, wing: np.ndarray) -> np.ndarray:
-        """The shapes that may be wings, numbered, less those that are far smaller than the rest."""
-        shapes, _ = ndimage.label(wing > 0.5)
-        sizes = np.bincount(shapes.ravel())
-        sizes[0] = 0
-        least = max(self.settings.min_speck_pixels, self.settings.min_speck_share * sizes.max())
-        return shapes * (sizes >= least)[shapes]
-
     def _closer_box(self, maps: np.ndarray, box: Box, assume_pinned: bool) -> Box | None:
         """The part of the photo to search next; None if the wings fill enough of this one."""
-        settings, shapes = self.settings, self._specks(maps[WING])
-        if not shapes.any():
+        settings, (shapes, sizes) = self.settings, number_shapes(maps[WING] > 0.5)
+        winglike = sizes >= max(settings.min_speck_pixels, settings.min_speck_share * sizes.max())
+        if not winglike.any():
             raise PhotoError(StatusKind.NO_WINGS)
-        size, points = np.array(shapes.shape[::-1]), np.argwhere(shapes)[:, ::-1]
-        low, high = points.min(axis=0), points.max(axis=0) + 1
+        rows, columns = bounds(winglike.take(shapes))
+        low, high = np.array([[columns.start, rows.start], [columns.stop, rows.stop]])
+        size = np.array(shapes.shape[::-1])
         extent = high - low + 2 * settings.margin * (high - low).max()
         if not (assume_pinned or self._thoraxes(maps)):
-            wanted_area = np.bincount(shapes.ravel())[1:].max() / settings.detached_wing_share
-            extent = np.maximum(extent, math.sqrt(wanted_area))
+            extent = np.maximum(extent, math.sqrt(sizes.max() / settings.detached_wing_share))
         share = np.minimum(extent / size, 1)
         if share.prod() * settings.min_zoom**2 > 1:
             return None
@@ -205,9 +202,9 @@ class SpecimenFinder(WingFinder):
 
     def _thoraxes(self, maps: np.ndarray) -> list[np.ndarray]:
         """The mask of each body that has wings on it."""
-        shapes, _ = ndimage.label(maps[THORAX] > self.settings.thorax_level)
-        sizes = np.bincount(shapes.ravel())
-        sizes[0] = 0
+        if not (marked := maps[THORAX] > self.settings.thorax_level).any():
+            return []
+        shapes, sizes = number_shapes(marked)
         least = max(
             self.settings.min_thorax_share * maps[WING].sum(),
             self.settings.second_thorax_share * sizes.max(),
@@ -220,7 +217,7 @@ class SpecimenFinder(WingFinder):
         settings, base, by_kind = self.settings, _centre(thorax), []
         for wings in maps[FOREWINGS], maps[HINDWINGS]:
             wings = np.minimum(wings, maps[WING])
-            core = ndimage.binary_erosion(wings > 0.5, iterations=settings.pinned_core_erosion)
+            core = shrink(wings > 0.5, settings.pinned_core_erosion)
             masks = self.separate(wings, core)[:2]
             areas = masks.sum(axis=(1, 2))
             by_kind.append(masks[areas >= settings.min_area_inside * areas.max()])
@@ -248,8 +245,8 @@ class SpecimenFinder(WingFinder):
         spare = np.setdiff1d(self.plausible_wings(chances, masks), shapes)
         if self._count_good(masks[spare], chances[spare], frames[spare]) >= 2:
             raise PhotoError(StatusKind.SEVERAL_SPECIMENS, "photograph one at a time")
-        if len(poses) == 4 and len(set(poses)) == 2:
-            raise PhotoError(StatusKind.SEVERAL_SPECIMENS, "two left or two right pairs of wings")
+        if len(poses) == 4 and len(set(poses)) == 2 and not settings.accepts_twin_pairs:
+            raise PhotoError(*TWIN_PAIRS)
         if len(set(poses // 2)) == 2:
             return self.grade(pixels, masks[shapes], frames[shapes, poses], poses)
         if self._count_good(masks[shapes], chances[shapes], frames[shapes]):

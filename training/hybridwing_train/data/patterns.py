@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 import torch
+from scipy import ndimage
 
 from hybridwing.atlas import Atlas, Neighbours
 from hybridwing.parallel import batches
@@ -14,12 +15,12 @@ from hybridwing.wings.pigments import Pigments
 from hybridwing_collection.labels import Label
 
 Reader = Callable[[np.ndarray], Batch]  # The plates of some rows.
-# Gaps between two subspecies' mean patterns, in units of the usual spread within a subspecies.
-SAME_PATTERN, OTHER_PATTERN = 1.5, 2.0
+# Look-alikes' mean patterns lie this close, in units of the usual spread within a subspecies.
+SAME_PATTERN = 1.5
 SPREAD_PHOTOS = 5  # A smaller group says too little of the spread.
 LEAST_SPREAD = 0.02  # Among near-identical specimens, any difference would otherwise count.
 STAND_IN = 2  # As a mount, it keeps typical wings apart from real specimens.
-TYPICAL_PHOTOS = 3, 200  # With fewer, the average would be one specimen's picture.
+TYPICAL_PHOTOS = 3, 200  # With fewer, the average is softened, so that it is no specimen's picture.
 
 
 def read_patterns(read: Reader, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -85,10 +86,12 @@ def typical_wings(
             groups[label.ancestry[0], label.view, label.collection].append(row)
     typical = {}
     for (name, view, _), members in sorted(groups.items(), key=lambda group: len(group[1])):
-        if len(members) >= TYPICAL_PHOTOS[0]:
-            batch = read(np.array(members[: TYPICAL_PHOTOS[1]]))
-            mean = np.average(batch.pixels[:, 0], axis=0, weights=batch.quality[:, 0].prod(axis=1))
-            typical[name, view] = mean.round().astype(np.uint8)
+        batch = read(np.array(members[: TYPICAL_PHOTOS[1]]))
+        plates, weights = np.concatenate(batch.pixels), batch.quality.prod(axis=2).ravel()
+        mean = np.average(plates, axis=0, weights=weights)
+        if len(members) < TYPICAL_PHOTOS[0]:
+            mean = ndimage.gaussian_filter(mean, (len(mean) / 96, len(mean) / 96, 0))
+        typical[name, view] = mean.round().astype(np.uint8)
     return dict(sorted(typical.items()))
 
 

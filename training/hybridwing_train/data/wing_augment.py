@@ -1,11 +1,15 @@
 """Augmentation that is particular to wing plates."""
 
+from dataclasses import dataclass
+
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from hybridwing.views import Batch
-from hybridwing_train.data.augment import Augmentation, warp
+from hybridwing.wings.plates import split_wings
+from hybridwing_train.data.augment import Augmentation, blur_some, jitter_colour, warp
 
 
 def choose_side(batch: Batch, random: np.random.Generator) -> np.ndarray:
@@ -62,7 +66,7 @@ def repaint(
     """
 
     def draw(low: float, high: float) -> Tensor:
-        return torch.from_numpy(random.uniform(low, high, (len(colours), 1, 1, 1))).to(colours)
+        return _uniform(low, high, colours, random)
 
     strength, orange, brown = (draw(0, 1) < chance) * draw(0.5, 1), draw(0, 1), draw(0, 1)
     red, green = colours[:, :1], colours[:, 1:2]
@@ -76,3 +80,68 @@ def repaint(
     ground = 0.03 + brown * torch.cat([draw(0.2, 0.28), draw(0.12, 0.19), draw(0.02, 0.12)], 1)
     darks = draw(0.4, 1) * (1 - brown / 2) * colours + draw(0.2, 1) * ground
     return colours.lerp(darks, strength * is_dark).clamp(0, 1)
+
+
+def _uniform(low: float, high: float, like: Tensor, random: np.random.Generator) -> Tensor:
+    """One draw for each of [N, C, H, W] images."""
+    return torch.from_numpy(random.uniform(low, high, (len(like), 1, 1, 1))).to(like)
+
+
+def cast_colour(colours: Tensor, chance: float, random: np.random.Generator) -> Tensor:
+    """Make some [N, 3, H, W] wings yellower or bluer. Old specimens turn yellow, most in the darks."""
+    cast = _uniform(0, 1, colours, random) < chance
+    red, green, blue = colours.split(1, dim=1)
+    green = green * (1 + cast * _uniform(-0.12, 0.12, colours, random))
+    blue = (blue.clamp(min=1e-4).log() * (cast * _uniform(-0.6, 0.6, colours, random)).exp()).exp()
+    return torch.cat([red, green, blue], dim=1)
+
+
+def remount(plates: Tensor, pinned: np.ndarray, random: np.random.Generator) -> Tensor:
+    """Show the upper sides [N, RGBA, H, W] as if in the other mount.
+
+    A hindwing's front margin is pale grey. It shows on a detached wing, and a forewing hides it on
+    a pinned one, whose pattern therefore lies higher on the plate.
+    """
+    forewings, hindwings = plates.chunk(2, dim=2)
+    lift = random.uniform(0.15, 0.4, len(plates)) * np.where(pinned, -1, 1) / 2
+    frames = np.tile(np.eye(2, 3), (len(plates), 1, 1))
+    frames[:, 1, 1:] += np.c_[-lift, lift]
+    grid = functional.affine_grid(torch.from_numpy(frames).to(plates), [*hindwings.shape], False)
+    moved, alpha = functional.grid_sample(hindwings, grid, align_corners=False), hindwings[:, 3:]
+
+    brightest = forewings[:, :3].amax(dim=(1, 2, 3), keepdim=True)
+    tint = torch.tensor([1, 0.88, 0.75]).to(plates)[:, None, None]
+    margin = brightest * _uniform(0.4, 0.9, plates, random) * tint
+    front = torch.linspace(1, -1, alpha.shape[2]).to(plates)[:, None] > 0
+    bared = (alpha - moved[:, 3:]).clamp(min=0) * front
+    bared *= torch.from_numpy(pinned).to(plates).view(-1, 1, 1, 1)
+    moved += torch.cat([margin * bared, bared], dim=1)
+    moved *= (alpha / moved[:, 3:].clamp(min=0.05)).clamp(max=1)
+    return torch.cat([forewings, moved], dim=2)
+
+
+@dataclass(frozen=True)
+class PlateVariation:
+    """How other collections might show the same wings. The numbers are shares of the plates."""
+
+    how: Augmentation
+    repainted: float = 0.0
+    remounted: float = 0.0
+    torn: float = 0.0
+
+    def apply(
+        self, plates: Tensor, pinned: np.ndarray, ventral: np.ndarray, random: np.random.Generator
+    ) -> Tensor:
+        """[N, RGBA, H, W] -> the same. Each wing moves and tears by itself, but both share their light."""
+        chosen = np.flatnonzero(~ventral & (random.random(len(plates)) < self.remounted))
+        if len(chosen):
+            plates = plates.clone()
+            plates[chosen] = remount(plates[chosen], pinned[chosen], random)
+        wings = split_wings(plates).flatten(0, 1)
+        wings = warp(wings, self.how, (wings.shape[2], wings.shape[3]), random)
+        wings = tear(wings, self.torn, random)
+        colours, alpha = torch.cat([wings[0::2], wings[1::2]], dim=2).split([3, 1], dim=1)
+        from_above = torch.from_numpy(~ventral).to(plates.device)
+        colours = repaint(colours / alpha.clamp(min=0.05), from_above, self.repainted, random)
+        colours = jitter_colour(cast_colour(colours, self.repainted, random), self.how, random)
+        return torch.cat([blur_some(colours, self.how, random) * alpha, alpha], dim=1)

@@ -14,6 +14,14 @@ from hybridwing.errors import HybridwingError
 from hybridwing_train.engine import dinov2
 
 IMAGENET = [0.485, 0.456, 0.406], [0.229, 0.224, 0.225]
+# Made for plates of wings. It has no published weights, and learns from nothing.
+SMALL = BackboneSpec(
+    "plain",
+    "small",
+    [0.25] * 3,
+    [0.25] * 3,
+    {"widths": [24, 48, 80, 80, 112], "strides": [3, 2, 2, 1, 2]},
+)
 _SHORT_NAMES = {name: f"hf-hub:imageomics/{name}" for name in ("bioclip", "bioclip-2")}
 
 # timm lists the classifier that we drop as "unexpected keys", which reads like a fault.
@@ -96,6 +104,8 @@ def load_backbone(
     name: str, pretrained: bool, size: tuple[int, int], stage: int | None = None
 ) -> Backbone:
     """The backbone of a recipe's `backbone` key, for inputs of this height and width."""
+    if name == SMALL.name:
+        return Backbone(SMALL)
     name = _SHORT_NAMES.get(name, name)
     if name.startswith("hf-hub:") or (Path(name) / "open_clip_config.json").is_file():
         family = _open_clip
@@ -105,7 +115,7 @@ def load_backbone(
         family = _dinov2
     else:
         raise HybridwingError(
-            f"unknown backbone {name!r}; write hf-hub:ORG/NAME (open_clip), timm/NAME, "
+            f"unknown backbone {name!r}; write small, hf-hub:ORG/NAME (open_clip), timm/NAME, "
             "facebook/dinov2-SIZE, or the folder of an open_clip or DINOv2 model"
         )
     try:

@@ -56,7 +56,9 @@ class Trainer:
 
     def saved_recipe(self) -> dict[str, Any]:
         """The recipe for model.json, without the path of a backbone's folder."""
-        return self.run.settings | {"backbone": self.backbone.spec.name}
+        spec = self.backbone.spec
+        pretrained = self.recipe.pretrained and spec.family != "plain"
+        return self.run.settings | {"backbone": spec.name, "pretrained": pretrained}
 
     def embedding_width(self) -> int:
         """The length of the backbone's output."""

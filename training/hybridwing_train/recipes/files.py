@@ -27,9 +27,11 @@ def _merge(base: Values, changes: Values) -> Values:
 
 
 def _extend(base: Values, changes: Values) -> Values:
-    """A `stage` counts those of its own backbone, so another backbone does not inherit it."""
+    """A `stage` counts those of its own backbone, and `least_steps` must not undo a choice of epochs."""
     if changes.get("backbone") not in (None, base.get("backbone")):
         base = {key: value for key, value in base.items() if key != "stage"}
+    if "epochs" in changes:
+        base = {key: value for key, value in base.items() if key != "least_steps"}
     return _merge(base, changes)
 
 

@@ -1,115 +1,182 @@
-"""Training batches for the specimens method, with swapped hindwings and other cameras' colours."""
+"""Training batches for the specimens method: real plates, bred ones, and made-up strangers."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
 
-from hybridwing.methods.specimens import split_logits
+from hybridwing.methods.specimens import Logits
 from hybridwing.tensors import to_images
-from hybridwing_train.data.augment import Augmentation, blur_some, jitter_colour
-from hybridwing_train.data.patterns import OTHER_PATTERN, SAME_PATTERN
+from hybridwing_collection.labels import Label
+from hybridwing_train.breeding.breeder import Breeder, Brood, Stock, coarse_maps
+from hybridwing_train.breeding.genes import BAND, BAR, BASE, FATHER, MOTHER, RAYS
+from hybridwing_train.data.sampling import number_strata
 from hybridwing_train.data.store import PhotoStore
-from hybridwing_train.data.wing_augment import choose_side, move_and_tear, repaint
+from hybridwing_train.data.targets import soft_targets
+from hybridwing_train.data.wing_augment import choose_side
+from hybridwing_train.trainers.specimens.recipe import SpecimensRecipe
+from hybridwing_train.trainers.specimens.strangers import make_strangers
 
-DONORS_TRIED = 4
-WING_LOSS, HYBRID_LOSS, VIEW_LOSS = 0.5, 2.0, 0.5  # Beside a weight of 1 for the subspecies.
-
-
-def specimen_loss(logits: Tensor, targets: Tensor, smoothing: float) -> Tensor:
-    """Each photo's loss. The targets are laid out as the logits are."""
-    subspecies, hybrid, from_below = split_logits(logits.float())
-    names, is_hybrid, is_ventral = split_logits(targets)
-    naming = functional.cross_entropy(
-        subspecies.mT, names.mT, reduction="none", label_smoothing=smoothing
-    )
-    binary = functional.binary_cross_entropy_with_logits
-    return (
-        WING_LOSS * (naming[:, :2] * names[:, :2].sum(dim=-1)).sum(dim=1)
-        + naming[:, 2]
-        + HYBRID_LOSS
-        * binary(hybrid, is_hybrid * (1 - smoothing) + smoothing / 2, reduction="none")
-        + VIEW_LOSS * binary(from_below, is_ventral, reduction="none")
-    )
+WING_LOSS, HYBRID_LOSS, VIEW_LOSS = 0.5, 2.0, 0.5  # Beside 1 for the subspecies and the strangers.
+BRED_PARENTS_LOSS = 0.3  # Other parents could have had the same child.
+UNDERSIDE_WEIGHT = 0.7  # Most photos that users screen are of upper sides.
+# The shares of fathers that are sought in the mother's subspecies, in her species, and anywhere.
+KINSHIP_CHANCES = 0.2, 0.45, 0.35
+STOCK_PHOTOS = 100  # Enough for a mean pattern.
+LOOKS_PURE = 1.3  # A cross whose mean pattern lies within this many spreads of a parent's.
 
 
-@dataclass(frozen=True)
+class Drawn(NamedTuple):
+    """The plates of one batch, as places among the rows and as pixels."""
+
+    shown: np.ndarray  # The slots that the members get, one member after another.
+    places: np.ndarray  # Of each slot.
+    plates: np.ndarray
+    bred: np.ndarray  # Slots.
+    strange: np.ndarray  # Slots.
+    partners: np.ndarray  # The places of the fathers of `bred`, then of the donors of `strange`.
+    partner_plates: np.ndarray
+
+
+def _draw(weights: np.ndarray, count: int, random: np.random.Generator) -> np.ndarray:
+    return random.choice(len(weights), count, p=weights / weights.sum())
+
+
 class SpecimenBatches:
-    """Every array has an entry for each of `rows`."""
+    """Every array has an entry for each of `rows`. Member n never sees a pixel of fold n."""
 
-    store: PhotoStore
-    rows: np.ndarray
-    parents: np.ndarray  # Soft targets.
-    hybrid: np.ndarray
-    ventral: np.ndarray
-    chances: np.ndarray  # [members, rows]: how often each member draws each row; 0 in its own fold.
-    gaps: np.ndarray  # See `pattern_gaps`.
-    swaps: float
-    repainted: float
-    damage: float
-    how: Augmentation
-    device: torch.device
+    def __init__(
+        self,
+        store: PhotoStore,
+        rows: np.ndarray,
+        labels: Sequence[Label],
+        pinned: np.ndarray,
+        folds: np.ndarray,
+        classes: Sequence[str],
+        recipe: SpecimensRecipe,
+    ) -> None:
+        self.store, self.rows, self.pinned, self.folds = store, rows, pinned, folds
+        self.recipe, self.parents = recipe, soft_targets(labels, classes)
+        self.hybrid = np.array([label.hybrid for label in labels])
+        self.ventral = np.array([label.view == "ventral" for label in labels])
+        self.names = number_strata([label.name for label in labels])
+        self.species = number_strata([label.species for label in labels])
 
-    def read(
-        self, places: np.ndarray, random: np.random.Generator
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """A plate of each photo, and its targets. A member's share never holds a row of its fold."""
-        members = np.sort(np.arange(len(places)) % len(self.chances))
-        places = places.copy()
-        for slot in np.flatnonzero(self.chances[members, places] == 0):
-            places[slot] = self._draw(self.chances[members[slot]], 1, random)[0]
-        plates = choose_side(self.store.read(self.rows[places]), random)
+        pure = np.flatnonzero(~self.hybrid)
+        self.stocks = np.full(len(rows), -1)
+        self.stocks[pure] = number_strata(
+            [(labels[place].name, labels[place].view, pinned[place]) for place in pure.tolist()]
+        )
+        groups = [np.flatnonzero(self.stocks == stock) for stock in np.unique(self.stocks[pure])]
+        self.breeder = Breeder(
+            Stock(labels[own[0]].name, labels[own[0]].view, self._some_plates(own))
+            for own in groups
+        )
+
+        # A subspecies or cross of a collection and view is drawn by the root of its number of photos.
+        strata = number_strata([(label.collection, label.view, label.name) for label in labels])
+        self.weights = np.bincount(strata)[strata] ** -0.5 * ~self._look_pure(labels)
+        self.weights[self.ventral] *= UNDERSIDE_WEIGHT
+
+    def _some_plates(self, places: np.ndarray) -> Tensor:
+        spaced = places[:: -(-len(places) // STOCK_PHOTOS)]
+        return to_images(self.store.read(self.rows[spaced]).pixels[:, 0])
+
+    def _look_pure(self, labels: Sequence[Label]) -> np.ndarray:
+        """The rows of crosses that look like a parent. Only their camera could tell them from it."""
+        crosses = number_strata([(label.name, label.view) for label in labels])
+        look_pure = np.zeros(len(labels), bool)
+        for cross in np.unique(crosses[[len(label.ancestry) == 2 for label in labels]]):
+            own = np.flatnonzero(crosses == cross)
+            label, mean = labels[own[0]], coarse_maps(self._some_plates(own)).mean(dim=0)
+            gaps = self.breeder.gaps(mean[None], np.array([label.view]))[0]
+            look_pure[own] = (gaps[np.isin(self.breeder.names, label.ancestry)] < LOOKS_PURE).any()
+        return look_pure
+
+    def read(self, count: int, random: np.random.Generator) -> Drawn:
+        """Plates for `count` places in a batch. Members share them, since breeding takes time."""
+        members, recipe = self.recipe.members, self.recipe
+        sizes = [len(share) for share in np.array_split(np.arange(count), members)]
+        each = -(-sizes[0] // (members - 1))
+        by_fold = [self.weights * (self.folds == fold) for fold in range(members)]
+        places = np.concatenate([_draw(own, each, random) for own in by_fold if own.any()])
+        shown = [
+            np.resize(random.permutation(np.flatnonzero(self.folds[places] != member)), size)
+            for member, size in enumerate(sizes)
+        ]
+
+        is_strange = random.random(len(places)) < recipe.strangers
+        is_bred = (random.random(len(places)) < recipe.breeding) & ~self.hybrid[places]
+        bred, strange = np.flatnonzero(is_bred & ~is_strange), np.flatnonzero(is_strange)
+        fathers = [self._father(place, random) for place in places[bred]]
+        donors = [_draw(by_fold[fold], 1, random)[0] for fold in self.folds[places[strange]]]
+        partners = np.array(fathers + donors, int)
+        pixels = choose_side(self.store.read(self.rows[np.r_[places, partners]]), random)
+        plates, partner_plates = np.split(pixels, [len(places)])
+        return Drawn(np.concatenate(shown), places, plates, bred, strange, partners, partner_plates)
+
+    def _father(self, mother: int, random: np.random.Generator) -> int:
+        kin = [[self.names], [self.species], []][random.choice(3, p=KINSHIP_CHANCES)]
+        alike = [column == column[mother] for column in (self.folds, self.ventral, *kin)]
+        return _draw(self.weights * ~self.hybrid * np.all(alike, axis=0), 1, random)[0]
+
+    def augment(
+        self, drawn: Drawn, random: np.random.Generator, device: torch.device
+    ) -> tuple[Tensor, Tensor]:
+        """Plates [N, 1, 3, H, W], and targets that are laid out as the logits are."""
+        shown, places, _, bred, strange, partners, _ = drawn
+        plates = to_images(drawn.plates, device).contiguous()
+        others = to_images(drawn.partner_plates, device).contiguous()
         hybrid, parents = self.hybrid[places], self.parents[places]
         # One wing of a hybrid may look like either parent, or like neither, so it teaches no name.
         names = np.stack([parents * ~hybrid[:, None]] * 2 + [parents], axis=1)
+        stranger = np.zeros(len(places), bool)
+        if len(bred):
+            mothers, fathers = places[bred], partners[: len(bred)]
+            stocks = self.stocks[mothers], self.stocks[fathers]
+            brood = self.breeder.breed(plates[bred], others[: len(bred)], *stocks, random)
+            plates[bred], hybrid[bred] = brood.plates, brood.hybrid
+            names[bred] = self._names_of(brood, mothers, fathers)
+        if len(strange):
+            made = make_strangers(plates[strange], others[len(bred) :], random)
+            plates[strange], stranger[strange] = made
+            names[stranger] = 0
 
-        for slot in np.flatnonzero((random.random(len(places)) < self.swaps) & ~hybrid):
-            donor, is_cross = self._find_donor(places[slot], members[slot], random)
-            if donor is not None:
-                half = plates.shape[1] // 2
-                plates[slot, half:] = self.store.read(self.rows[[donor]]).pixels[0, 0, half:]
-                names[slot, 1], hybrid[slot] = self.parents[donor], is_cross
-                if is_cross:
-                    names[slot, 2] = names[slot, :2].mean(axis=0)
-        targets = np.c_[names.reshape(len(places), -1), hybrid, self.ventral[places]]
-        return plates, targets.astype(np.float32)
+        ventral = self.ventral[places]
+        plates = self.recipe.variation().apply(plates, self.pinned[places], ventral, random)
+        targets = np.c_[names.reshape(len(places), -1), hybrid, ventral, stranger]
+        return plates[shown, None, :3], torch.from_numpy(targets[shown]).to(plates)
 
-    def _draw(self, weights: np.ndarray, count: int, random: np.random.Generator) -> np.ndarray:
-        return random.choice(len(weights), count, p=weights / weights.sum())
+    def _names_of(self, brood: Brood, mothers: np.ndarray, fathers: np.ndarray) -> np.ndarray:
+        """[N, (forewing, hindwing, both), classes]. A wing of mixed descent teaches no name."""
+        hers, his = self.parents[mothers], self.parents[fathers]
+        unmixed = (self.names[mothers] == self.names[fathers]) | (brood.forms == MOTHER).all(axis=1)
+        wings = [
+            hers * (forms == MOTHER).all(axis=1)[:, None]
+            + his * (forms == FATHER).all(axis=1)[:, None]
+            for forms in (brood.forms[:, [BASE, BAND]], brood.forms[:, [RAYS, BAR]])
+        ]
+        both = BRED_PARENTS_LOSS * brood.hybrid[:, None] * (hers + his) / 2
+        return np.where(unmixed[:, None, None], hers[:, None], np.stack([*wings, both], axis=1))
 
-    def _find_donor(
-        self, place: int, member: int, random: np.random.Generator
-    ) -> tuple[int | None, bool]:
-        """Another's hindwing, and whether it makes a hybrid.
+    def loss(self, logits: Tensor, targets: Tensor, smoothing: float) -> Tensor:
+        """Each plate's loss."""
+        classes = self.parents.shape[1]
+        said, true = Logits.split(logits.float(), classes), Logits.split(targets, classes)
+        names = true.subspecies.lerp(true.subspecies.mean(dim=2, keepdim=True), smoothing)
+        naming = functional.cross_entropy(said.subspecies.mT, names.mT, reduction="none")
 
-        A look-alike's leaves the specimen pure, though its camera differs. One that no subspecies
-        wears with this forewing makes a cross. Those in between teach nothing for sure.
-        """
-        weights = self.chances[member] * ~self.hybrid * (self.ventral == self.ventral[place])
-        own, (fore, hind) = self.parents[place].argmax(), self.gaps
-        for donor in self._draw(weights, DONORS_TRIED, random):
-            other = self.parents[donor].argmax()
-            if hind[own, other] < 0.8 * SAME_PATTERN:
-                return donor, False
-            if (
-                hind[own, other] > OTHER_PATTERN
-                and np.nanmin(np.maximum(fore[own], hind[other])) > OTHER_PATTERN
-            ):
-                return donor, True
-        return None, False
+        def binary(logit: Tensor, target: Tensor) -> Tensor:
+            return functional.binary_cross_entropy_with_logits(logit, target, reduction="none")
 
-    def augment(
-        self, batch: tuple[np.ndarray, np.ndarray], random: np.random.Generator
-    ) -> tuple[Tensor, Tensor]:
-        """Each wing moves and tears by itself, but a plate's two wings share their light."""
-        size, targets = batch[0].shape[1], torch.from_numpy(batch[1]).to(self.device)
-        wings = to_images(batch[0].reshape(-1, size // 2, size, 4), self.device)
-        plates = move_and_tear(wings, self.how, self.damage, random)
-        alpha = plates[:, 3:]
-        colours = repaint(
-            plates[:, :3] / alpha.clamp(min=0.05), targets[:, -1] == 0, self.repainted, random
+        hybrid = binary(said.hybrid, true.hybrid * (1 - smoothing) + smoothing / 2)
+        return (
+            WING_LOSS * naming[:, :2].sum(dim=1)
+            + naming[:, 2]
+            + HYBRID_LOSS * hybrid * (1 - true.stranger)
+            + VIEW_LOSS * binary(said.ventral, true.ventral)
+            + binary(said.stranger, true.stranger) * bool(self.recipe.strangers)
         )
-        colours = blur_some(jitter_colour(colours, self.how, random), self.how, random)
-        return (colours * alpha)[:, None], targets

@@ -53,20 +53,23 @@ def _novelty(patterns: np.ndarray, groups: np.ndarray, references: np.ndarray) -
 
 
 def novelty_limit(
-    patterns: np.ndarray, labels: Sequence[Label], specimens: np.ndarray, references: np.ndarray
+    patterns: np.ndarray,
+    strangeness: np.ndarray,
+    labels: Sequence[Label],
+    specimens: np.ndarray,
+    references: np.ndarray,
 ) -> tuple[float, np.ndarray]:
-    """The distance past which a pattern is unfamiliar, and which of these would be so if new.
+    """The distance times strangeness past which a photo is unfamiliar, and which of these would be so if new.
 
     A limit from within collections alone would turn away other cameras, so the subspecies that
     several collections hold are also measured across them.
     """
-    within = _novelty(patterns, specimens, references)
+    within = strangeness * _novelty(patterns, specimens, references)
     limit = np.quantile(within, FAMILIAR_WITHIN)
     collections = number_strata([label.collection for label in labels])
     kinds = number_strata([(label.name, label.view) for label in labels])
     holders = np.bincount(np.unique(np.c_[kinds, collections], axis=0)[:, 0])
     if (shared := holders[kinds] > 1).any():
-        limit = max(
-            limit, np.quantile(_novelty(patterns, collections, references)[shared], FAMILIAR_ACROSS)
-        )
+        across = strangeness * _novelty(patterns, collections, references)
+        limit = max(limit, np.quantile(across[shared], FAMILIAR_ACROSS))
     return float(limit), within > limit

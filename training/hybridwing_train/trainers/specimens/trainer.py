@@ -1,12 +1,12 @@
 """Trains the specimens method. Each member leaves out one fold, so every photo can calibrate."""
 
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 import torch
-from pydantic import Field, PositiveInt, model_validator
 
+from hybridwing.backbones import Backbone
 from hybridwing.errors import HybridwingError
 from hybridwing.heads import BatchNormLinearHead
 from hybridwing.method import Method
@@ -15,54 +15,32 @@ from hybridwing.methods.specimens import (
     SpecimensSettings,
     SpecimenView,
 )
-from hybridwing.views import View
 from hybridwing.wings.plates import COLUMNS
-from hybridwing.wings.specimen_finder import SpecimenFinder
+from hybridwing.wings.specimen_finder import SpecimenFinder, SpecimenFinderSettings
 from hybridwing_collection.labels import Label
-from hybridwing_train.data.patterns import pattern_gaps, read_patterns
-from hybridwing_train.data.sampling import assign_folds, number_strata
-from hybridwing_train.data.targets import soft_targets
+from hybridwing_train.data.patterns import read_patterns
+from hybridwing_train.data.sampling import assign_folds
 from hybridwing_train.data.training_set import Scored, TrainingSet, specimen_groups, strata_of
 from hybridwing_train.engine.loop import Job, fit, map_rows
+from hybridwing_train.engine.pretrained import SMALL
 from hybridwing_train.engine.trainer import TRAINERS, DetectorTrainer
 from hybridwing_train.engine.weights import freeze_first
-from hybridwing_train.recipes.keys import DetectorRecipe, LoopRecipe
-from hybridwing_train.trainers.specimens.batches import SpecimenBatches, specimen_loss
+from hybridwing_train.trainers.specimens.batches import SpecimenBatches
 from hybridwing_train.trainers.specimens.calibration import (
     novelty_limit,
     setting_offsets,
     subspecies_offsets,
 )
+from hybridwing_train.trainers.specimens.recipe import SpecimensRecipe
 
 MOST_REFERENCES = 6000
 
 
-class SpecimensRecipe(LoopRecipe, DetectorRecipe):
-    """The keys of `collections`."""
-
-    head: Literal["specimens"]
-    view: Literal["specimen"] = "specimen"
-    imbalance: Literal["oversample"] = "oversample"
-    stage: int = Field(3, ge=0)
-    members: int = Field(5, ge=2)
-    joint_width: PositiveInt = 256
-    swaps: float = Field(0.0, ge=0, le=1)
-    repaint: float = Field(0.0, ge=0, le=1)
-    damage: float = Field(0.0, ge=0, le=1)
-    quality_weight: float = Field(0.0, ge=0)
-
-    @model_validator(mode="after")
-    def _is_trainable(self) -> "SpecimensRecipe":
-        if self.frozen or not self.backbone.startswith("timm/"):
-            raise ValueError("head=specimens needs frozen=false and a timm backbone")
-        return self
-
-
-def _draw_weights(labels: list[Label]) -> np.ndarray:
-    """A subspecies or cross of a collection and view is drawn by the root of its number of photos."""
-    strata = number_strata([(label.collection, label.view, label.name) for label in labels])
-    weights = np.bincount(strata)[strata] ** -0.5
-    return weights / weights.mean()
+class _Answers(NamedTuple):
+    evidence: np.ndarray
+    ventral: np.ndarray
+    strangeness: np.ndarray
+    probabilities: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -73,23 +51,21 @@ class _OutOfFold:
     method: Specimens
     folds: np.ndarray  # Of every row of the store.
 
-    def answers(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Evidence, whether seen from below, and subspecies probabilities."""
-
+    def answers(self, rows: np.ndarray) -> _Answers:
         def work(some: np.ndarray) -> np.ndarray:
             tensors = self.method.to_tensors(self.data.store.read(some))
             prediction = self.method(*tensors, member=int(self.folds[some[0]]))
-            parts = [prediction.evidence, prediction.ventral, prediction.probabilities]
-            return torch.column_stack(parts).numpy()
+            parts = [prediction.evidence, prediction.ventral.all(dim=1), prediction.strangeness]
+            return torch.column_stack([*parts, prediction.probabilities]).numpy()
 
-        table = np.zeros((len(rows), 2 + len(self.method.classes)))
+        table = np.zeros((len(rows), 3 + len(self.method.classes)))
         for fold in np.unique(self.folds[rows]):
             own = self.folds[rows] == fold
             table[own] = map_rows(self.data.run.accelerator, work, rows[own])
-        return table[:, 0], table[:, 1] > 0, table[:, 2:]
+        return _Answers(table[:, 0], table[:, 1] > 0, table[:, 2], table[:, 3:])
 
     def scored(self, rows: np.ndarray) -> Scored:
-        evidence, _, probabilities = self.answers(rows)
+        evidence, *_, probabilities = self.answers(rows)
         scores = self.method.settings.scale.score(torch.from_numpy(evidence)).numpy()
         return Scored(self.data.labels_of(rows), scores, probabilities, self.method.classes)
 
@@ -102,11 +78,13 @@ class SpecimensTrainer(DetectorTrainer):
     cpu_recipe = "collections"
     recipe: SpecimensRecipe
 
-    def view(self) -> View:
-        return SpecimenView(size=self.recipe.size)
+    def view(self) -> SpecimenView:
+        return SpecimenView(size=self.recipe.size, mixed_views=self.recipe.mixed_views)
 
     def finder(self) -> SpecimenFinder:
-        return SpecimenFinder.load()
+        return SpecimenFinder.load(
+            SpecimenFinderSettings(accepts_twin_pairs=self.recipe.mixed_views)
+        )
 
     def feature_stage(self) -> int:
         return self.recipe.stage
@@ -129,62 +107,64 @@ class SpecimensTrainer(DetectorTrainer):
         folds[rows] = assign_folds(strata_of(labels), specimens, recipe.members, run.seed)
         patterns, pinned = read_patterns(data.store.read, rows)
 
+        method = self._untrained(data, min(len(rows), MOST_REFERENCES))
+        batches = SpecimenBatches(data.store, rows, labels, pinned, folds[rows], classes, recipe)
+        out_of_fold = _OutOfFold(data, method, folds)
+        # The batches draw their own rows, so the loop only needs to know how many make an epoch.
+        per_epoch = max(len(rows), recipe.least_steps * recipe.batch_size // recipe.epochs)
+        job = Job(
+            np.zeros(per_epoch, int),
+            lambda places, random: batches.read(len(places), random),
+            lambda drawn, random: batches.augment(drawn, random, run.accelerator.device),
+            lambda: out_of_fold.scored(data.held_out).figures(),
+            batches.loss,
+        )
+        fit(method.network, job, run)
+
+        answers = out_of_fold.answers(rows)
+        kept = np.random.default_rng(run.seed).permutation(len(rows))[:MOST_REFERENCES]
+        flat = patterns.reshape(len(rows), -1)
+        limit, unfamiliar = novelty_limit(flat, answers.strangeness, labels, specimens, kept)
+        method.keep_references(torch.from_numpy(flat[kept]), limit)
+        # Such a photo is never flagged, so it is no false alarm.
+        answers.evidence[unfamiliar] = answers.evidence.min()
+        originals = np.unique(digests, return_index=True)[1]
+        self._calibrated = self._set_offsets(
+            method,
+            data.labels_of(rows[originals]),
+            pinned[originals],
+            _Answers(*(part[originals] for part in answers)),
+        )
+        return method
+
+    def _untrained(self, data: TrainingSet, references: int) -> Specimens:
+        recipe, finder = self.recipe, data.store.finder
+        assert isinstance(finder, SpecimenFinder)
         freeze_first(self.backbone, recipe.freeze_first)
-        assert isinstance(data.store.finder, SpecimenFinder)
         settings = SpecimensSettings(
             backbone=self.backbone.spec,
             head=BatchNormLinearHead(COLUMNS * self.embedding_width(), recipe.dropout),
             view=self.view(),
             members=recipe.members,
             hidden=recipe.joint_width,
-            references=min(len(rows), MOST_REFERENCES),
+            references=references,
             quality_weight=recipe.quality_weight,
+            finder=finder.settings,
         )
-        method = Specimens(settings, classes, self.backbone, data.store.finder)
-        weights = _draw_weights(labels)
-        batches = SpecimenBatches(
-            data.store,
-            rows,
-            soft_targets(labels, classes),
-            data.hybrid[rows],
-            np.array([label.view == "ventral" for label in labels]),
-            weights * (folds[rows] != np.arange(recipe.members)[:, None]),
-            pattern_gaps(labels, patterns, pinned, classes),
-            recipe.swaps,
-            recipe.repaint,
-            recipe.damage,
-            recipe.augment,
-            run.accelerator.device,
-        )
-        self._out_of_fold = _OutOfFold(data, method, folds)
-        job = Job(
-            strata_of(labels),
-            batches.read,
-            batches.augment,
-            lambda: self._out_of_fold.scored(data.held_out).figures(),
-            specimen_loss,
-            weights,
-        )
-        fit(method.network, job, run)
-
-        kept = np.random.default_rng(run.seed).permutation(len(rows))[:MOST_REFERENCES]
-        flat = patterns.reshape(len(rows), -1)
-        limit, unfamiliar = novelty_limit(flat, labels, specimens, kept)
-        method.keep_references(torch.from_numpy(flat[kept]), limit)
-        originals = np.unique(digests, return_index=True)[1]
-        self._calibrated = self._set_offsets(
-            method, rows[originals], pinned[originals], unfamiliar[originals]
-        )
+        if not recipe.strangers:
+            settings = replace(settings, stranger_weight=0.0)
+        method = Specimens(settings, data.subspecies(), self.backbone, finder)
+        # Members that start from different weights make different mistakes.
+        for member in method.network.members if recipe.backbone == SMALL.name else ():
+            member.backbone = Backbone(SMALL)
+            freeze_first(member.backbone, recipe.freeze_first)
         return method
 
     def _set_offsets(
-        self, method: Specimens, rows: np.ndarray, pinned: np.ndarray, unfamiliar: np.ndarray
+        self, method: Specimens, labels: list[Label], pinned: np.ndarray, answers: _Answers
     ) -> Scored:
-        """Returns the rows' scores under the offsets."""
-        evidence, ventral, probabilities = self._out_of_fold.answers(rows)
-        # Such a photo is never flagged, so it is no false alarm.
-        evidence[unfamiliar] = evidence.min()
-        labels = self._out_of_fold.data.labels_of(rows)
+        """Returns the photos' scores under the offsets."""
+        evidence, ventral, _, probabilities = answers
         pure = np.array([not label.hybrid for label in labels])
         by_setting = setting_offsets(evidence[pure], pinned[pure], ventral[pure])
         cell = pinned.astype(int), ventral.astype(int)

@@ -1,0 +1,37 @@
+import pytest
+
+import hybridwing_samples as samples
+from helpers import ROOT
+from hybridwing import Detector
+from hybridwing.errors import HybridwingError
+
+MODELS = ["collections", "challenge", ROOT / "tests/format_2/adapted"]
+PHOTOS = sorted(samples.VAL.iterdir())[::3]
+
+
+@pytest.mark.parametrize("model", MODELS)
+@pytest.mark.parametrize("among", [["Notabilis "], ["hydara", "notabilis"]])
+def test_among_limits_the_names_and_leaves_the_scores(model, among):
+    allowed = {name.strip().lower() for name in among}
+    free, limited = (
+        list(Detector.load(model, among=names).screen(PHOTOS)) for names in ([], among)
+    )
+    assert {verdict.subspecies for verdict in free} - allowed - {""}
+    for before, after in zip(free, limited, strict=True):
+        assert (after.score, after.flagged, after.status) == (
+            before.score,
+            before.flagged,
+            before.status,
+        )
+        if before.subspecies:
+            assert after.probabilities.keys() == allowed
+            assert sum(after.probabilities.values()) == pytest.approx(1)
+            assert after.second_subspecies in allowed - {after.subspecies} | {""}
+            assert after.subspecies in ({before.subspecies} & allowed or allowed)
+
+
+def test_an_unknown_name_is_an_error_that_lists_the_known_ones():
+    with pytest.raises(HybridwingError, match="does not know 'sara'; it knows: amalfreda, "):
+        Detector.load("challenge", among=["hydara", "sara"])
+    with pytest.raises(HybridwingError, match="names no subspecies"):
+        Detector.load(ROOT / "tests/format_1/svm", among="hydara")

@@ -1,0 +1,1 @@
+"""Breeding crosses from pure plates, for training and for `adapt`."""

@@ -1,0 +1,49 @@
+"""The recipe keys of the specimens method."""
+
+from typing import Any, Literal
+
+from pydantic import Field, PositiveInt, model_validator
+
+from hybridwing_train.data.wing_augment import PlateVariation
+from hybridwing_train.engine.pretrained import SMALL
+from hybridwing_train.recipes.keys import DetectorRecipe, LoopRecipe
+
+
+class SpecimensRecipe(LoopRecipe, DetectorRecipe):
+    """The keys of `collections`."""
+
+    head: Literal["specimens"]
+    view: Literal["specimen"] = "specimen"
+    imbalance: Literal["oversample"] = "oversample"
+    stage: int = Field(3, ge=0)
+    members: int = Field(5, ge=2)
+    joint_width: PositiveInt = 256
+    least_steps: int = Field(0, ge=0)
+    breeding: float = Field(0.5, ge=0, le=1)
+    strangers: float = Field(0.0, ge=0, lt=1)
+    repaint: float = Field(0.0, ge=0, le=1)
+    remount: float = Field(0.0, ge=0, le=1)
+    damage: float = Field(0.0, ge=0, le=1)
+    quality_weight: float = Field(0.0, ge=0)
+    mixed_views: bool = False
+
+    @model_validator(mode="before")
+    @classmethod
+    def _read_swaps(cls, values: dict[str, Any]) -> dict[str, Any]:
+        """Stored runs have `swaps`, the share of plates that got another's hindwing."""
+        renamed = {"breeding": values["swaps"]} if "swaps" in values else {}
+        return {key: value for key, value in values.items() if key != "swaps"} | renamed
+
+    @model_validator(mode="after")
+    def _is_trainable(self) -> "SpecimensRecipe":
+        if self.frozen or not (self.backbone == SMALL.name or self.backbone.startswith("timm/")):
+            raise ValueError("head=specimens needs frozen=false, and a small or timm backbone")
+        return self
+
+    def idle_keys(self) -> dict[str, str]:
+        idle = ("stage", "pretrained") if self.backbone == SMALL.name else ()
+        return super().idle_keys() | dict.fromkeys(idle, f"backbone={SMALL.name}")
+
+    def variation(self) -> PlateVariation:
+        """How plates are varied in training."""
+        return PlateVariation(self.augment, self.repaint, self.remount, self.damage)
