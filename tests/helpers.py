@@ -1,6 +1,5 @@
 import csv
 import os
-import resource
 import shutil
 import subprocess
 import sys
@@ -17,10 +16,14 @@ COMMAND = [sys.executable, "-m", "hybridwing_cli"]
 needs_shared = pytest.mark.skipif(
     not SHARED.is_dir(), reason="the real data is not beside the checkout"
 )
+needs_posix = pytest.mark.skipif(
+    os.name != "posix", reason="it needs Unix's signals or permissions"
+)
 
 
 def cli(*arguments, disk_bytes=None, **environment):
     """Run the command in its own process. Past `disk_bytes` in a file, writing fails as on a full disk."""
+    resource = disk_bytes and pytest.importorskip("resource", reason="file sizes can't be limited")
 
     def limit():
         resource.setrlimit(resource.RLIMIT_FSIZE, (disk_bytes, disk_bytes))

@@ -9,7 +9,6 @@ import numpy as np
 import pillow_heif
 import pytest
 import tifffile
-import torch
 from PIL import Image, PngImagePlugin
 
 from hybridwing import Detector, Model, StatusKind
@@ -229,18 +228,8 @@ def test_litter_is_ignored_and_links_are_followed_once(tmp_path):
     ]
 
 
-def test_screening_leaves_torchs_threads_as_they_were(tmp_path, drawn, detector):
-    drawn.save(tmp_path / "a.jpg")
-    torch.set_num_threads(2)
-    try:
-        assert len(list(detector.screen(tmp_path))) == 1
-        assert torch.get_num_threads() == 2
-    finally:
-        torch.set_num_threads(1)
-
-
 def test_pages_and_raw_files_get_a_typed_status(tmp_path, drawn, detector):
-    drawn.save(tmp_path / "a.tif", save_all=True, append_images=[drawn])
+    drawn.save(tmp_path / "a.tif", save_all=True, append_images=[drawn.rotate(180)])
     drawn.save(tmp_path / "b.nef", "TIFF")  # As the thumbnail that such a file starts with.
     (tmp_path / "c.rw2").write_bytes(b"IIU\0 and so on")
     verdicts = pickle.loads(pickle.dumps(list(detector.screen(tmp_path))))

@@ -2,6 +2,7 @@
 
 import copy
 import logging
+import threading
 
 import torch
 
@@ -14,10 +15,10 @@ _IS_PRESENT = {
     "cuda": lambda: torch.cuda.is_available(),
     "mps": lambda: torch.backends.mps.is_available(),
 }
-_GPU_ERRORS = (RuntimeError, AssertionError)  # torch raises the second if it was built without one.
 
 
-def _say_fallback(device: object, error: Exception) -> None:
+def say_fallback(device: object, error: BaseException) -> None:
+    """A GPU fails in many kinds of error. One that is not its fault comes again on the CPU."""
     cause = str(error).strip().partition("\n")[0]
     logging.getLogger("hybridwing").warning(
         "The %s device failed (%s); carrying on with the CPU.", device, cause
@@ -39,8 +40,8 @@ def choose_device(wanted: str | None = None) -> torch.device:
     try:
         # A card that torch no longer supports is still "available", but can run nothing.
         torch.ones(1, device=device).add(1).item()
-    except _GPU_ERRORS as error:
-        _say_fallback(device, error)
+    except Exception as error:
+        say_fallback(device, error)
         device = "cpu"
     return torch.device(device)
 
@@ -52,13 +53,14 @@ class Runner:
         chosen = choose_device(device)
         method.optimise_for_inference()
         self._on_cpu = self._placed = method
+        self._lock = threading.Lock()
         if chosen.type != "cpu":
             try:
                 placed = copy.deepcopy(method)
                 placed.network.to(chosen)
                 self._placed = placed
-            except _GPU_ERRORS as error:
-                _say_fallback(chosen, error)
+            except Exception as error:
+                say_fallback(chosen, error)
 
     @property
     def device(self) -> torch.device:
@@ -70,7 +72,9 @@ class Runner:
         if (placed := self._placed) is not self._on_cpu:
             try:
                 return placed.predict(batch)
-            except _GPU_ERRORS as error:
-                self._placed = self._on_cpu
-                _say_fallback(placed.device, error)
+            except Exception as error:
+                with self._lock:
+                    if self._placed is placed:  # Other threads meet the same failure.
+                        say_fallback(placed.device, error)
+                    self._placed = self._on_cpu
         return self._on_cpu.predict(batch)

@@ -1,6 +1,7 @@
 """Working through many photos in bounded memory."""
 
 import itertools
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -11,6 +12,7 @@ import torch
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 PHOTOS_AT_ONCE = 4  # More would no longer fit the processor's cache, and gain nothing.
+_thread_count_lock = threading.Lock()
 
 
 def batches(items: Iterable[Item], size: int) -> Iterator[list[Item]]:
@@ -20,13 +22,31 @@ def batches(items: Iterable[Item], size: int) -> Iterator[list[Item]]:
         yield batch
 
 
+def _thread_count() -> int:
+    with _thread_count_lock:
+        return torch.get_num_threads()
+
+
+def _use_one_core() -> None:
+    """Limit torch in this thread alone. It also takes the number as the default for new threads."""
+    with _thread_count_lock:
+        default = torch.get_num_threads()
+        torch.set_num_threads(1)
+        restore = threading.Thread(target=torch.set_num_threads, args=[default])
+        restore.start()
+        restore.join()
+
+
 def ordered_map(
-    work: Callable[[Item], Result], items: Iterable[Item], threads: int | None = None
+    work: Callable[[Item], Result],
+    items: Iterable[Item],
+    threads: int | None = None,
+    prepare_thread: Callable[[], None] | None = None,
 ) -> Iterator[Result]:
     """`map` on threads. Unlike `Executor.map`, it runs only a little ahead of its consumer."""
-    threads = threads or torch.get_num_threads()
+    threads = threads or _thread_count()
     pending: deque[Future[Result]] = deque()
-    with ThreadPoolExecutor(threads) as pool:
+    with ThreadPoolExecutor(threads, initializer=prepare_thread) as pool:
         for item in items:
             pending.append(pool.submit(work, item))
             if len(pending) > 2 * threads:
@@ -37,16 +57,7 @@ def ordered_map(
 
 def map_photos(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
     """One photo to a core, which beats sharing each small network call among the cores."""
-    threads = torch.get_num_threads()
-
-    def alone(item: Item) -> Result:
-        torch.set_num_threads(1)
-        return work(item)
-
-    try:
-        yield from ordered_map(alone, items, threads)
-    finally:
-        torch.set_num_threads(threads)
+    return ordered_map(work, items, prepare_thread=_use_one_core)
 
 
 def map_batches(
@@ -56,6 +67,6 @@ def map_batches(
     # Once glibc has seen so large a block freed, it keeps a batch's memory for the next batch,
     # where it would otherwise hand it back and fault it in again.
     torch.empty(30 * 2**20, dtype=torch.uint8)
-    size = max(1, min(PHOTOS_AT_ONCE, len(items) // torch.get_num_threads()))
+    size = max(1, min(PHOTOS_AT_ONCE, len(items) // _thread_count()))
     for results in map_photos(lambda batch: list(work(batch)), batches(items, size)):
         yield from results

@@ -1,24 +1,30 @@
 """Reading photos as upright sRGB, alike in training and prediction."""
 
+import contextlib
 import io
 import os
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 from PIL import Image, UnidentifiedImageError
 
+from hybridwing import tiffs
 from hybridwing.colour import to_eight_bits, to_plain_mode, to_srgb
+from hybridwing.colour_spaces import declared_profile
 from hybridwing.errors import PhotoError
 from hybridwing.photo_files import RAW_SUFFIXES
-from hybridwing.pillow_setup import our_limits
+from hybridwing.photo_pages import find_page
+from hybridwing.pillow_setup import TOO_LARGE, our_limits, require_moderate_size
 from hybridwing.status import StatusKind
 
 PhotoSource = str | os.PathLike[str] | Image.Image
-MAX_PIXELS = 250_000_000
-_TOO_LARGE = StatusKind.TOO_LARGE, f"over {MAX_PIXELS // 10**6} megapixels"
+File = Path | io.BytesIO
+_NO_MEMORY = StatusKind.OUT_OF_MEMORY, "close other programs, or use a smaller copy of the photo"
+_DECODING_BYTES_PER_PIXEL = 8
+_NEARLY_BLACK = 64
 _EXIF_ORIENTATION = 0x0112
-_TIFF_SUBFILE_TYPE = 254
 _UPRIGHT = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
     3: Image.Transpose.ROTATE_180,
@@ -36,6 +42,10 @@ _OTHER_BYTE_ORDER = {
 }
 
 
+class _NotForPillow(Exception):
+    """A TIFF that Pillow opens, but would not read rightly."""
+
+
 class Photo:
     """A file or a PIL image, decoded no larger than is asked for. The source is never changed."""
 
@@ -48,12 +58,14 @@ class Photo:
     def decode(self, min_side: int) -> Image.Image:
         """Upright sRGB pixels, with at least `min_side` a side if the source has them."""
         try:
-            with our_limits(MAX_PIXELS):
+            with our_limits():
                 picture = self._decode(min_side)
         except PhotoError:
             raise
         except (Image.DecompressionBombError, Image.DecompressionBombWarning):
-            raise PhotoError(*_TOO_LARGE) from None
+            raise PhotoError(*TOO_LARGE) from None
+        except MemoryError:
+            raise PhotoError(*_NO_MEMORY) from None
         except UnidentifiedImageError:
             raise PhotoError(StatusKind.NOT_AN_IMAGE, self._unknown_format()) from None
         except Exception as error:  # Pillow's parsers raise many kinds.
@@ -63,38 +75,66 @@ class Photo:
         return picture
 
     def _unknown_format(self) -> str:
-        if self.path:
-            with self.path.open("rb") as file:
-                if b"<html" in file.read(1024).lower():
-                    return "a web page saved under a photo's name"
+        if self.path and b"<html" in _start(self.path).lower():
+            return "a web page saved under a photo's name"
         return "unknown or damaged format"
 
     def _decode(self, min_side: int) -> Image.Image:
         file = _undecoded(self._source) if isinstance(self._source, Image.Image) else self.path
         if file is None:
             assert isinstance(self._source, Image.Image)
-            _require_moderate_size(self._source)
-            _load(self._source)
-            return self._finish(self._source, self._source, min_side, self._source.size)
+            return self._from_image(self._source, min_side)
         if isinstance(file, Path):
             _require_readable(file)
-        with Image.open(file) as image:
-            _require_moderate_size(image)
-            if self.path:
-                _require_one_page(image)
-            full_size, is_deep = image.size, _has_16_bit_colour(image)
-            image.draft(None, (min_side, min_side))
-            _load(image)
-            pixels = _with_low_bytes(image, file) if is_deep else image
-            return self._finish(image, pixels, min_side, full_size)
+        try:
+            return self._from_file(file, min_side)
+        except (UnidentifiedImageError, _NotForPillow):
+            if not _start(file).startswith(tiffs.SIGNATURES):
+                raise
+        with _decoding():
+            image = tiffs.read_tiff(file, refuse_several=bool(self.path))
+        return self._from_image(image, min_side)
+
+    def _from_image(self, image: Image.Image, min_side: int) -> Image.Image:
+        require_moderate_size(*image.size)
+        if tiffs.pillow_garbles(image):
+            raise tiffs.unsupported("that Pillow has decoded wrongly")
+        profile = declared_profile(image)
+        with _decoding(image.size):
+            image.load()
+        return self._finish(image, image, profile, min_side, image.size)
+
+    def _from_file(self, file: File, min_side: int) -> Image.Image:
+        with _open_page(file, refuse_several=bool(self.path)) as image:
+            require_moderate_size(*image.size)
+            if tiffs.pillow_garbles(image):
+                raise _NotForPillow
+            full_size, profile = image.size, declared_profile(image)
+            has_low_bytes = _has_low_bytes(image)
+            if image.format != "HEIF":  # Its draft is its thumbnail, which may predate an edit.
+                image.draft(None, (min_side, min_side))
+            with _decoding(full_size), _or_by_tifffile(tiffs.is_unusual(image)):
+                image.load()
+            pixels = image
+            # Scientific cameras put 10 to 14 bits into 16, and Pillow has kept only the high byte.
+            if (has_low_bytes or tiffs.is_deep(image)) and _is_nearly_black(image):
+                if not has_low_bytes:
+                    raise _NotForPillow
+                pixels = _with_low_bytes(image, file)
+            return self._finish(image, pixels, profile, min_side, full_size)
 
     def _finish(
-        self, image: Image.Image, pixels: Image.Image, min_side: int, full_size: tuple[int, int]
+        self,
+        image: Image.Image,
+        pixels: Image.Image,
+        profile: bytes | None,
+        min_side: int,
+        full_size: tuple[int, int],
     ) -> Image.Image:
         plain = to_plain_mode(pixels)
         # Powers of two, as in a JPEG's scaled decode, so that every format gives the same pixels.
         shrink = 2 ** max(0, (min(plain.size) // min_side).bit_length() - 1)
-        rgb = to_srgb(plain.reduce(shrink), image.info.get("icc_profile"))
+        rgb = to_srgb(plain.reduce(shrink), profile)
         self.shrunk = max(rgb.size) < max(full_size)
         turn = _UPRIGHT.get(_orientation(image))
         return rgb if turn is None else rgb.transpose(turn)
@@ -129,30 +169,49 @@ def _require_readable(path: Path) -> None:
         raise PhotoError(StatusKind.UNREADABLE, "a camera RAW file; export it as JPEG or TIFF")
 
 
-def _require_moderate_size(image: Image.Image) -> None:
-    if image.width * image.height > MAX_PIXELS:
-        raise PhotoError(*_TOO_LARGE)
+def _start(file: File) -> bytes:
+    if isinstance(file, io.BytesIO):
+        return bytes(file.getbuffer()[:1024])
+    with file.open("rb") as opened:
+        return opened.read(1024)
 
 
-def _require_one_page(image: Image.Image) -> None:
-    """Smaller pages are previews, as are the further frames of a camera's JPEG or HEIC."""
-    if image.format not in ("TIFF", "GIF", "PNG", "WEBP") or not getattr(
-        image, "is_animated", False
-    ):
-        return
-    first_area = image.width * image.height
-    for page in range(1, getattr(image, "n_frames", 1)):
+@contextlib.contextmanager
+def _open_page(file: File, refuse_several: bool) -> Iterator[Image.Image]:
+    with Image.open(file) as image:
+        with _decoding(), _or_by_tifffile(image.format == "TIFF"):
+            page = find_page(image, refuse_several)
+        if page is None:
+            yield image
+            return
+    with Image.open(file) as image:  # Afresh, since comparing pages has decoded some.
         image.seek(page)
-        is_preview = getattr(image, "tag_v2", {}).get(_TIFF_SUBFILE_TYPE, 0) & 1
-        if not is_preview and 3 * image.width * image.height > first_area:
-            raise PhotoError(StatusKind.SEVERAL_PAGES, "save each page as a file of its own")
-    image.seek(0)
+        yield image
 
 
-def _load(image: Image.Image) -> None:
+@contextlib.contextmanager
+def _or_by_tifffile(applies: bool) -> Iterator[None]:
+    """Pillow reports a layout that it does not know just as it reports damage."""
     try:
-        image.load()
-    except Exception as error:  # Pillow's decoders raise many kinds.
+        yield
+    except (OSError, ValueError, SyntaxError) as error:
+        if applies and not isinstance(error, PhotoError):
+            raise _NotForPillow from error
+        raise
+
+
+@contextlib.contextmanager
+def _decoding(size: tuple[int, int] = (0, 0)) -> Iterator[None]:
+    """Blame a decoder's failure on the file, unless it is the disk's or the memory's."""
+    try:
+        yield
+    except (PhotoError, _NotForPillow, MemoryError, Image.DecompressionBombError):
+        raise
+    except Exception as error:  # Decoders raise many kinds.
+        if getattr(error, "errno", None):
+            raise
+        # Most report a lack of memory as broken data. This raises MemoryError if there is one.
+        np.empty((*size, _DECODING_BYTES_PER_PIXEL), np.uint8)
         raise PhotoError(StatusKind.DAMAGED, str(error)) from error
 
 
@@ -160,16 +219,26 @@ def _raw_mode(arguments: object) -> str:
     return str(arguments[0] if isinstance(arguments, tuple) and arguments else arguments)
 
 
-def _has_16_bit_colour(image: Image.Image) -> bool:
+def _is_nearly_black(image: Image.Image) -> bool:
+    """Or nearly transparent, all over."""
+    highest = np.array(image.getextrema())[:, 1]
+    is_clear = image.mode == "RGBA" and highest[3] < _NEARLY_BLACK
+    return bool(is_clear or highest[:3].max() < _NEARLY_BLACK)
+
+
+def _has_low_bytes(image: Image.Image) -> bool:
+    """Whether `_with_low_bytes` can read it."""
     tiles = getattr(image, "tile", None)
-    return bool(tiles and image.mode == "RGB" and _raw_mode(tiles[0][3])[-3:] in _OTHER_BYTE_ORDER)
+    if not tiles or image.mode != "RGB" or tiffs.is_by_channel(image):
+        return False
+    mode, _, depth = _raw_mode(tiles[0][3]).partition(";")
+    return mode in ("RGB", "RGBX") and depth in _OTHER_BYTE_ORDER
 
 
-def _with_low_bytes(high: Image.Image, file: Path | io.BytesIO) -> Image.Image:
-    """16-bit colour at its real depth, if its high bytes alone would be nearly black."""
-    if np.max(high.getextrema()) >= 64:
-        return high
+def _with_low_bytes(high: Image.Image, file: File) -> Image.Image:
+    """16-bit colour at its real depth."""
     with Image.open(file) as low:
+        low.seek(high.tell())
         for index, tile in enumerate(low.tile):
             mode = _raw_mode(tile[3])
             swapped = mode[:-3] + _OTHER_BYTE_ORDER[mode[-3:]]

@@ -7,9 +7,20 @@ from collections.abc import Iterator
 
 from PIL import Image, PngImagePlugin
 
+from hybridwing.errors import PhotoError
+from hybridwing.status import StatusKind
+
+MAX_PIXELS = 250_000_000
+TOO_LARGE = StatusKind.TOO_LARGE, f"over {MAX_PIXELS // 10**6} megapixels"
 MAX_METADATA_BYTES = 64 * 2**20
 _lock = threading.Lock()
 _callers_limits: list[tuple[int | None, int]] = []  # One entry for each read in progress.
+
+
+def require_moderate_size(width: int, height: int) -> None:
+    """Refuse a photo before it is decoded."""
+    if width * height > MAX_PIXELS:
+        raise PhotoError(*TOO_LARGE)
 
 
 @functools.cache
@@ -21,12 +32,12 @@ def _add_heif() -> None:
 
 
 @contextlib.contextmanager
-def our_limits(max_pixels: int) -> Iterator[None]:
+def our_limits() -> Iterator[None]:
     """Raise Pillow's limits, which can't be set for one call, while any thread reads a photo."""
     with _lock:
         _add_heif()
         _callers_limits.append((Image.MAX_IMAGE_PIXELS, PngImagePlugin.MAX_TEXT_CHUNK))
-        Image.MAX_IMAGE_PIXELS, PngImagePlugin.MAX_TEXT_CHUNK = max_pixels, MAX_METADATA_BYTES
+        Image.MAX_IMAGE_PIXELS, PngImagePlugin.MAX_TEXT_CHUNK = MAX_PIXELS, MAX_METADATA_BYTES
     try:
         yield
     finally:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ from hybridwing_collection.labels import Source
 from hybridwing_io.outputs import PathLike
 from hybridwing_train.adapting import program as adapting
 from hybridwing_train.crossval import program as cross_validation
-from hybridwing_train.engine.run import RunOptions
+from hybridwing_train.engine.run import RunOptions, with_cpu_fallback
 from hybridwing_train.engine.run_formats import built_ins_for
 from hybridwing_train.hybrid import train_hybrid
 from hybridwing_train.recipes.files import Overrides, load_recipe
@@ -49,14 +50,17 @@ def train(
     resume: bool = False,
     force: bool = False,
     track: Sequence[str] = (),
+    device: str | None = None,
 ) -> Path:
     """Train a hybrid detector on one table and its photos, or on lists of both.
 
     `settings` overrides keys of the recipe, as in `{"epochs": 3}`. Returns the model's folder.
     """
-    options = RunOptions(seed, resume, force, track)
+    options = RunOptions(seed, resume, force, track, device)
     chosen = load_recipe("hybrid", recipe, settings, built_ins_for(Path(out), resume))
-    return train_hybrid(_pair(labels, images), Path(out), chosen, options)
+    return with_cpu_fallback(
+        partial(train_hybrid, _pair(labels, images), Path(out), chosen), options
+    )
 
 
 def adapt(
@@ -80,12 +84,13 @@ def crossval(
     settings: Overrides = (),
     seed: int = 0,
     force: bool = False,
+    device: str | None = None,
 ) -> dict[str, Any]:
     """Cross-validate a recipe, carrying on with any work in `out`. Returns crossval.json's content."""
     first_fold = Path(out) / "fold-0"
     chosen = load_recipe("hybrid", recipe, settings, built_ins_for(first_fold, not force))
     return cross_validation.crossval(
-        _pair(labels, images), Path(out), chosen, RunOptions(seed, force=force)
+        _pair(labels, images), Path(out), chosen, RunOptions(seed, force=force, device=device)
     )
 
 
@@ -99,16 +104,23 @@ def train_species(
     resume: bool = False,
     force: bool = False,
     track: Sequence[str] = (),
+    device: str | None = None,
     images: PathLike | None = None,
     groups: PathLike | None = None,
 ) -> Path:
     """Train a species classifier on a folder of folders, or on a table. Returns the model's folder."""
     chosen = load_recipe("species", recipe, settings, built_ins_for(Path(out), resume))
     assert isinstance(chosen, SpeciesRecipe)
-    options = RunOptions(seed, resume, force, track)
-    return species_training.train_species(
-        Path(photos), Path(out), chosen, options, images=_optional(images), groups=_optional(groups)
+    options = RunOptions(seed, resume, force, track, device)
+    train = partial(
+        species_training.train_species,
+        Path(photos),
+        Path(out),
+        chosen,
+        images=_optional(images),
+        groups=_optional(groups),
     )
+    return with_cpu_fallback(train, options)
 
 
 def evaluate_species(
@@ -120,6 +132,7 @@ def evaluate_species(
     images: PathLike | None = None,
     groups: PathLike | None = None,
     force: bool = False,
+    device: str | None = None,
 ) -> dict[str, Any]:
     """Measure a species classifier on labelled photos. Returns the content of metrics.json."""
     return species_evaluation.evaluate_species(
@@ -130,4 +143,5 @@ def evaluate_species(
         images=_optional(images),
         groups=_optional(groups),
         force=force,
+        device=device,
     )

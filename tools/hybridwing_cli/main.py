@@ -139,12 +139,13 @@ def train(
     seed: Seed = 0,
     resume: Resume = False,
     track: Track = None,
+    device: Device = None,
     force: Force = False,
 ) -> None:
     """Train a hybrid detector."""
     model = api.train(
         collections[0::2], collections[1::2], out, recipe=recipe, settings=settings or (), seed=seed,
-        resume=resume, force=force, track=track or (),
+        resume=resume, force=force, track=track or (), device=device,
     )  # fmt: skip
     print(f"The model is in {model}")
 
@@ -156,6 +157,7 @@ def crossval(
     recipe: RecipeName = "collections",
     settings: Settings = None,
     seed: Seed = 0,
+    device: Device = None,
     force: Force = False,
 ) -> None:
     """Measure a recipe on photos that it did not learn from. Run it again to carry on."""
@@ -163,7 +165,14 @@ def crossval(
 
     tables, folders = collections[0::2], collections[1::2]
     result = api.crossval(
-        tables, folders, out, recipe=recipe, settings=settings or (), seed=seed, force=force
+        tables,
+        folders,
+        out,
+        recipe=recipe,
+        settings=settings or (),
+        seed=seed,
+        force=force,
+        device=device,
     )
     print(summarise(result), f"See {out / 'crossval.html'}", sep="\n")
 
@@ -183,6 +192,8 @@ def main() -> None:
         app(prog_name="hybridwing")
     except (HybridwingError, SubmissionError, TableError, OutputError) as error:
         sys.exit(f"Error: {error}")
+    except MemoryError:
+        sys.exit("Error: out of memory; close other programs, and give the command again")
     except OSError as error:
         place = f"{error.filename}: " if error.filename else ""
         sys.exit(f"Error: {place}{error.strerror or error}")

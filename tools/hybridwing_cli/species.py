@@ -8,6 +8,7 @@ from typer import Argument, Option
 
 import hybridwing_api as api
 from hybridwing_cli.options import (
+    Device,
     Force,
     OutCsv,
     OutFolder,
@@ -18,6 +19,7 @@ from hybridwing_cli.options import (
     Settings,
     Track,
 )
+from hybridwing_io.pages import figure
 
 app = typer.Typer(
     help="Train and use a species classifier.", no_args_is_help=True, rich_markup_mode=None
@@ -44,12 +46,13 @@ def train(
     images: Images = None,
     groups: Groups = None,
     track: Track = None,
+    device: Device = None,
     force: Force = False,
 ) -> None:
     """Train a classifier, and report on photos that it was not trained on."""
     model = api.train_species(
         folder, out, recipe=recipe, settings=settings or (), seed=seed, resume=resume, force=force,
-        track=track or (), images=images, groups=groups,
+        track=track or (), images=images, groups=groups, device=device,
     )  # fmt: skip
     print(f"The model is in {model}")
 
@@ -62,16 +65,16 @@ def evaluate(
     adjust: Adjust = False,
     images: Images = None,
     groups: Groups = None,
+    device: Device = None,
     force: Force = False,
 ) -> None:
     """Measure a classifier on labelled photos."""
     result = api.evaluate_species(
-        model, folder, out, adjust=adjust, images=images, groups=groups, force=force
+        model, folder, out, adjust=adjust, images=images, groups=groups, force=force, device=device
     )
+    top1, recall = figure(result["top1"]), figure(result["mean_recall"])
     print(
-        "{photos} photos: top-1 {top1:.3f}, mean recall {mean_recall:.3f}".format(**result),
-        *result["notes"],
-        sep="\n",
+        f"{result['photos']} photos: top-1 {top1}, mean recall {recall}", *result["notes"], sep="\n"
     )
 
 
@@ -81,10 +84,11 @@ def predict(
     model: Annotated[Path, Option(help="A run or saved model.")],
     out: OutCsv,
     adjust: Adjust = False,
+    device: Device = None,
     force: Force = False,
 ) -> None:
     """Name the species in each photo, and mark it accepted or for review."""
-    tally = api.predict_species(photos, model, out, adjust=adjust, force=force)
+    tally = api.predict_species(photos, model, out, adjust=adjust, force=force, device=device)
     print(
         f"{tally.accepted} accepted, {tally.for_review} for review. Wrote {out}\n{tally.caveat}".strip()
     )

@@ -45,12 +45,18 @@ def _row(classifier: SpeciesClassifier, path: Path) -> Row:
 
 
 def predict_species(
-    photos: Sources, model: ModelSource, out: PathLike, *, adjust: bool = False, force: bool = False
+    photos: Sources,
+    model: ModelSource,
+    out: PathLike,
+    *,
+    adjust: bool = False,
+    force: bool = False,
+    device: str | None = None,
 ) -> SpeciesTally:
     """Write a CSV with the species of each photo."""
     names = name_photos(photos)
     with claim_listing(out, "species", [*names, *model_files(model)], force) as table:
-        classifier = SpeciesClassifier(model, adjust=adjust)
+        classifier = SpeciesClassifier(model, adjust=adjust, device=device)
         settings = f"{model_identity(model)} {adjust}"
         with journalled(
             table.path, names, settings, lambda paths: [_row(classifier, path) for path in paths]

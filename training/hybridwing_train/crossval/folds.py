@@ -4,6 +4,7 @@ import json
 import sys
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +20,7 @@ from hybridwing_io.outputs import Output
 from hybridwing_train.data.sampling import assign_folds
 from hybridwing_train.data.store import PhotoStore, digest_code
 from hybridwing_train.data.training_set import specimen_groups, strata_of
-from hybridwing_train.engine.run import RunOptions
+from hybridwing_train.engine.run import RunOptions, with_cpu_fallback
 from hybridwing_train.engine.trainer import trainer_for
 from hybridwing_train.hybrid import train_hybrid
 from hybridwing_train.recipes.keys import Recipe
@@ -102,14 +103,16 @@ class Plan:
             self.out / f"fold-{number}",
             replace(self.options, resume=not self.options.force),
         )
-        model = train_hybrid(self.sources, folder, self.recipe, options, excluded=rows)
+        train = partial(train_hybrid, self.sources, folder, self.recipe, excluded=rows)
+        model = with_cpu_fallback(train, options)
         kept = Output(folder / "verdicts.json", "verdicts", options.force)
         made_by = [digest_code(), (model / DESCRIPTION).read_text(encoding="utf-8")]
         if kept.is_ours() and (earlier := json.loads(kept.path.read_text()))["made_by"] == made_by:
             return dict(zip(rows, earlier["verdicts"], strict=True))
         kept.require_free()
         verdicts = map_photos(
-            Detector.load(model).predict, [self.listing.paths[row] for row in rows]
+            Detector.load(model, device=options.device).predict,
+            [self.listing.paths[row] for row in rows],
         )
         plain = [
             asdict(verdict) | {"path": None}

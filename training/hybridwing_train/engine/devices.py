@@ -2,6 +2,7 @@
 
 import importlib.util
 import os
+import re
 from collections.abc import Sequence
 from datetime import timedelta
 from pathlib import Path
@@ -16,6 +17,27 @@ from hybridwing.errors import HybridwingError
 from hybridwing_train.recipes.keys import Recipe
 
 TRACKERS = ("tensorboard", "mlflow", "wandb")
+
+
+def is_gpu_error(error: RuntimeError) -> bool:
+    """torch 2.5 has no class for these, so its words have to tell."""
+    return bool(re.search(r"CUDA|cuDNN|CUBLAS|NCCL|MPS|HIP", str(error)))
+
+
+class GpuFailed(HybridwingError):
+    """The GPU failed in mid-run."""
+
+    def __init__(self, accelerator: Accelerator, error: RuntimeError) -> None:
+        self.device, cause = accelerator.device.type, str(error).strip().partition("\n")[0]
+        is_full = "out of memory" in cause
+        # A GPU that is only full is still far quicker than the CPU, given smaller batches.
+        self.suits_cpu = self.device != "cpu" and accelerator.num_processes == 1 and not is_full
+        advice = (
+            "start again with a higher accumulation, or add --resume --device cpu"
+            if is_full
+            else "add --resume to carry on, and --device cpu if it fails again"
+        )
+        super().__init__(f"the GPU failed ({cause}); {advice}")
 
 
 def choose_precision(wanted: str, device: str, cpu_bf16: bool = True) -> str:

@@ -92,7 +92,12 @@ def _optimiser(network: nn.Module, recipe: LoopRecipe) -> torch.optim.Optimizer:
             groups.setdefault(rate, []).append(parameter)
     kind = torch.optim.AdamW if recipe.optimizer == "adamw" else torch.optim.Adam
     settings = [{"params": group, "lr": rate, "full_lr": rate} for rate, group in groups.items()]
-    return kind(settings, weight_decay=recipe.weight_decay, fused=True)
+    optimiser = kind(settings, weight_decay=recipe.weight_decay, fused=True)
+    # At each step torch asks any GPU whether it is recording a graph, and a failed one would raise.
+    for name in dir(optimiser):
+        if name.endswith("_graph_capture_health_check"):
+            setattr(optimiser, name, lambda: None)
+    return optimiser
 
 
 def _epoch_shares(
@@ -144,7 +149,7 @@ def fit(network: nn.Module, job: Job, run: Run) -> None:
         return ordered_map(read, range(state["step"] - epoch * per_epoch, per_epoch), threads=1)
 
     def learn(rows: np.ndarray, batch: Any, random: np.random.Generator) -> None:
-        torch.manual_seed(int(random.integers(2**63)))
+        run.seed_torch(int(random.integers(2**63)))
         inputs, targets = job.augment(batch, random)
         each = job.loss(wrapped(inputs), targets, recipe.label_smoothing)
         if recipe.imbalance == "weighted_loss":

@@ -4,12 +4,15 @@ import contextlib
 import hashlib
 import json
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
+import torch
+
+from hybridwing.devices import say_fallback
 from hybridwing.errors import HybridwingError
 from hybridwing.saved import MODEL_FILES, TYPICAL_WINGS, SavedModel, save_model
 from hybridwing_io.files import replacing
@@ -23,7 +26,7 @@ from hybridwing_io.outputs import (
 from hybridwing_io.tables import name_some
 from hybridwing_train.data.store import PhotoStore, clear_cache
 from hybridwing_train.engine.curves import History, draw_curves, tabulate
-from hybridwing_train.engine.devices import make_accelerator
+from hybridwing_train.engine.devices import GpuFailed, is_gpu_error, make_accelerator
 from hybridwing_train.engine.run_formats import (
     RECIPES_FILE,
     earlier_settings,
@@ -33,6 +36,7 @@ from hybridwing_train.engine.run_formats import (
 from hybridwing_train.recipes.built_in import built_in_recipes
 from hybridwing_train.recipes.keys import Recipe
 
+Result = TypeVar("Result")
 MOST_LEFT_OUT = 0.05
 FILES = (
     "run.json", "checkpoint.pt", "log.csv", "curves.png", "left_out.txt", "trimmed.txt",
@@ -63,7 +67,7 @@ class Run:
             recipe, options.device, options.trackers, folder / "trackers", self.rules.cpu_bf16
         )
         self.writes: bool = self.accelerator.is_main_process
-        self.is_finished = False
+        self.is_finished = self.has_begun = False
         self._resumed: dict[str, Any] = {}  # The run.json of the run that is carried on.
 
     @property
@@ -81,6 +85,11 @@ class Run:
     def output(self, name: str) -> Output:
         """One of FILES."""
         return Output(self.folder / name, name, self.options.force or not self.rules.keeps_receipts)
+
+    def seed_torch(self, seed: int) -> None:
+        """Seed torch, without touching a GPU that the run does not use."""
+        on_cpu = self.accelerator.device.type == "cpu"
+        (torch.default_generator if on_cpu else torch).manual_seed(seed)
 
     def say(self, message: str) -> None:
         """Tell the user, once."""
@@ -157,6 +166,7 @@ class Run:
         if problems:
             self.say(f"{summary}. They are left out; see {listing.path}")
         self.accelerator.wait_for_everyone()
+        self.has_begun = True
         if self.options.trackers:
             flat = {key: str(value) for key, value in self.settings.items()}
             self.accelerator.init_trackers("hybridwing", flat | {"seed": self.seed})
@@ -198,6 +208,17 @@ class Run:
         self.accelerator.wait_for_everyone()
 
 
+def with_cpu_fallback(train: Callable[[RunOptions], Result], options: RunOptions) -> Result:
+    """`train`, carried on from its checkpoint with the CPU if the GPU fails on the way."""
+    try:
+        return train(options)
+    except GpuFailed as failure:
+        if not failure.suits_cpu:
+            raise
+        say_fallback(failure.device, failure.__cause__ or failure)
+    return train(replace(options, device="cpu", resume=True))
+
+
 @contextmanager
 def open_run(
     folder: Path, recipe: Recipe, options: RunOptions, inputs: Iterable[Path]
@@ -212,6 +233,10 @@ def open_run(
             run.write_settings()
         try:
             yield run
+        except RuntimeError as error:
+            if run.has_begun and is_gpu_error(error):
+                raise GpuFailed(run.accelerator, error) from error
+            raise
         finally:
             for tracker in run.accelerator.trackers:
                 tracker.finish()

@@ -3,8 +3,6 @@
 import typing
 from typing import Any, ClassVar
 
-import torch
-
 from hybridwing.backbones import Backbone
 from hybridwing.errors import HybridwingError
 from hybridwing.method import Method
@@ -47,7 +45,7 @@ class Trainer:
 
     def start(self, run: Run, photos: int) -> None:
         """Seed torch and get the weights: before the photos are read, so that a failure is quick."""
-        torch.manual_seed(run.seed)
+        run.seed_torch(run.seed)
         self.run, recipe, size = run, self.recipe, self.view().input_size
         self.backbone = load_backbone(
             recipe.backbone, recipe.pretrained, size, self.feature_stage()

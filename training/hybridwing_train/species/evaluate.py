@@ -42,12 +42,13 @@ def evaluate_species(
     images: Path | None = None,
     groups: Path | None = None,
     force: bool = False,
+    device: str | None = None,
 ) -> dict[str, Any]:
     """Write the report to `out`, and return the content of metrics.json."""
     collection, group_names = index_collection(source, images), read_groups(groups)
     inputs = filter(None, [source, groups, *model_files(model), *collection.paths])
     with claim_folder(out, OUTPUTS, inputs, force, writer="species evaluate") as outputs:
-        result, paths = _measure(model, collection, adjust, group_names)
+        result, paths = _measure(model, collection, adjust, group_names, device)
         write_report(result, paths, outputs)
     return result
 
@@ -61,9 +62,13 @@ def _seen_digests(folder: Path, model: SavedModel) -> set[str]:
 
 
 def _measure(
-    model: Path, collection: Collection, adjust: bool, group_names: dict[str, str]
+    model: Path,
+    collection: Collection,
+    adjust: bool,
+    group_names: dict[str, str],
+    device: str | None,
 ) -> tuple[dict[str, Any], Sequence[Path]]:
-    classifier = SpeciesClassifier(model, adjust=adjust)
+    classifier = SpeciesClassifier(model, adjust=adjust, device=device)
     numbers = {
         clean_label(name): number for number, name in enumerate(classifier.model.method.classes)
     }
