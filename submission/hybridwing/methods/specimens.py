@@ -89,7 +89,7 @@ class SpecimenPrediction(Prediction):
     strangeness: Tensor  # [N] the factor by which the pattern's distance was multiplied.
 
 
-def _pool(maps: Tensor) -> Tensor:
+def pool_wings(maps: Tensor) -> Tensor:
     """[N, D, h, w] -> the forewing's features and then the hindwing's, [N, 2 * D * COLUMNS]."""
     return functional.adaptive_avg_pool2d(maps, (2, COLUMNS)).transpose(1, 2).flatten(1)
 
@@ -112,7 +112,7 @@ class Member(nn.Module):
 
     def forward(self, plates: Tensor) -> tuple[Tensor, Tensor]:
         """Evened-out plates [N, 3, H, W] -> as `read`."""
-        return self.read(_pool(self.backbone.feature_map(plates)))
+        return self.read(pool_wings(self.backbone.feature_map(plates)))
 
     def read(self, features: Tensor) -> tuple[Tensor, Tensor]:
         """The backbone's pooled features -> what `Logits.split` takes apart, and embeddings."""
@@ -148,7 +148,9 @@ class SpecimenNetwork(Ensemble):
     def pooled_features(self, plates: Tensor) -> list[Tensor]:
         """[N, sides, 3, H, W] -> what each member's `read` takes, [N * sides, width]."""
         even = self.exposure.even_out(plates).flatten(0, 1)
-        return [_pool(maps) for maps in self.features(lambda backbone: backbone.feature_map(even))]
+        return [
+            pool_wings(maps) for maps in self.features(lambda backbone: backbone.feature_map(even))
+        ]
 
     def each_member(self, plates: Tensor, only: int | None = None) -> tuple[Tensor, Tensor]:
         """Logits and embeddings, each [members, N, sides, ...]."""
@@ -251,15 +253,21 @@ class Specimens(Method):
         view = ("dorsal", "both", "ventral")[int(prediction.ventral.sum())]
         if prediction.unfamiliar:
             return Identity(view=view, unfamiliar=True)
-        ranked = self.rank(prediction)
-        first, *others = ranked
-        if flagged:
-            # A second parent is of the same species, looks different, and is well supported.
-            others = [
-                name
-                for name in others
-                if atlas.species.get(name) == atlas.species.get(first)
-                and name not in atlas.look_alikes(first)
-                and ranked[name] >= self.settings.least_parent_chance
-            ]
-        return Identity(first, next(iter(others), ""), view)
+        least = self.settings.least_parent_chance
+        return Identity(*likeliest_two(self.rank(prediction), flagged, atlas, least), view)
+
+
+def likeliest_two(
+    ranked: dict[str, float], flagged: bool, atlas: Atlas, least_parent_chance: float
+) -> tuple[str, str]:
+    """A flagged photo's second is a parent: of the same species, unlike the first, and well supported."""
+    first, *others = ranked
+    if flagged:
+        others = [
+            name
+            for name in others
+            if atlas.species.get(name) == atlas.species.get(first)
+            and name not in atlas.look_alikes(first)
+            and ranked[name] >= least_parent_chance
+        ]
+    return first, next(iter(others), "")

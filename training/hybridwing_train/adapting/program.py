@@ -27,8 +27,8 @@ from hybridwing.wings.pigments import PATTERN_WIDTH, Pigments
 from hybridwing_collection.labels import Label, list_photos
 from hybridwing_io.tables import name_some
 from hybridwing_train.data.patterns import make_atlas
+from hybridwing_train.data.sampling import specimen_groups
 from hybridwing_train.data.store import digest_pixels
-from hybridwing_train.data.training_set import specimen_groups
 from hybridwing_train.engine.cards import adapted_card
 from hybridwing_train.engine.model_output import claim_model
 

@@ -17,9 +17,9 @@ from hybridwing.parallel import map_photos
 from hybridwing.saved import DESCRIPTION
 from hybridwing_collection.labels import Label, Listing, Source
 from hybridwing_io.outputs import Output
-from hybridwing_train.data.sampling import assign_folds
+from hybridwing_train.data.sampling import assign_folds, specimen_groups
 from hybridwing_train.data.store import PhotoStore, digest_code
-from hybridwing_train.data.training_set import specimen_groups, strata_of
+from hybridwing_train.data.training_set import strata_of
 from hybridwing_train.engine.run import RunOptions, with_cpu_fallback
 from hybridwing_train.engine.trainer import trainer_for
 from hybridwing_train.hybrid import train_hybrid

@@ -3,12 +3,29 @@
 from collections.abc import Sequence
 
 import numpy as np
+from scipy.sparse import coo_matrix
+from scipy.sparse.csgraph import connected_components
+
+from hybridwing_collection.labels import Label
 
 
 def number_strata(strata: Sequence[object]) -> np.ndarray:
     """A number for each distinct value, in order of appearance."""
     numbers: dict[object, int] = {}
     return np.array([numbers.setdefault(stratum, len(numbers)) for stratum in strata])
+
+
+def specimen_groups(labels: Sequence[Label], digests: Sequence[str]) -> np.ndarray:
+    """For each row, the first row that shows the same specimen or is a copy of the same photo."""
+    keys = [label.specimen for label in labels]
+    links = []
+    for column in keys, digests:
+        first: dict[object, int] = {}
+        links += [(row, first.setdefault(key, row)) for row, key in enumerate(column) if key]
+    rows, others = np.array(links, int).reshape(-1, 2).T
+    graph = coo_matrix((np.ones(len(rows)), (rows, others)), (len(labels), len(labels)))
+    groups = connected_components(graph, directed=False)[1]
+    return np.unique(groups, return_index=True)[1][groups]
 
 
 def hold_out(

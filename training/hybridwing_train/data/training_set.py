@@ -6,31 +6,16 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
-from scipy.sparse import coo_matrix
-from scipy.sparse.csgraph import connected_components
 
 from hybridwing.errors import HybridwingError
 from hybridwing.method import Method
 from hybridwing.thresholds import FALSE_ALARM_RATE, photos_needed
 from hybridwing_collection.labels import Label, Listing
 from hybridwing_score import metrics
-from hybridwing_train.data.sampling import hold_out, number_strata
+from hybridwing_train.data.sampling import hold_out, number_strata, specimen_groups
 from hybridwing_train.data.store import PhotoStore
 from hybridwing_train.engine.loop import map_rows
 from hybridwing_train.engine.run import Run
-
-
-def specimen_groups(labels: Sequence[Label], digests: Sequence[str]) -> np.ndarray:
-    """For each row, the first row that shows the same specimen or is a copy of the same photo."""
-    keys = [label.specimen for label in labels]
-    links = []
-    for column in keys, digests:
-        first: dict[object, int] = {}
-        links += [(row, first.setdefault(key, row)) for row, key in enumerate(column) if key]
-    rows, others = np.array(links, int).reshape(-1, 2).T
-    graph = coo_matrix((np.ones(len(rows)), (rows, others)), (len(labels), len(labels)))
-    groups = connected_components(graph, directed=False)[1]
-    return np.unique(groups, return_index=True)[1][groups]
 
 
 def strata_of(labels: Sequence[Label]) -> np.ndarray:

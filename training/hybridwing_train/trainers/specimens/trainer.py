@@ -19,8 +19,8 @@ from hybridwing.wings.plates import COLUMNS
 from hybridwing.wings.specimen_finder import SpecimenFinder, SpecimenFinderSettings
 from hybridwing_collection.labels import Label
 from hybridwing_train.data.patterns import read_patterns
-from hybridwing_train.data.sampling import assign_folds
-from hybridwing_train.data.training_set import Scored, TrainingSet, specimen_groups, strata_of
+from hybridwing_train.data.sampling import assign_folds, specimen_groups
+from hybridwing_train.data.training_set import Scored, TrainingSet, strata_of
 from hybridwing_train.engine.loop import Job, fit, map_rows
 from hybridwing_train.engine.pretrained import SMALL
 from hybridwing_train.engine.trainer import TRAINERS, DetectorTrainer
