@@ -68,6 +68,7 @@ def test_the_record_needs_no_torch():
         "heliconius erato notabilis salvin 1868",
         "ssp. notabilis",
         "notabilis ♂",
+        "<i>Heliconius erato notabilis</i>",
         "notabilis (pure)",
         "Heliconius (Heliconius) erato notabilis",
         "Heliconius erato (Linnaeus, 1758) notabilis Salvin & Godman, 1868",
@@ -252,6 +253,11 @@ def test_a_number_is_text_and_holds_within_its_collection(tmp_path):
         [3],
         [4, 5],
     ]
+
+
+def test_numbers_that_a_spreadsheet_has_cut_short_are_not_merged(tmp_path):
+    with pytest.raises(ValueError, match="row 3: a spreadsheet has cut"):
+        read_sheet(table(tmp_path, "filename,specimen", "a,1.01E+02", "b,1.23457E+11"))
 
 
 @pytest.mark.parametrize(

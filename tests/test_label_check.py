@@ -73,3 +73,11 @@ def test_predict_checks_labels_joins_sides_and_counts_the_gaps(tmp_path):
     ]
     with pytest.raises(ValueError, match="is an input"):
         predict(tmp_path, tmp_path / "t.csv", labels=tmp_path / "t.csv", force=True)
+
+
+def test_among_limits_the_names_but_not_what_a_label_is_checked_against(tmp_path):
+    (tmp_path / "t.csv").write_text("filename,subspecies\ndrawn_val_01.jpg,cyrbia\n")
+    options = {"model": "challenge", "labels": tmp_path / "t.csv", "among": ["H. e. cyrbia"]}
+    predict(samples.VAL / "drawn_val_01.jpg", tmp_path / "out.csv", **options)
+    [row] = read_rows(tmp_path / "out.csv")
+    assert (row["subspecies"], row["label_check"]) == ("cyrbia", "disagrees")

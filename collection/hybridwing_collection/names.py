@@ -104,7 +104,7 @@ def read_name(written: str, *, of_hybrid: bool = False) -> Name:
     """
     if not is_name(clean_label(written)):
         return Name()
-    text = re.sub("[♂♀]", "", unicodedata.normalize("NFKC", written))
+    text = re.sub(r"[♂♀*]|</?(i|b|em)>|&nbsp;?", " ", unicodedata.normalize("NFKC", written))
     text, said_hybrid = _HYBRID.subn(" ", _PURE.sub(" ", text))
     crossed = [part.strip() for part in _CROSS.split(" ".join(text.split()))]
     hybrid = bool(said_hybrid) or len(crossed) > 1

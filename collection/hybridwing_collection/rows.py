@@ -160,6 +160,13 @@ def read_rows(table: Table, own_columns: list[int]) -> list[Row]:
             name = replace(name, doubtful=True)
         is_spelled_out = name.ancestry != written[index].ancestry and written[index].species == ""
         specimen = cell("specimen", "")
+        if (short := re.fullmatch(r"\d[.,](\d+)E\+(\d\d)", specimen)) and len(short[1]) < int(
+            short[2]
+        ):
+            raise table.error(
+                index,
+                f"a spreadsheet has cut the specimen's number to {specimen}; save that column as text",
+            )
         rows.append(
             Row(
                 table.rows[index],

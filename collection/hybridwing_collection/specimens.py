@@ -1,6 +1,7 @@
 """Which photos show one butterfly."""
 
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from pathlib import Path
@@ -8,11 +9,14 @@ from pathlib import Path
 from hybridwing_collection.matching import raw_twins
 from hybridwing_collection.rows import Row
 from hybridwing_collection.views import views_by_name
+from hybridwing_io.tables import clean_label
 
 
 def specimen_key(row: Row) -> tuple[str, str] | None:
     """A number holds only within its collection. It is text: 2019.1 is not 2019.10."""
-    number = re.sub(r"^(\d+)[.,]0$", r"\1", " ".join(row.specimen.casefold().split()))
+    number = " ".join(unicodedata.normalize("NFKC", row.specimen).casefold().split())
+    if re.fullmatch(r"\d+[.,]0|\d[.,]\d+e\+\d\d", number):  # As a program writes a whole number.
+        number = clean_label(number)
     return (row.collection.casefold(), number) if number else None
 
 

@@ -64,6 +64,7 @@ class Trace:
     picture: Image.Image | None = None
     sample: Sample | None = None
     prediction: Prediction | None = None
+    unlimited: Prediction | None = None  # The prediction before `among` limited its names.
 
 
 def _known_names(names: Iterable[str], classes: list[str]) -> list[str]:
@@ -146,14 +147,16 @@ class Detector:
             except PhotoError as error:
                 traces[photo] = Trace(Verdict(photo.path, error.status), photo.overview)
         if samples:
-            together = self.runner.predict(Batch.of(list(samples.values())))
+            together = unlimited = self.runner.predict(Batch.of(list(samples.values())))
             if self.among:
                 allowed = [name in self.among for name in self.method.classes]
                 together = together.among(torch.tensor(allowed))
             for place, (photo, sample) in enumerate(samples.items()):
                 prediction = together.of_photo(place)
                 verdict = self._verdict(photo, sample, prediction)
-                stages = () if verdict.score is None else (sample, prediction)
+                stages = (
+                    () if verdict.score is None else (sample, prediction, unlimited.of_photo(place))
+                )
                 traces[photo] = Trace(verdict, photo.overview, *stages)
         return [traces[photo] for photo in photos]
 

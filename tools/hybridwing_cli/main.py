@@ -78,6 +78,12 @@ def predict(
     specimens: Annotated[
         Path | None, Option(help="Also write this CSV, with a row for each specimen.")
     ] = None,
+    among: Annotated[
+        list[str] | None,
+        Option(
+            metavar="NAME", help="Name only this subspecies; repeat it for each of your region's."
+        ),
+    ] = None,
     false_alarm_rate: Annotated[
         float, Option(help="The share of non-hybrids that may be flagged.")
     ] = FALSE_ALARM_RATE,
@@ -92,6 +98,7 @@ def predict(
         report=report,
         labels=labels,
         specimens=specimens,
+        among=among or (),
         false_alarm_rate=false_alarm_rate,
         device=device,
         force=force,

@@ -58,6 +58,7 @@ def _with_label(photo: Row, specimen: Specimen, collection: Collection, detector
     row, classes = specimen.in_force(own), detector.method.classes
     name, is_ok = row.name if row else Name(), photo["status"] == "ok"
     chances = photo.pop("probabilities")
+    checked_by = photo.pop("all_probabilities", chances)
     photo.pop("pictures", None)
     photo["probabilities"] = [
         [each, round(chance, 3)] for each, chance in [*chances.items()][:SHOWN_CHANCES]
@@ -65,7 +66,7 @@ def _with_label(photo: Row, specimen: Specimen, collection: Collection, detector
     photo["counts"] = is_ok or (_is_unfamiliar(photo) and names_known_species(name, classes, atlas))
     if row:
         photo |= {"label": row.shown_name, "own_label": row.label, "label_names": name.ancestry}
-        photo["label_check"] = check_label(name, chances if is_ok else {}, atlas)
+        photo["label_check"] = check_label(name, checked_by if is_ok else {}, atlas)
         photo |= {"is_doubtful": name.doubtful, "suggested": row.decision.suggested}
         photo["own_names"] = row.labelled.ancestry
     return photo

@@ -1,7 +1,7 @@
 """`predict`: from photos to a CSV, and to a report and a table of specimens if they are asked for."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,6 +17,7 @@ from hybridwing_api.screening.outcomes import Outcome, judge
 from hybridwing_api.screening.report import describe, write_report
 from hybridwing_api.screening.specimen_table import write_specimens
 from hybridwing_collection.export import record_for_review
+from hybridwing_collection.names import read_name
 from hybridwing_collection.record import gather, suggest_names
 from hybridwing_collection.rows import Sheet
 from hybridwing_collection.sheets import read_sheet
@@ -68,6 +69,7 @@ def predict(
     report: PathLike | None = None,
     labels: PathLike | None = None,
     specimens: PathLike | None = None,
+    among: Iterable[str] | str = (),
     false_alarm_rate: float = FALSE_ALARM_RATE,
     device: str | None = None,
     force: bool = False,
@@ -79,6 +81,8 @@ def predict(
         raise HybridwingError("two of --out, --report and --specimens name the same file")
     named, model = name_photos(photos), model or DEFAULT_MODEL
     collection = gather(read_sheet(Path(labels)) if labels else Sheet(), list(named))
+    region = [among] if isinstance(among, str) else among
+    epithets = [each for name in region for each in read_name(name).ancestry or [name]]
     inputs = [*named, *model_files(model), *([Path(labels)] if labels else [])]
     with ExitStack() as stack:
         outputs = {
@@ -86,15 +90,22 @@ def predict(
             for kind, path in targets.items()
         }
         table, page = outputs["predictions"], outputs.get("report")
-        detector = Detector.load(model, false_alarm_rate=false_alarm_rate, device=device)
+        detector = Detector.load(
+            model, false_alarm_rate=false_alarm_rate, device=device, among=epithets
+        )
 
         def work(paths: list[Path]) -> Iterator[Row]:
             for trace in detector.trace_batch(paths):
                 row = {key: getattr(trace.verdict, key) for key in (*COLUMNS, "probabilities")}
+                if labels and detector.among and trace.unlimited:
+                    # A specimen from elsewhere must not agree with its label for want of a choice.
+                    row["all_probabilities"] = detector.method.rank(trace.unlimited)
                 yield row | describe(detector, trace, page.path) if page else row
 
         identity, names = model_identity(model), list(named.values())
-        settings = f"{identity} {detector.threshold} {page and page.path.absolute()}"
+        settings = (
+            f"{identity} {detector.threshold} {detector.among} {page and page.path.absolute()}"
+        )
         stored = stack.enter_context(journalled(table.path, named, settings, work))
         rows, outcomes = judge(collection, stored(), detector)
         labelled = (name for each in outcomes for name in each.photos[0].get("label_names", ()))
