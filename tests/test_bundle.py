@@ -211,6 +211,7 @@ def deep_png():
 
 
 ADOBE_RGB = exif(ExifOffset={0xA001: 0xFFFF, 0xA005: {1: "R03"}, 0x9286: LABEL})
+VERSION_2 = profile(LABEL)[:8] + b"\2" + profile(LABEL)[9:]
 
 
 @pytest.mark.parametrize(
@@ -220,6 +221,7 @@ ADOBE_RGB = exif(ExifOffset={0xA001: 0xFFFF, 0xA005: {1: "R03"}, 0x9286: LABEL})
             "cmyk.jpg": saved("JPEG", PHOTO.convert("CMYK")),
             "grey.jpg": saved("JPEG", PHOTO.convert("L")),
             "adobe.jpg": saved("JPEG", exif=ADOBE_RGB),
+            "version-2.jpg": saved("JPEG", icc_profile=VERSION_2),
             "xmp.jpg": saved("JPEG", xmp=b'<x tiff:Orientation="8"/>'),
         },
         {
@@ -276,3 +278,9 @@ def test_photos_pass_through_memory_one_at_a_time(tmp_path):
         assert tracemalloc.get_traced_memory()[1] < 15 * len(photo)
     finally:
         tracemalloc.stop()
+
+
+def test_a_tiffs_thumbnail_does_not_stand_in_for_it(tmp_path):
+    tiff = saved("TIFF", PHOTO.reduce(4), save_all=True, append_images=[PHOTO.copy()])
+    with Image.open(bundled(tmp_path, {"a.tif": tiff})["a.tif"]) as image:
+        assert image.tobytes() == PHOTO.tobytes()

@@ -16,13 +16,13 @@ _CREDENTIALS_NAME = re.compile(
     id_(rsa|dsa|ecdsa|ed25519).* | .*\.(env|pem|key|ppk|p8|p12|pfx|jks|keystore|kdbx|keytab|ovpn)
     | .*\.env\.(local|prod\w*|dev\w*|bak) | kaggle.*\.json | [._]netrc | (rclone|pip)\.conf | kubeconfig
     | stored_tokens | cookies\.txt
-    # A whole word in the name of a settings file: not tokens.txt, tokenizer.json or secrets.py.
-    | (.*[-_. ])? (credentials?|secrets?|passwords?|token|(api|access|private)[-_]?keys?|service[-_]?account)
-      ([-_ ][^.]*)? (\.(json|ya?ml|toml|ini|cfg|conf|txt|csv))?
+    # A whole word in the name of a settings file: not secrets.py, tokens.txt or token_to_id.json.
+    | (.*[-_. ])?
+      (token | (credentials?|secrets?|passwords?|(api|access|private)[-_]?keys?|service[-_]?account) ([-_ ][^.]*)?)
+      (\.(json|ya?ml|toml|ini|cfg|conf|txt|csv))?
     """,
     re.VERBOSE,
 )
-_VOCABULARY_NAME = re.compile(r".*token[-_ ](to|2|ids?|map|index|counts?|list|vocab|types?)\b.*")
 _LABELS_NAME = re.compile(
     r"(ref_(val|test)|butterfly_anomaly_)\w*\.(csv|tsv|txt|xlsx?|json|parquet)"
 )
@@ -67,7 +67,7 @@ _PIECE, _OVERLAP = 1 << 22, 512
 
 def _by_name(path: PurePath) -> str | None:
     name = path.name.lower()
-    if _CREDENTIALS_NAME.fullmatch(name) and not _VOCABULARY_NAME.fullmatch(name.replace("_", "-")):
+    if _CREDENTIALS_NAME.fullmatch(name):
         return CREDENTIALS
     return LABELS if _LABELS_NAME.fullmatch(name) else None
 

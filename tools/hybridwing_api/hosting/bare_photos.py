@@ -12,9 +12,12 @@ import zlib
 from collections.abc import Iterator
 from pathlib import Path
 
-from PIL import ExifTags, Image, ImageSequence, PngImagePlugin
+from PIL import ExifTags, Image, PngImagePlugin
 
-from hybridwing.errors import HybridwingError
+from hybridwing import tiffs
+from hybridwing.colour_spaces import says_adobe_rgb
+from hybridwing.errors import HybridwingError, PhotoError
+from hybridwing.photo_pages import find_page
 from hybridwing_api.hosting.profiles import bare_profile
 
 JPEG_FORMATS = ("JPEG", "MPO")
@@ -37,10 +40,11 @@ def opened(path: Path) -> Iterator[Image.Image]:
     """Ingestion skips what Pillow can't open, and scoring would then fail every submission."""
     try:
         with Image.open(path, formats=["JPEG", "PNG", "TIFF", "WEBP", "BMP"]) as image:
-            if image.format == "TIFF":  # Its first page may be a thumbnail.
-                areas = [page.width * page.height for page in ImageSequence.Iterator(image)]
-                image.seek(areas.index(max(areas)))
+            if (page := find_page(image, refuse_several=False)) is not None:
+                image.seek(page)  # The first may be a thumbnail.
             yield image
+    except PhotoError as error:
+        raise HybridwingError(f"{path}: {error}") from None
     except HybridwingError:
         raise
     except (OSError, SyntaxError, ValueError, struct.error, Image.DecompressionBombError) as error:
@@ -56,15 +60,9 @@ def bare_exif(image: Image.Image) -> bytes:
         exif = image.getexif()
         if exif.get(_TAG.Orientation) in range(2, 9):
             kept[_TAG.Orientation] = int(exif[_TAG.Orientation])
-        details = exif.get_ifd(_IFD.Exif)
-        space = details.get(_TAG.ColorSpace)
-        if space in (2, _UNCALIBRATED) and not bare_profile(image.info.get("icc_profile")):
-            colour: dict[int, object] = {_TAG.ColorSpace: space}
-            if _IFD.Interop in details and exif.get_ifd(_IFD.Interop).get(1) == "R03":  # Adobe RGB.
-                colour[_IFD.Interop] = {1: "R03"}
-            if _TAG.Gamma in details:
-                colour[_TAG.Gamma] = details[_TAG.Gamma]
-            kept[_IFD.Exif] = colour
+        if not bare_profile(image.info.get("icc_profile")):
+            if says_adobe_rgb(image):
+                kept[_IFD.Exif] = {_TAG.ColorSpace: _UNCALIBRATED, _IFD.Interop: {1: "R03"}}
             for tag in {_TAG.WhitePoint, _TAG.PrimaryChromaticities} & exif.keys():
                 kept[tag] = exif[tag]
     return kept.tobytes() if kept else b""
@@ -126,8 +124,8 @@ def _chunks(png: bytes, kinds: tuple[bytes, ...]) -> Iterator[tuple[bytes, bytes
 
 
 def _encode_png(image: Image.Image, path: Path) -> bytes:
-    bits = max(getattr(image, "tag_v2", {}).get(_TAG.BitsPerSample, [8]))
-    if image.mode not in _PNG_MODES or (bits > 8 and len(image.getbands()) > 1):
+    if image.mode not in _PNG_MODES or tiffs.is_deep(image) or tiffs.pillow_garbles(image):
+        bits = max(getattr(image, "tag_v2", {}).get(_TAG.BitsPerSample, [8]))
         raise HybridwingError(
             f"{path} has {bits}-bit {image.mode} pixels, which would change on the way into the bundle; "
             "save it as an RGB PNG, of 8 or 16 bits"
