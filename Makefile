@@ -25,6 +25,7 @@ lint: setup
 
 benchmark: setup
 	$(BIN)/python -m benchmarks.speed
+	$(BIN)/python -m benchmarks.screening_speed
 	$(BIN)/python -m benchmarks.large_collection
 
 twin: setup

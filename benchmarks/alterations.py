@@ -30,3 +30,10 @@ def in_larger_frame(photo: Image.Image, seed: int) -> Image.Image:
     )
     frame.paste(photo, tuple(random.integers(2 * np.array(photo.size)).tolist()))
     return frame
+
+
+def half_turned_over(upper_side: Image.Image, underside: Image.Image) -> Image.Image:
+    """A pinned specimen's left half from above, and its right half from below."""
+    both, middle = upper_side.copy(), upper_side.width // 2
+    both.paste(underside.resize(both.size).crop((middle, 0, *both.size)), (middle, 0))
+    return both

@@ -1,13 +1,13 @@
 """The `collections` model's figures: python -m benchmarks.collections_model DATA --out DIR
 
-DATA holds challenge/, museum/, relatives/ and species/. This trains five folds, the model itself, and
-one without the museum. Run it again to carry on.
+DATA holds challenge/, museum/, relatives/ and species/. This trains five folds for each seed, and
+alters photos for the first seed's. Run it again to carry on.
 """
 
 import json
 from collections import defaultdict
 from collections.abc import Callable
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Annotated
 
@@ -15,77 +15,86 @@ import numpy as np
 import typer
 from PIL import Image
 
-from benchmarks.alterations import CRIMSON_ON_BLACK, ORANGE_ON_BROWN, in_larger_frame, repainted
+from benchmarks.alterations import (
+    CRIMSON_ON_BLACK,
+    ORANGE_ON_BROWN,
+    half_turned_over,
+    in_larger_frame,
+    repainted,
+)
+from benchmarks.collection_tables import MUSEUM, cell, show, show_table, sources
 from hybridwing import Detector, StatusKind
 from hybridwing.parallel import map_photos
-from hybridwing_api import crossval, train
-from hybridwing_api.screening.label_check import check_label
-from hybridwing_collection.labels import list_photos
+from hybridwing.photos import read_photo
+from hybridwing_api import crossval
+from hybridwing_api.screening.label_check import DISAGREES, OTHER_SPECIES, check_label
+from hybridwing_collection.labels import Label, list_photos
 from hybridwing_collection.names import Name
 from hybridwing_io.tables import read_table
-from hybridwing_train.crossval.figures import TITLES, Case, Figure, measure, measure_by, share
+from hybridwing_train.crossval.figures import TITLES, Case, measure, measure_by, share
 
-MUSEUM = "specimens"  # A collection is named after its table.
-PURE_OF_EACH, FRAMED_OF_EACH = 20, 200  # How many photos are altered.
+PURE_OF_EACH, FRAMED_OF_EACH, TURNED = 20, 200, 300  # How many photos are altered.
+# Subspecies of erato and melpomene that fly together and look alike.
+MIMICS = [
+    ("lativitta", "malleti"), ("notabilis", "plesseni"), ("hydara", "melpomene"),
+    ("petiverana", "rosina"), ("demophoon", "rosina"), ("cyrbia", "cythera"),
+    ("venus", "vulcanus"), ("emma", "aglaope"), ("favorinus", "amaryllis"),
+    ("etylus", "ecuadorensis"), ("microclea", "xenoclea"), ("erato", "thelxiopeia"),
+    ("luscombei", "schunkei"), ("phyllis", "nanna"), ("phyllis", "burchelli"),
+]  # fmt: skip
+DOUBTS = DISAGREES, OTHER_SPECIES
+GROUPS: dict[str, Callable[[Label], bool]] = {
+    "Museum, from above": lambda label: (label.collection, label.view) == (MUSEUM, "dorsal"),
+    "Museum, from below": lambda label: (label.collection, label.view) == (MUSEUM, "ventral"),
+    "Detached wings": lambda label: label.collection != MUSEUM,
+}
 
 
-def cell(figure: Figure, digits: int = 1) -> str:
-    if figure is None:
-        return ""
-    if "count" not in figure:
-        return "{:.3f} ({:.3f}–{:.3f})".format(figure["value"], *figure["interval"])
-    low, high = (100 * end for end in figure["interval"])
-    return f"{100 * figure['value']:.{digits}f}% ({low:.0f}–{high:.0f})"
+def out_of_fold(data: Path, out: Path, seed: int) -> tuple[list[Case], list[Detector]]:
+    """Each photo's label and verdict, and the detector that gave it."""
+    tables, folders = zip(*sources(data), strict=True)
+    folder = out / f"crossval-{seed}"
+    result = crossval(tables, folders, folder, settings={"cache": str(out / "cache")}, seed=seed)
+    runs = [folder / f"fold-{number}" for number in range(result["folds"])]
+    folds = list(map(int, read_table(folder / "predictions.csv", ["fold"]).columns["fold"]))
+    verdicts = [iter(json.loads((run / "verdicts.json").read_text())["verdicts"]) for run in runs]
+    labels, detectors = list_photos(sources(data)).labels, list(map(Detector.load, runs))
+    cases = [(label, next(verdicts[fold])) for label, fold in zip(labels, folds, strict=True)]
+    return cases, [detectors[fold] for fold in folds]
 
 
-def show(name: str, figure: Figure) -> None:
-    print(f"| {name} | {figure['count']} of {figure['of']} | {cell(figure)} |", flush=True)
-
-
-def main_table(cases: list[Case], transferred: list[Case]) -> None:
-    rows = {
-        "Museum, from above": [
-            c for c in cases if (c[0].collection, c[0].view) == (MUSEUM, "dorsal")
-        ],
-        "Museum, from below": [
-            c for c in cases if (c[0].collection, c[0].view) == (MUSEUM, "ventral")
-        ],
-        "Detached wings": [c for c in cases if c[0].collection != MUSEUM],
-        "Museum, from above, trained without it": transferred,
+def worst_and_views(cases: list[Case]) -> None:
+    by_name = measure_by([case for case in cases if not case[0].hybrid], lambda label: label.name)
+    rates = {name: own["pure_flagged"] for name, own in by_name.items() if own["photos"] >= 20}
+    worst = max(rates, key=lambda name: rates[name]["value"])
+    show(f"The most false alarms of a subspecies with 20 pure photos ({worst})", rates[worst])
+    groups = GROUPS | {
+        "Detached undersides": lambda label: label.collection != MUSEUM and label.view == "ventral"
     }
-    print(f"| | Photos | {' | '.join(TITLES.values())} |\n{'|---' * (len(TITLES) + 2)}|")
-    for name, some in rows.items():
-        figures = measure(some)
-        print(f"| {name} | {len(some)} | {' | '.join(cell(figures[key]) for key in TITLES)} |")
-    print("\n| | Photos | Share |\n|---|---|---|")
-    for name, some in ({"All photos": cases} | dict(list(rows.items())[:3])).items():
-        rates = {
-            subspecies: figures["pure_flagged"]
-            for subspecies, figures in measure_by(
-                [c for c in some if not c[0].hybrid], lambda label: label.name
-            ).items()
-            if figures["photos"] >= 20
-        }
-        for worst in sorted(rates, key=lambda subspecies: -rates[subspecies]["value"])[:2]:
-            show(f"{name}: pure {worst} flagged", rates[worst])
+    for name, belongs in groups.items():
+        own = [case for case in cases if belongs(case[0])]
+        show(f"View told rightly: {name.lower()}", measure(own)["view_told"])
 
 
 def label_checks(cases: list[Case], detectors: list[Detector]) -> None:
-    """Each right label, and in its place that of a random pure specimen with another pattern."""
+    """Each right label; in its place that of a random specimen with another pattern; and its mimic's."""
     random, outcomes = np.random.default_rng(0), defaultdict(list)
     pure = [label.name for label, _ in cases if not label.hybrid]
+    mimic_of = dict(MIMICS) | {melpomene: erato for erato, melpomene in MIMICS}
     for (label, verdict), detector in zip(cases, detectors, strict=True):
         atlas, own = detector.model.atlas, label.ancestry[0]
         other = random.choice([name for name in pure if name not in (own, *atlas.look_alikes(own))])
-        for kind, name in (("Right", own), ("Swapped", other)):
-            entry = Name((name,))
-            doubted = check_label(entry, verdict["probabilities"], atlas) == "disagrees"
-            outcomes[f"{kind} labels doubted, {'hybrids' if label.hybrid else 'pure'}"].append(
-                doubted
-            )
-            outcomes[f"{kind} labels doubted, all"].append(doubted)
-    for name in sorted(outcomes):
-        show(name, share(outcomes[name]))
+        right, swapped, mimic = (
+            check_label(Name((name,)), verdict["probabilities"], atlas)
+            for name in (own, other, mimic_of.get(own, ""))
+        )
+        outcomes["Right museum labels that `--labels` doubts"].append(right in DOUBTS)
+        outcomes["Labels swapped for another pattern that it doubts"].append(swapped in DOUBTS)
+        if own in mimic_of:
+            found = mimic == OTHER_SPECIES
+            outcomes["Labels swapped for the mimic that it calls `other species`"].append(found)
+    for name, found in outcomes.items():
+        show(name, share(found))
 
 
 def joint_scores(cases: list[Case], detector: Detector) -> None:
@@ -141,6 +150,24 @@ def alterations(cases: list[Case], paths: list[Path], detectors: list[Detector])
         show(name, share([flag == kind for flag in flags]))
 
 
+def turned_over(cases: list[Case], paths: list[Path], detectors: list[Detector]) -> None:
+    by_view = {(label.specimen, label.view): row for row, (label, _) in enumerate(cases)}
+    above = [row for row, (label, _) in enumerate(cases) if GROUPS["Museum, from above"](label)]
+
+    def judge(row: int) -> Case:
+        label = cases[row][0]
+        upper, under = (
+            read_photo(paths[by_view[label.specimen, view]], 64) for view in ("dorsal", "ventral")
+        )
+        return replace(label, view="both"), asdict(
+            detectors[row].predict(half_turned_over(upper, under))
+        )
+
+    figures = measure(list(map_photos(judge, np.random.default_rng(0).permutation(above)[:TURNED])))
+    for key in ("view_told", "hybrids_flagged", "pure_flagged", "named"):
+        show(f"Museum specimens with one half turned over: {TITLES[key].lower()}", figures[key])
+
+
 def other_butterflies(data: Path, detector: Detector) -> None:
     verdicts = list(detector.screen(data / "relatives"))
     is_ours = [verdict.path.stem.split("_")[1] in ("erato", "melpomene") for verdict in verdicts]
@@ -152,61 +179,34 @@ def other_butterflies(data: Path, detector: Detector) -> None:
         "Other Heliconiini called unfamiliar",
         share([v.status.kind is StatusKind.UNFAMILIAR for v in others]),
     )
+    named = [v for v in others if v.path.stem.split("_")[1] in ("sara", "numata")]
+    show("Of those, sara and numata", share([v.status != "ok" for v in named]))
     show("A third collection's erato and melpomene judged", share([v.status == "ok" for v in ours]))
     show("The same, flagged", share([v.flagged for v in ours]))
     field = detector.screen(sorted((data / "species").glob("*/*"))[1::3])
     show(
-        "Field photos of other species that get a score",
-        share([v.score is not None for v in field]),
+        "Field photos of other species that are judged",
+        share([v.status == "ok" for v in field]),
     )
 
 
-def main(data: Path, out: Annotated[Path, typer.Option()]) -> None:
-    challenge, museum = data / "challenge", data / "museum"
-    tables = [
-        challenge / "butterfly_anomaly_train.csv",
-        challenge / "ref_val.csv",
-        museum / "specimens.csv",
-    ]
-    folders = [challenge / "train", challenge / "val", museum]
-    options = {"recipe": "collections", "settings": {"cache": str(out / "cache")}}
-    folds = crossval(tables, folders, out / "crossval", **options)["folds"]
-    whole = Detector.load(train(tables, folders, out / "model", resume=True, **options))
-    without = Detector.load(
-        train(tables[:2], folders[:2], out / "without-museum", resume=True, **options)
+def main(data: Path, out: Annotated[Path, typer.Option()], seeds: int = 1) -> None:
+    runs = [out_of_fold(data, out, seed) for seed in range(seeds)]
+    show_table(
+        {
+            name: [[case for case in cases if belongs(case[0])] for cases, _ in runs]
+            for name, belongs in GROUPS.items()
+        }
     )
-
-    listing, runs = (
-        list_photos(list(zip(tables, folders, strict=True))),
-        [out / f"crossval/fold-{n}" for n in range(folds)],
-    )
-    fold_of = [
-        int(fold) for fold in read_table(out / "crossval/predictions.csv", ["fold"]).columns["fold"]
-    ]
-    verdicts = [iter(json.loads((run / "verdicts.json").read_text())["verdicts"]) for run in runs]
-    cases = [
-        (label, next(verdicts[fold])) for label, fold in zip(listing.labels, fold_of, strict=True)
-    ]
-    by_fold = [Detector.load(run) for run in runs]
-    detectors = [by_fold[fold] for fold in fold_of]
-
-    in_museum = [row for row, label in enumerate(listing.labels) if label.collection == MUSEUM]
-    known = [
-        row for row in in_museum
-        if listing.labels[row].view == "dorsal" and listing.labels[row].ancestry[0] in without.method.classes
-    ]  # fmt: skip
-    judged = map_photos(without.predict, [listing.paths[row] for row in known])
-    main_table(
-        cases,
-        [
-            (listing.labels[row], asdict(verdict))
-            for row, verdict in zip(known, judged, strict=True)
-        ],
-    )
-    joint_scores([cases[row] for row in in_museum], whole)
+    (cases, detectors), paths = runs[0], list_photos(sources(data)).paths
+    in_museum = [row for row, (label, _) in enumerate(cases) if label.collection == MUSEUM]
+    print("\n| | Photos | Share |\n|---|---|---|")
+    worst_and_views(cases)
+    joint_scores([cases[row] for row in in_museum], detectors[0])
     label_checks([cases[row] for row in in_museum], [detectors[row] for row in in_museum])
-    alterations(cases, listing.paths, detectors)
-    other_butterflies(data, whole)
+    alterations(cases, paths, detectors)
+    turned_over(cases, paths, detectors)
+    other_butterflies(data, Detector.load())
 
 
 if __name__ == "__main__":

@@ -29,9 +29,14 @@ def seconds(work: Callable[[], object], repeats: int = 3) -> float:
     return float(np.median(times))
 
 
-def run_module(*arguments: object, path: Sequence[Path] = ()) -> tuple[float, float]:
-    """Seconds and peak megabytes of `python -m ...`, start-up included. `path` is searched first."""
-    command = [sys.executable, "-c", _MEASURE, sys.executable, "-m", *map(str, arguments)]
+def run_module(*arguments: object) -> tuple[float, float]:
+    """`run_python` with -m."""
+    return run_python("-m", *arguments)
+
+
+def run_python(*arguments: object, path: Sequence[Path] = ()) -> tuple[float, float]:
+    """Seconds and peak megabytes of a Python process, start-up included. `path` is searched first."""
+    command = [sys.executable, "-c", _MEASURE, sys.executable, *map(str, arguments)]
     environment = os.environ | ({"PYTHONPATH": os.pathsep.join(map(str, path))} if path else {})
     start = time.perf_counter()
     peak = int(subprocess.run(command, env=environment, check=True, capture_output=True).stdout)

@@ -1,7 +1,5 @@
 """Speed, beside a baseline where there is one: python -m benchmarks.speed [PHOTO_FOLDER]"""
 
-import shutil
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
@@ -25,8 +23,6 @@ from hybridwing_train.data.store import PhotoStore
 from hybridwing_train.recipes.files import load_recipe
 
 PHOTOS = 20
-ROOT = Path(__file__).resolve().parent.parent
-RELEASED = "673094c"  # The commit of 0.1.0.
 
 
 def show(work: str, baseline: str, result: str) -> None:
@@ -94,26 +90,6 @@ def many_photos(photos: list[Path], scratch: Path) -> None:
     )
 
 
-def against_the_release(photos: list[Path], scratch: Path) -> None:
-    """Needs the project's git history. Both sides use the release's built-in model."""
-    release, archive = scratch / "release", scratch / "release.zip"
-    subprocess.run(["git", "archive", "-o", archive, RELEASED], cwd=ROOT, check=True)
-    shutil.unpack_archive(archive, release)
-    command = ["hybridwing_cli", "predict", link_many(photos, 1000, scratch / "small")]
-    model = release / "submission/hybridwing/built_in"
-
-    def run(chosen: Path | str, *path: Path) -> float:
-        out = scratch / "small.csv"
-        out.unlink(missing_ok=True)
-        return run_module(*command, "--model", chosen, "--out", out, path=path)[0]
-
-    rounds = [[run(model, *release.iterdir()), run(model), run("challenge")] for _ in range(2)]
-    theirs, *both = np.mean(rounds, axis=0)
-    for name, ours in zip(("its model", "`challenge`"), both, strict=True):
-        result = f"{theirs / ours:.1f}× ({theirs:.0f} s against {ours:.0f} s)"
-        show(f"`predict`, 1,000 small photos, with start-up: {name}", "0.1.0", result)
-
-
 def feeding(photos: list[Path], scratch: Path) -> None:
     recipe = load_recipe("hybrid", "paper")
     store = PhotoStore(photos, recipe.crop_view(), None, scratch / "cache")
@@ -153,7 +129,6 @@ def main(source: Path, scratch: Path) -> None:
     built_in_models("18-megapixel JPEG", photos)
     built_in_models("small photo", small)
     many_photos(photos, scratch)
-    against_the_release(small, scratch)
     feeding(photos, scratch)
     scoring(scratch)
 
