@@ -20,7 +20,7 @@ from hybridwing_train.data.wing_augment import choose_side
 from hybridwing_train.trainers.specimens.recipe import SpecimensRecipe
 from hybridwing_train.trainers.specimens.strangers import make_strangers
 
-WING_LOSS, HYBRID_LOSS, VIEW_LOSS = 0.5, 2.0, 0.5  # Beside 1 for the subspecies and the strangers.
+WING_LOSS, HYBRID_LOSS, VIEW_LOSS = 0.5, 3.0, 0.5  # Beside 1 for the subspecies and the strangers.
 BRED_PARENTS_LOSS = 0.3  # Other parents could have had the same child.
 UNDERSIDE_WEIGHT = 0.7  # Most photos that users screen are of upper sides.
 # The shares of fathers that are sought in the mother's subspecies, in her species, and anywhere.
