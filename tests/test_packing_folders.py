@@ -6,7 +6,7 @@ import openpyxl
 import pytest
 
 import hybridwing_api as api
-from helpers import cli, make_zip
+from helpers import cli, make_zip, needs_posix
 
 STARTER = {"metadata", "model.py", "requirements.txt"}
 HEX = "0123456789abcdef" * 2
@@ -82,6 +82,7 @@ def test_only_what_a_submission_needs_goes_in_and_all_is_accounted_for(tmp_path)
     assert TOKEN not in result.stderr and HEX not in result.stderr
 
 
+@needs_posix
 def test_links_are_followed_only_to_what_would_go_in_anyway(tmp_path):
     outside = fill(tmp_path / "outside", {"a.jpg": "", "id_rsa": ""})
     folder = fill(api.init(tmp_path / "mine"), {"runs/3.pt": "", ".aws/config": "", "id_rsa": ""})
