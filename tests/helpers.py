@@ -17,7 +17,7 @@ needs_shared = pytest.mark.skipif(
     not SHARED.is_dir(), reason="the real data is not beside the checkout"
 )
 needs_posix = pytest.mark.skipif(
-    os.name != "posix", reason="it needs Unix's signals or permissions"
+    os.name != "posix", reason="it needs Unix's signals, permissions or file names"
 )
 
 

@@ -7,9 +7,11 @@ import sys
 import numpy as np
 import pytest
 
-from helpers import ROOT
+from helpers import ROOT, needs_posix
 from hybridwing_train.data.sampling import balancing_weights, epoch_order
 from tiny import species_folder
+
+pytestmark = needs_posix
 
 
 @pytest.fixture(scope="module")

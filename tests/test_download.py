@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from helpers import COMMAND, cli, kill_when, visible
+from helpers import COMMAND, cli, kill_when, needs_posix, visible
 from hybridwing_api.entering.download import TABLES, download
 from hybridwing_api.entering.polite import request_spacing
 from hybridwing_io.outputs import OutputError
@@ -212,6 +212,7 @@ def test_a_server_that_blocks_us_is_left_alone(tmp_path, server, route, cause):
 
 
 @pytest.mark.parametrize("route", ["stall", "long-pause"])
+@needs_posix
 def test_a_waiting_download_keeps_its_folder_and_answers_ctrl_c(tmp_path, server, route):
     arguments = [
         "download",

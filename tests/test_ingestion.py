@@ -1,5 +1,4 @@
 import shutil
-import signal
 import struct
 import subprocess
 import sys
@@ -102,7 +101,7 @@ def test_a_thread_left_running_does_not_hang_the_run(tmp_path, photos):
     )
 
 
-@pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGKILL])
+@pytest.mark.parametrize("ending", ["terminate", "kill"])
 def test_the_submission_ends_with_the_command(tmp_path, photos, ending):
     lock, started = tmp_path / "alive", tmp_path / "started"
     top = f"import filelock, time\nalive = filelock.FileLock({str(lock)!r})\n"
@@ -112,7 +111,7 @@ def test_the_submission_ends_with_the_command(tmp_path, photos, ending):
         while not started.exists():
             assert command.poll() is None
             time.sleep(0.01)
-        command.send_signal(ending)
+        getattr(command, ending)()
     with FileLock(lock, timeout=30) as taken:
         assert taken.is_locked
 

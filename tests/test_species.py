@@ -1,3 +1,4 @@
+import html
 import json
 import shutil
 
@@ -17,7 +18,7 @@ from hybridwing_train.species.calibrate import calibrate
 from hybridwing_train.species.evaluate import evaluate_species
 from hybridwing_train.species.index import index_collection, split
 from hybridwing_train.species.train import train_species
-from tiny import SPECIES, TINY_TIMM, species_folder
+from tiny import BLUE, SPECIES, TINY_TIMM, species_folder
 
 SMALL = [*TINY_TIMM, "size=32", "batch_size=8", "min_photos=5"]
 
@@ -55,7 +56,7 @@ def test_the_cpu_recipe_learns_and_reports(run):
         and "Rarity (2)" in metrics["notes"][1]
     )
     page = (run / "report.html").read_text()
-    assert "&lt;b&gt;Blue" in page and "<b>Blue" not in page
+    assert html.escape(BLUE) in page and BLUE not in page
     offsets = json.loads((run / "model/model.json").read_text())["calibration"]["adjusted"][
         "offsets"
     ]

@@ -1,6 +1,7 @@
 """Tiny backbones and recipes that train in seconds, with no download."""
 
 import json
+import os
 
 import numpy as np
 import torch
@@ -15,9 +16,10 @@ TINY_TIMM = ["backbone=timm/test_resnet", "pretrained=false"]
 QUICK = ["epochs=2", "size=56", "batch_size=16"]
 SMALL_HEAD = "hidden=[16, 8]"
 CLIP_MEAN = [0.4, 0.5, 0.6]
+BLUE = "<b>Blue" if os.name == "posix" else "&gt;Blue"  # Markup, as far as a folder's name can be.
 SPECIES = {
     "Red Admiral": ((200, 40, 40), 30),
-    "<b>Blue": ((40, 40, 200), 18),
+    BLUE: ((40, 40, 200), 18),
     "=Green": ((40, 200, 40), 11),
     "Rarity": ((9, 9, 9), 2),
 }
