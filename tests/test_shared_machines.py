@@ -73,6 +73,16 @@ def test_a_result_keeps_its_permissions(tmp_path, kept):
 
 
 @needs_posix
+def test_a_model_that_is_trained_again_stays_private(tmp_path, tiny_model):
+    run = shutil.copytree(tiny_model.parent, tmp_path / "run")
+    modes = {run / "model": 0o700, run / "model/model.json": 0o600, run / "log.csv": 0o600}
+    for path, private in modes.items():
+        path.chmod(private)
+    train_sample(run, "paper-cpu", *SMALL, force=True)
+    assert {path: mode(path) for path in modes} == modes
+
+
+@needs_posix
 def test_a_private_results_draft_is_private_too(tmp_path):
     output = Output(tmp_path / "a.csv", "test")
     output.write_text("first")

@@ -69,6 +69,7 @@ class Run:
         self.writes: bool = self.accelerator.is_main_process
         self.is_finished = self.has_begun = False
         self._resumed: dict[str, Any] = {}  # The run.json of the run that is carried on.
+        self._modes: dict[Path, int] = {}  # The permissions of a model that --force has removed.
 
     @property
     def cache(self) -> Path | None:
@@ -173,6 +174,8 @@ class Run:
 
     def _start_afresh(self, data: str | None = None) -> None:
         if self.model.exists():
+            for path in (*self.model.iterdir(), self.model):
+                self._modes[path.relative_to(self.model)] = path.stat().st_mode
             for name in (*MODEL_FILES, TYPICAL_WINGS):
                 (self.model / name).unlink(missing_ok=True)
             self.model.rmdir()
@@ -202,6 +205,9 @@ class Run:
         if self.writes:
             with replacing(self.model) as draft:
                 save_model(model, card, draft)
+                for path, mode in self._modes.items():
+                    with contextlib.suppress(OSError):
+                        (draft / path).chmod(mode)
             self.checkpoint.unlink(missing_ok=True)
             if self.recipe.cache == "run":
                 clear_cache(self.folder / "cache")
