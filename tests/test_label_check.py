@@ -15,7 +15,7 @@ SPECIES = dict.fromkeys(("hydara", "guarica", "cyrbia"), "erato") | dict.fromkey
     ("melpomene", "cythera"), "melpomene"
 )
 ATLAS = Atlas(SPECIES, ALIKE, ALIKE)
-CHANCES = dict.fromkeys(SPECIES, 0.005) | {"hydara": 0.98}
+CHANCES = dict.fromkeys(SPECIES, 0.005) | {"hydara": 0.97, "melpomene": 0.015}
 
 
 @pytest.mark.parametrize(

@@ -1,3 +1,4 @@
+import os
 import shutil
 from pathlib import Path
 
@@ -16,7 +17,10 @@ from hybridwing_io.outputs import Output
 from pages import exported, pressed
 from tiny import TINY_TIMM, species_folder
 
-HOSTILE = "<img src=x onerror=document.title=1><script>.jpg"
+# Windows allows no angle brackets in a file's name.
+HOSTILE = (
+    "<img src=x onerror=document.title=1><script>.jpg" if os.name == "posix" else "&lt;script.jpg"
+)
 
 
 def screen(photos, folder, **options):
@@ -62,7 +66,7 @@ def test_slider_filter_and_search(page, report):
         page.fill("#threshold", threshold)
         assert page.locator("article").count() == count
     page.select_option("#filter", "all")
-    page.fill("#search", "<SCRIPT")
+    page.fill("#search", HOSTILE[-11:].upper())
     assert page.locator("h3").all_text_contents() == [HOSTILE]
 
 

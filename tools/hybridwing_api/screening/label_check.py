@@ -26,14 +26,14 @@ def check_label(name: Name, probabilities: Mapping[str, float], atlas: Atlas) ->
         species = {name.species}
     # A subspecies whose species is not recorded may be of this one.
     kin = [each for each in probabilities if atlas.species.get(each, "") in species | {""}]
-    # Mimics share a forewing, though fine marks may tell their hindwings apart.
-    mimics = {alike for each in known for alike in (each, *atlas.same_forewing.get(each, []))}
-    if (
-        "" not in species
-        and support(kin) < LEAST_SPECIES_SUPPORT
-        and support(mimics) >= LEAST_SUPPORT
-    ):
-        return OTHER_SPECIES
+    if "" not in species and support(kin) < LEAST_SPECIES_SUPPORT:
+        # Fine marks tell some mimics apart, but of its own species the label is still the nearest.
+        alikes = {alike for each in known for alike in (each, *atlas.same_forewing.get(each, []))}
+        if (
+            support(alikes) >= LEAST_SUPPORT
+            or max(kin, key=probabilities.__getitem__, default="") in alikes
+        ):
+            return OTHER_SPECIES
     if (
         support({alike for each in known for alike in (each, *atlas.look_alikes(each))})
         >= LEAST_SUPPORT

@@ -98,7 +98,9 @@ for (const button of all(".undo")) button.addEventListener("click", undoAndSay);
 
 addEventListener("keydown", (event) => {
   const isUndo = event.key === "z" && (event.ctrlKey || event.metaKey);
-  if (isUndo && !(event.target instanceof HTMLInputElement)) undoAndSay();
+  if (!isUndo || event.target instanceof HTMLInputElement) return;
+  event.preventDefault(); // The browser would also undo the last typing, in whichever specimen is open.
+  undoAndSay();
 });
 addEventListener("popstate", restore);
 addEventListener("pageshow", (event) => event.persisted && restore());

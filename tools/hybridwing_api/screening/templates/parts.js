@@ -93,16 +93,20 @@ function labelOf({ main, score }) {
   );
 }
 
-function doubtOf(photo) {
-  const wings = `The wings in ${photo.filename}`;
-  return photo.label_check === "disagrees"
-    ? `${wings} contradict the name ${photo.label}.`
-    : `${wings} fit the pattern of ${photo.label}, but seem to be of the other species.`;
+function doubtsOf(specimen) {
+  const doubted = specimen.photos.filter(isDoubted);
+  const alike = Map.groupBy(doubted, ({ label, label_check: check }) => `${check} ${label}`);
+  return [...alike.values()].map((photos) => {
+    const wings = `The wings in ${photos.map(({ filename }) => filename).join(" and ")}`;
+    return photos[0].label_check === "disagrees"
+      ? `${wings} contradict the name ${photos[0].label}.`
+      : `${wings} are like ${photos[0].label}, but seem to be of the other species.`;
+  });
 }
 
 export function remarks(specimen) {
   // The call above already says what "unfamiliar" means.
   const warnings = specimen.warnings.filter((warning) => !warning.startsWith("unfamiliar"));
-  const notes = [...specimen.photos.filter(isDoubted).map(doubtOf), ...warnings];
+  const notes = [...doubtsOf(specimen), ...warnings];
   return [labelOf(specimen), ...notes.map((note) => element("p", { className: "note" }, note))];
 }

@@ -1,7 +1,7 @@
 // One specimen, large, with the fields and keys that decide on it.
 
 import { amend, decisionOf, impliedName } from "decisions";
-import { byId, element } from "dom";
+import { byId, element, say } from "dom";
 import { findings } from "findings";
 import { list } from "list";
 import { choices, choose } from "parts";
@@ -33,6 +33,7 @@ export function fillFields() {
 }
 
 export function show(specimen) {
+  say();
   viewer.specimen = specimen;
   const place = list.matches.indexOf(specimen);
   byId("viewer-title").textContent = specimen.title;
