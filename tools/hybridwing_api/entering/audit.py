@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from tqdm import tqdm
 
 from hybridwing.errors import HybridwingError, PhotoError
 from hybridwing.parallel import map_photos
@@ -18,6 +17,7 @@ from hybridwing_collection.matching import locate
 from hybridwing_ingest.program import run_submission
 from hybridwing_io.outputs import PathLike, claim_folder, require_existing
 from hybridwing_io.pages import load_template, percent, to_json
+from hybridwing_io.progress import progress
 from hybridwing_io.tables import name_some
 from hybridwing_score import metrics
 from hybridwing_score.inputs import Reference, read_reference
@@ -86,7 +86,7 @@ def _survey(paths: list[Path]) -> tuple[list[np.ndarray], list[str]]:
         return np.packbits(wings, axis=1), colour_name(backdrop_colour(photo, wings))
 
     masks, colours = zip(
-        *tqdm(map_photos(look, paths), "Finding wings", len(paths), mininterval=1), strict=True
+        *progress(map_photos(look, paths), "Finding wings", len(paths)), strict=True
     )
     return list(masks), list(colours)
 

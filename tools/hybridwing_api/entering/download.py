@@ -11,13 +11,13 @@ from pathlib import Path, PureWindowsPath
 
 import requests
 from PIL import Image
-from tqdm import tqdm
 
 from hybridwing.errors import HybridwingError
 from hybridwing.photos import Photo, read_photo
 from hybridwing_api.entering.polite import StoppedError, polite_session
 from hybridwing_io.files import replacing
 from hybridwing_io.outputs import Output, OutputError, PathLike, locked_folder, require_apart
+from hybridwing_io.progress import progress
 from hybridwing_io.tables import name_some, read_table
 
 ORGANISERS = "https://raw.githubusercontent.com/Imageomics/HDR-anomaly-challenge/main"
@@ -150,7 +150,9 @@ def _download_all(
     with ThreadPool(workers) as pool:
         done = len(photos) - len(todo)
         results = pool.imap_unordered(attempt, todo)
-        for wanted, error in tqdm(results, "Downloading", len(photos), initial=done, unit="photo"):
+        for wanted, error in progress(
+            results, "Downloading", len(photos), initial=done, unit="photo"
+        ):
             if isinstance(error, StoppedError):
                 untried[str(error)] += 1
             elif error:

@@ -10,13 +10,12 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from tqdm import tqdm
-
 from hybridwing import __version__
 from hybridwing.parallel import map_batches
 from hybridwing.saved import DESCRIPTION, ModelSource, model_folder
 from hybridwing.status import may_pass
 from hybridwing_io.files import file_identity, remove
+from hybridwing_io.progress import progress
 
 Row = dict[str, Any]
 
@@ -72,9 +71,7 @@ def journalled(
         todo = [path for path in photos if keys[path] not in places]
         if done := len(photos) - len(todo):
             print(f"Carrying on: {done} of {len(photos)} photos are done.", file=sys.stderr)
-        rows = tqdm(
-            map_batches(work, todo), total=len(photos), initial=done, unit="photo", mininterval=1
-        )
+        rows = progress(map_batches(work, todo), total=len(photos), initial=done, unit="photo")
         for row, path in zip(rows, todo, strict=True):
             places[keys[path]] = file.tell() + 1
             file.write(_line(keys[path], row))

@@ -8,7 +8,6 @@ from pathlib import Path
 import numpy as np
 import torch
 from torch import Tensor
-from tqdm import tqdm
 
 from hybridwing.atlas import Atlas
 from hybridwing.colour import is_greyscale
@@ -25,6 +24,7 @@ from hybridwing.thresholds import FALSE_ALARM_RATE, conformal_threshold, explain
 from hybridwing.views import Batch
 from hybridwing.wings.pigments import PATTERN_WIDTH, Pigments
 from hybridwing_collection.labels import Label, list_photos
+from hybridwing_io.progress import progress
 from hybridwing_io.tables import name_some
 from hybridwing_train.data.patterns import make_atlas
 from hybridwing_train.data.sampling import specimen_groups
@@ -183,9 +183,7 @@ def _read_all(
         except PhotoError as error:
             return f"{label.filename} ({error})"
 
-    read = list(
-        tqdm(map_photos(attempt, range(len(labels))), "Reading photos", len(labels), mininterval=1)
-    )
+    read = list(progress(map_photos(attempt, range(len(labels))), "Reading photos", len(labels)))
     return [each for each in read if isinstance(each, Reference)], [
         each for each in read if isinstance(each, str)
     ]

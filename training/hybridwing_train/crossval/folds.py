@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from tqdm import tqdm
 
 from hybridwing.detector import Detector
 from hybridwing.errors import HybridwingError
@@ -17,6 +16,7 @@ from hybridwing.parallel import map_photos
 from hybridwing.saved import DESCRIPTION
 from hybridwing_collection.labels import Label, Listing, Source
 from hybridwing_io.outputs import Output
+from hybridwing_io.progress import progress
 from hybridwing_train.data.sampling import assign_folds, specimen_groups
 from hybridwing_train.data.store import PhotoStore, digest_code
 from hybridwing_train.data.training_set import strata_of
@@ -115,8 +115,7 @@ class Plan:
             [self.listing.paths[row] for row in rows],
         )
         plain = [
-            asdict(verdict) | {"path": None}
-            for verdict in tqdm(verdicts, "Judging", len(rows), mininterval=1)
+            asdict(verdict) | {"path": None} for verdict in progress(verdicts, "Judging", len(rows))
         ]
         kept.write_text(json.dumps({"made_by": made_by, "verdicts": plain}))
         return dict(zip(rows, plain, strict=True))

@@ -15,7 +15,6 @@ import PIL
 import torch
 from accelerate import Accelerator
 from accelerate.utils import broadcast_object_list
-from tqdm import tqdm
 
 import hybridwing
 from hybridwing.backbones import Backbone
@@ -30,6 +29,7 @@ from hybridwing.views import Batch, Sample, View
 from hybridwing.wings.finder import WingFinder
 from hybridwing_io.files import checksum, file_identity, replacing, write_text
 from hybridwing_io.locks import holding
+from hybridwing_io.progress import progress
 
 _CACHE_FILE = re.compile(r"\.?[0-9a-f]{16}(-[0-9a-f]{16})?\.(photos|json|npy|lock)(\.part)?")
 
@@ -108,8 +108,8 @@ class PhotoStore:
             return record, checksum(self.paths[row])[:16]
 
         rows = range(len(self.paths))
-        for record, file_digest in tqdm(
-            map_photos(attempt, rows), "Reading photos", len(rows), unit="photo", mininterval=1
+        for record, file_digest in progress(
+            map_photos(attempt, rows), "Reading photos", len(rows), unit="photo"
         ):
             self.digests.append(digest_pixels(record["pixels"]))
             self.file_digests.append(file_digest)
@@ -198,7 +198,7 @@ class PhotoStore:
         good = [row for row in range(len(self.paths)) if row not in self.problems]
         parts = [
             backbone(to_images(self.read(np.array(rows)).pixels[:, 0], device)).cpu().numpy()
-            for rows in batches(tqdm(good, "Embedding photos", unit="photo", mininterval=1), 16)
+            for rows in batches(progress(good, "Embedding photos", unit="photo"), 16)
         ]
         embeddings = np.zeros((len(self.paths), parts[0].shape[1]), np.float32)
         embeddings[good] = np.concatenate(parts)

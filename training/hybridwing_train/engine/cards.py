@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from hybridwing.saved import SavedModel
+from hybridwing_io.pages import figure
 from hybridwing_train.data.training_set import Scored, TrainingSet
 
 _FIGURES = {
@@ -27,7 +28,7 @@ def _card(
         "",
         "| On held-out photos | |",
         "|---|---|",
-        *(f"| {name} | {value:.3f} |" for name, value in figures.items()),
+        *(f"| {name} | {figure(value)} |" for name, value in figures.items()),
         "",
         "## Limits",
         "",

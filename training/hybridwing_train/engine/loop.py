@@ -18,11 +18,11 @@ from accelerate import Accelerator
 from accelerate.utils import gather_object
 from torch import Tensor, nn
 from torch.nn import functional
-from tqdm import tqdm
 
 from hybridwing.errors import HybridwingError
 from hybridwing.parallel import batches, ordered_map
 from hybridwing_io.files import replacing
+from hybridwing_io.progress import progress
 from hybridwing_train.data.sampling import balancing_weights, epoch_order
 from hybridwing_train.engine.curves import History
 from hybridwing_train.engine.run import Run
@@ -161,9 +161,7 @@ def fit(network: nn.Module, job: Job, run: Run) -> None:
 
     saved_at = time.monotonic()
     quiet = not accelerator.is_main_process
-    with tqdm(
-        desc="Training", total=steps, initial=state["step"], disable=quiet, mininterval=1
-    ) as bar:
+    with progress(desc="Training", total=steps, initial=state["step"], disable=quiet) as bar:
         for epoch in range(state["step"] // per_epoch, recipe.epochs):
             wrapped.train()
             for *early, last in read_steps(epoch):

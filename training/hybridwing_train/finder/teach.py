@@ -8,7 +8,6 @@ import torch
 from scipy import ndimage
 from torch import Tensor, nn
 from torch.nn import functional
-from tqdm import trange
 
 from hybridwing.photos import read_photo
 from hybridwing.tensors import to_images
@@ -16,6 +15,7 @@ from hybridwing.wings.finder import FinderSettings, WingFinder
 from hybridwing.wings.geometry import cut_small, turned, whitening_frame
 from hybridwing.wings.networks import FRAME, POSES, Poser, Segmenter
 from hybridwing.wings.pose import read_poses
+from hybridwing_io.progress import progress
 from hybridwing_train.data.augment import Augmentation, jitter_colour
 from hybridwing_train.finder.colour_rules import label_wings, solidity
 from hybridwing_train.finder.scenes import make_scene
@@ -33,13 +33,13 @@ def optimise(network: nn.Module, loss: Callable[[], Tensor], steps: int, rate: f
         optimiser, rate, total_steps=steps, pct_start=0.15
     )
     network.train()
-    for _ in (progress := trange(steps, desc=type(network).__name__, mininterval=5)):
+    for _ in (bar := progress(range(steps), type(network).__name__)):
         optimiser.zero_grad()
         value = loss()
         value.backward()
         optimiser.step()
         schedule.step()
-        progress.set_postfix(loss=value.item(), refresh=False)
+        bar.set_postfix(loss=value.item(), refresh=False)
     network.eval()
 
 

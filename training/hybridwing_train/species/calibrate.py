@@ -8,6 +8,7 @@ from scipy.special import log_softmax
 from scipy.stats import binomtest
 
 from hybridwing.species_classifier import Calibration
+from hybridwing_io.pages import percent
 from hybridwing_score.metrics import curve
 
 
@@ -40,7 +41,7 @@ def calibrate(
     )
     reaching = np.nonzero(correct >= target * accepted)[0]
     if not len(reaching):
-        caveat = f"No confidence reached {target:.1%} accuracy on validation, so every photo is for review."
+        caveat = f"No confidence reached {percent(target)} accuracy on validation, so every photo is for review."
         return Calibration(offsets.tolist(), temperature, None, caveat)
 
     last = reaching[-1]
@@ -49,7 +50,8 @@ def calibrate(
     caveat = ""
     if accepted[last] < needed:
         caveat = (
-            f"Too few photos to support {target:.1%} accuracy: validation accepted {accepted[last]}, which "
-            f"shows only {test.proportion_ci().low:.1%} or better (95% confidence). It takes {needed} with no mistake."
+            f"Too few photos to support {percent(target)} accuracy: validation accepted {accepted[last]}, which "
+            f"shows only {percent(test.proportion_ci().low)} or better (95% confidence). "
+            f"It takes {needed} with no mistake."
         )
     return Calibration(offsets.tolist(), temperature, float(levels[last]), caveat)

@@ -6,13 +6,13 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from tqdm import tqdm
 
 from hybridwing.errors import HybridwingError, PhotoError
 from hybridwing.parallel import map_photos
 from hybridwing.saved import SavedModel, model_files, model_folder
 from hybridwing.species_classifier import SpeciesClassifier
 from hybridwing_io.outputs import claim_folder
+from hybridwing_io.progress import progress
 from hybridwing_io.tables import clean_label, name_some
 from hybridwing_train.data.store import digest_pixels
 from hybridwing_train.species.index import (
@@ -91,7 +91,7 @@ def _measure(
             return None
         return classifier.logits(sample)
 
-    outputs = tqdm(map_photos(logits, known), total=len(known), unit="photo", mininterval=1)
+    outputs = progress(map_photos(logits, known), total=len(known), unit="photo")
     judged = [
         (*photo, output) for output, photo in zip(outputs, known, strict=True) if output is not None
     ]
