@@ -22,6 +22,8 @@ from hybridwing import Detector, StatusKind
 from hybridwing.methods.specimens import Specimens
 from hybridwing.saved import load_model, save_model
 from hybridwing.settings import added_later, from_plain, to_plain
+from hybridwing_collection.labels import list_photos
+from hybridwing_train.engine.run_formats import rules_for
 from tiny import TINY_TIMM, train_sample
 
 FORMAT_2 = ROOT / "tests/format_2"
@@ -115,3 +117,18 @@ def test_an_unfinished_collections_run_carries_on_from_its_checkpoint(tmp_path):
     log = read_rows(run / "log.csv")
     assert [row["epoch"] for row in log] == ["12", "24", "25"] and float(log[0]["loss"]) == 123
     assert Detector.load(model).predict(samples.VAL / "drawn_val_01.jpg").subspecies == "lativitta"
+
+
+def test_a_run_is_known_by_the_specimen_columns_that_its_release_read(tmp_path):
+    """Of these two headers it knew only the first, as in the built-in `collections`."""
+    for header, number in ("specimen", 1), ("CAMID", 11):
+        rows = [f"drawn_val_{number + n:02}.jpg,non-hybrid,hydara,S{number}" for n in range(2)]
+        lines = [f"filename,hybrid_stat,subspecies,{header}", *rows]
+        (tmp_path / f"{header}.csv").write_text("\n".join(lines))
+    sources = [(tmp_path / f"{header}.csv", samples.VAL) for header in ("specimen", "CAMID")]
+    released = [
+        (f"drawn_val_{number:02}.jpg", "hydara", "", "dorsal", specimen)
+        for number, specimen in ((1, "s1"), (2, "s1"), (11, ""), (12, ""))
+    ]
+    rules = rules_for(FORMAT_2 / "wings_run", resume=True)
+    assert repr(released) in map(rules.describe_labels, rules.readings(list_photos(sources).labels))

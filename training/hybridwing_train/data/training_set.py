@@ -109,7 +109,8 @@ def read_photos(
     def describe(reading: list[Label]) -> str:
         return run.rules.describe_labels(reading) + "".join(f" {row}" for row in excluded)
 
-    labels = max(run.rules.readings(labels), key=lambda each: run.accepts(describe(each), store))
+    readings = run.rules.readings(labels)
+    labels = next((each for each in readings if run.accepts(describe(each), store)), labels)
     run.begin(
         describe(labels),
         store,

@@ -1,8 +1,9 @@
 """Carrying on a run that an earlier release began. It ends by the rules that it began with."""
 
 import contextlib
+import itertools
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,7 @@ from hybridwing_train.data.store import PhotoStore
 from hybridwing_train.recipes.built_in import BuiltIns, built_in_recipes
 
 RECIPES_FILE = "recipes.json"
+MOST_READINGS = 2**10  # Each way for ten tables.
 
 
 class Rules:
@@ -27,9 +29,9 @@ class Rules:
     splits_by_specimen = True
     holds_out_enough_for_a_threshold = True
 
-    def readings(self, labels: list[Label]) -> list[list[Label]]:
+    def readings(self, labels: list[Label]) -> Iterator[list[Label]]:
         """Each way in which the run may have read its tables."""
-        return [labels]
+        yield labels
 
     def describe_labels(self, labels: Sequence[Label]) -> str:
         """What a resumed run's labels must share with the first's."""
@@ -51,7 +53,7 @@ class Rules:
 class _Format2(Rules):
     version = 2
 
-    def readings(self, labels: list[Label]) -> list[list[Label]]:
+    def readings(self, labels: list[Label]) -> Iterator[list[Label]]:
         """It took no view or specimen from a file's name, and knew fewer headers for a specimen."""
 
         def read(label: Label, is_numbered: bool) -> Label:
@@ -60,7 +62,14 @@ class _Format2(Rules):
             specimen = number and f"{label.collection}\n{number}"
             return replace(label, specimen=specimen, view=read_view(label.row.view) or "dorsal")
 
-        return [[read(label, is_numbered) for label in labels] for is_numbered in (True, False)]
+        # Each table had a header that it knew, or not. A table begins where the rows' numbers fall.
+        numbers = [label.row.number if label.row else 0 for label in labels]
+        falls = (number < last for last, number in itertools.pairwise([0, *numbers]))
+        tables = list(itertools.accumulate(falls, initial=0))[1:]
+        count = max(tables, default=0) + 1
+        mixed = itertools.islice(itertools.product((True, False), repeat=count), MOST_READINGS)
+        for known in dict.fromkeys([(True,) * count, (False,) * count, *mixed]):
+            yield [read(label, known[table]) for label, table in zip(labels, tables, strict=True)]
 
     def describe_labels(self, labels: Sequence[Label]) -> str:
         numbered = [replace(row, specimen=row.specimen.partition("\n")[2]) for row in labels]
