@@ -15,7 +15,7 @@ from hybridwing_collection.record import gather
 from hybridwing_collection.rows import Sheet
 from hybridwing_io.outputs import Output
 from pages import exported, pressed
-from tiny import TINY_TIMM, species_folder
+from tiny import BLUE, TINY_TIMM, species_folder
 
 # Windows allows no angle brackets in a file's name.
 HOSTILE = (
@@ -236,6 +236,6 @@ def test_other_pages_show_their_key_figure_on_a_phone_and_species_can_be_sorted(
     settings = [*TINY_TIMM, "size=32", "min_photos=5", "epochs=1"]
     api.train_species(species_folder(tmp_path / "species"), tmp_path / "run", settings=settings)
     page.goto((tmp_path / "run/report.html").as_uri())
-    for expected in (["=Green", "<b>Blue", "Red Admiral"], ["Red Admiral", "<b>Blue", "=Green"]):
+    for expected in (["=Green", BLUE, "Red Admiral"], ["Red Admiral", BLUE, "=Green"]):
         page.click("#species button:text('Training photos')")
         assert page.locator("#species td:first-child").all_text_contents() == expected
