@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 from helpers import ROOT
 from hybridwing.errors import HybridwingError
 from hybridwing_collection import matching
+from hybridwing_collection.identities import photo_identity
 from hybridwing_collection.labels import list_photos
 from hybridwing_collection.names import Name, read_name
 from hybridwing_collection.record import gather
@@ -354,3 +355,36 @@ def test_the_decisions_of_the_second_release_open_whole():
         "S9": ("hybrid", "lativitta", "", "", False),
         "S10": ("hybrid", "lativitta", "notabilis", "clear cross", False),
     }
+
+
+def test_a_decision_stays_with_its_photo_among_the_cameras_namesakes(tmp_path):
+    first, second, own = photos(tmp_path, "box1/IMG_1.jpg", "box2/IMG_1.jpg", "box2/CAM7.jpg")
+    rows = [f"{path.name},hybrid,,p{photo_identity(path)}" for path in (second, own)]
+    sheet = read_sheet(table(tmp_path, "filename,decision,decision_note,photo_id", *rows))
+    own.write_text("retouched")
+    assert [bool(entry.row) for entry in gather(sheet, [first, second, own]).entries] == [
+        False,
+        True,
+        True,
+    ]
+    alone = gather(sheet, [first])
+    assert alone.entries[0].row is None and alone.unclear == ["IMG_1.jpg"]
+
+
+def test_numbered_boxes_are_apart_even_if_only_one_is_here(tmp_path):
+    sheet = read_sheet(table(tmp_path, "filename,subspecies", "box1/IMG_1.jpg,venus"))
+    assert gather(sheet, photos(tmp_path, "box2/IMG_1.jpg")).entries[0].row is None
+
+
+def test_one_number_with_two_names_is_reported_and_shares_no_decision(tmp_path):
+    rows = ["a.jpg,venus,7,", "b.jpg,hydara,7,hybrid", "c.jpg,venus,s.n.,", "d.jpg,venus,s.n.,"]
+    names, _ = taught(tmp_path, "filename,subspecies,specimen,decision", *rows)
+    assert (names["a.jpg"], names["b.jpg"]) == ("venus", "hydara x ?")
+    collection = gather(read_sheet(tmp_path / "t.csv"), [tmp_path / name for name in names])
+    assert len(collection.specimens) == 3
+    assert collection.gaps(list(names)) == ["Specimens whose rows have different names: 1 (7)."]
+
+
+def test_a_gbif_table_needs_no_column_for_photos_that_are_named_after_their_specimens(tmp_path):
+    header = "catalogNumber,scientificName,verbatimScientificName,Note,Note"
+    assert taught(tmp_path, header, "a,Heliconius erato,H. erato venus,,")[0] == {"a": "venus"}

@@ -31,6 +31,7 @@ CHANCES = dict.fromkeys(SPECIES, 0.005) | {"hydara": 0.97, "melpomene": 0.015}
         ("H. m. melpomene", "other species"),
         ("H. melpomene hydara", "other species"),
         ("cythera", "disagrees"),
+        ("Heliconius cydno hydara", "unknown"),
         ("cyrbia × hydara", "agrees"),
         ("H. erato cyrbia", "disagrees"),
         *(
@@ -70,6 +71,7 @@ def test_predict_checks_labels_joins_sides_and_counts_the_gaps(tmp_path):
     assert tally.notes == [
         "Rows without a photo: 1 (gone.jpg).",
         "Photos without a row: 1 (d.jpg).",
+        "Specimens whose rows have different names: 1 (7).",
     ]
     with pytest.raises(ValueError, match="is an input"):
         predict(tmp_path, tmp_path / "t.csv", labels=tmp_path / "t.csv", force=True)

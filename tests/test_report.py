@@ -128,7 +128,7 @@ def test_decisions_follow_the_photo_and_never_a_namesake(page, tmp_path):
             decisions = exported(page, "#export-decisions", tmp_path / "d.csv")
         assert pressed(page) == ["Hybrid"] * (source == "01")
     page.set_input_files("#import-file", decisions)
-    expect(page.locator("#message")).to_contain_text("1 rows are for other photos")
+    expect(page.locator("#message")).to_contain_text("Row 2: for other photos")
     assert pressed(page) == []
 
 

@@ -145,6 +145,8 @@ def test_the_screening_pages_commands_go_round_twice_and_lose_nothing(
     }
     assert [row["Image"] for row in rows if row["suggested_name"]] == ["loose.jpg"]
     assert shown(open_afresh()) == shown(page)
+    decided = {row["specimen"]: row["decision"] for row in read_rows(tmp_path / "results.csv")}
+    assert (decided["007"], decided["000"]) == ("unsure", "")
     assert sum(bool(row["label"]) for row in read_rows(tmp_path / "results.csv")) == 25
 
 

@@ -18,7 +18,7 @@ DECISION_COLUMNS = (
 WORDS = {
     **dict.fromkeys(("hybrid", "h", "1", "yes", "y", "true"), "hybrid"),
     **dict.fromkeys(("pure", "p", "0", "no", "n", "false", "nonhybrid", "nothybrid"), "pure"),
-    **dict.fromkeys(("unsure", "u", "?", "unknown", "uncertain", "maybe"), "unsure"),
+    **dict.fromkeys(("unsure", "u", "?"), "unsure"),
     "validsubspecies": "pure",
 }
 

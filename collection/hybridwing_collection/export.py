@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
-from hybridwing_collection.decisions import DECISION_COLUMNS, WORDS
+from hybridwing_collection.decisions import DECISION_COLUMNS, WORDS, Decision
 from hybridwing_collection.headers import beside
 from hybridwing_collection.record import Collection, Specimen
 from hybridwing_collection.rows import Row
@@ -59,4 +59,7 @@ def own_cells(collection: Collection, specimen: Specimen, names: Sequence[str]) 
 
 def decision_cells(specimen: Specimen) -> list[str]:
     """Its decision, names and note."""
-    return [_distinct([row.decision[field] for row in specimen.rows]) for field in range(4)]
+    return [
+        _distinct([row.decision[field] for row in specimen.rows])
+        for field in range(len(Decision._fields))
+    ]

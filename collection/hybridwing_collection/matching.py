@@ -22,7 +22,8 @@ def _unpadded(name: str) -> str:
     return re.sub(r"^0*(\d+)(\.0)?$", r"\1", stem)
 
 
-def _of_specimen(name: str) -> str:
+def loosest_name(name: str) -> str:
+    """What all the spellings of a file's name share."""
     return _unpadded(split_view(stem_of(name))[0])
 
 
@@ -32,7 +33,7 @@ _SPELLINGS: list[tuple[Callable[[str], str], Callable[[str], str]]] = [
     (str.lower, str.lower),
     (stem_of, stem_of),
     (_unpadded, _unpadded),
-    (lambda name: _unpadded(name) if stem_of(name) == name.lower() else "/", _of_specimen),
+    (lambda name: _unpadded(name) if stem_of(name) == name.lower() else "/", loosest_name),
 ]
 
 
@@ -111,6 +112,9 @@ class _Matcher:
         if len(parts) <= length:
             return False
         neighbours = (*name[:fork], parts[fork]), (*parts[:fork], name[fork])
+        first, second = name[fork].lower(), parts[fork].lower()
+        if first != second and re.sub(r"\d+", "#", first) == re.sub(r"\d+", "#", second):
+            return True
         if any(tuple(map(str.lower, folder)) in self.folders for folder in neighbours):
             return True
         # A copy is no other photo, and nor is a master with another suffix.

@@ -28,7 +28,7 @@ _HYBRID = _pattern(
 _DOUBT = _pattern(r"\?|(\b|(?<=_))(cf|nr|aff|near|prob(abl[ey])?|poss(ibl[ey])?|maybe)(\b|_)\.?")
 _CROSS = _pattern(r"\s*×\s*|(?:^|[ _])x(?:[ _]|$)")
 _EITHER = re.compile(r"(?<=[^\W\d_]{3})\s*(?:(?:[/+|]| or )\s*(?=[^\W\d_])|[,&]\s*(?=[a-z]{3,}$))")
-_RANK = _pattern(r"\b(?:s(?:ub)?sp|subspecies|race|morph|forma?|f|var)(?:\.\s*| )(?=[^\W\d_])")
+_RANK = _pattern(r"\b(?:s(?:ub)?sp|subspecies|race|morph|forma?|f|ab|var)(?:\.\s*| )(?=[^\W\d_])")
 _GENUS = _pattern(r"(?:heliconius\b|h\.|h\b(?= [^\W\d_]{3}| [em]\b))\s*(?:\([^\W\d_]+\.?\)\s*)?")
 _SPECIES = _pattern(rf"({_WORD})\.?\s*(.*)")
 _KNOWN_SPECIES = _pattern(r"(erato|melpomene|[em]\.)[ .]*(?<=[ .])\S")
@@ -69,7 +69,8 @@ def _after_species(species: str, rest: str) -> Name:
     if not parsed or parsed.doubtful or parsed.unparsed or "quadrinomial" in str(parsed.warnings):
         return Name((), species, doubtful=True)
     epithet = (parsed.infraspecific_epithet or "").lower()
-    return Name((epithet,) if is_name(epithet) else (), species)
+    is_two = bool(re.search(r"\w{4}-\w{4}", epithet))
+    return Name((epithet,) if is_name(epithet) else (), species, doubtful=is_two)
 
 
 def _read_taxon(text: str) -> Name:
@@ -88,7 +89,7 @@ def _read_taxon(text: str) -> Name:
     if parsed and parsed.infraspecific_epithet and not parsed.unparsed:
         authors = parsed.combination_authorship, parsed.basionym_authorship
         has_rank = re.search(
-            r"(?i)(\b(s(ub)?sp|f|var)\. ?|^(s(ub)?sp|subspecies) )[a-z]{3}", spaced
+            r"(?i)(\b(s(ub)?sp|f|ab|var)\. ?|^(s(ub)?sp|subspecies) )[a-z]{3}", spaced
         )
         is_cited = any(each.authors and each.year for each in authors)
         if (has_rank or is_cited) and "quadrinomial" not in str(parsed.warnings):

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from hybridwing_collection.identities import Identities
 from hybridwing_collection.matching import match, raw_twins
 from hybridwing_collection.names import near_miss
 from hybridwing_collection.rows import Row, Sheet
@@ -38,8 +39,15 @@ class Specimen:
     collection: str
     rows: list[Row]
 
+    @property
+    def has_two_names(self) -> bool:
+        """Then a slip in the table may have joined two butterflies."""
+        return len({row.labelled.ancestry for row in self.rows} - {()}) > 1
+
     def in_force(self, own: Row | None) -> Row | None:
         """What holds for a photo with this row: its specimen's name and decision fill any gap."""
+        if self.has_two_names:
+            return own
         named = [row for row in self.rows if row.label or row.name.ancestry or row.name.hybrid]
         row = named[0] if own not in named and len({each.name for each in named}) == 1 else own
         decided = {each.decision.decision: each.decision for each in self.rows}
@@ -74,8 +82,13 @@ class Collection:
         return count_each(
             {
                 "Rows without a photo": self.rows_without_photo(),
-                "Of those rows, not matched to a namesake in another folder": self.unclear,
+                "Of those rows, not matched to a namesake that is another photo": self.unclear,
                 "Photos without a row": unlisted,
+                "Specimens whose rows have different names": [
+                    each.number or names[each.photos[0]]
+                    for each in self.specimens
+                    if each.has_two_names
+                ],
             }
         )
 
@@ -113,14 +126,18 @@ def _require_alike(first: Row, second: Row, name: str, sheet: Sheet) -> None:
 
 def gather(sheet: Sheet, photos: Sequence[Path]) -> Collection:
     """Join a sheet to photos. None is opened."""
-    matches = match([name for row in sheet.rows for name in row.filenames], photos)
+    identities = Identities(photos)
+    wanted = {row: [identities.settle(row, name) for name in row.filenames] for row in sheet.rows}
+    matches = match([name for names in wanted.values() for name in names], photos)
     listed: dict[Path, Entry] = {}
     missing = []
-    for row in sheet.rows:
-        for place, name in enumerate(row.filenames):
-            if name not in matches.photos:
+    for row, names in wanted.items():
+        for place, (name, settled) in enumerate(zip(row.filenames, names, strict=True)):
+            if settled not in matches.photos:
                 missing.append((row, name))
-            for path in matches.photos.get(name, ()):
+            if not settled:
+                matches.unclear.append(name)
+            for path in matches.photos.get(settled, ()):
                 entry = listed.setdefault(path, Entry(path, [], name, _view(row, place)))
                 entry.rows.append(row)
                 _require_alike(entry.rows[0], row, name, sheet)

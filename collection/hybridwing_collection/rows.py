@@ -37,13 +37,15 @@ class Row:
         """The name in force, as it was written."""
         decision = self.decision
         if decision.decision == "hybrid" and decision.parent:
-            return f"{decision.name or '?'} x {decision.parent}"
+            return f"{decision.name or self.label or '?'} x {decision.parent}"
         return decision.name or self.label
 
     def decided(self, decision: Decision) -> "Row":
         """The row with a decision laid over its label."""
         is_hybrid = decision.decision == "hybrid"
         typed = [decision.name, decision.parent * is_hybrid]
+        if typed[1] and not typed[0] and len(self.labelled.ancestry) == 1:
+            typed[0] = self.label  # Only the other parent was typed.
         name, doubt = self.name, self.doubt
         if any(typed):
             name = _join([read_name(each, of_hybrid=is_hybrid) for each in typed])
@@ -72,6 +74,10 @@ class Sheet:
     has_decisions: bool = False
 
 
+def _is_given(cell: str) -> bool:
+    return is_name(clean_label(cell))
+
+
 def _join(names: list[Name]) -> Name:
     return Name(
         tuple(sorted({each for name in names for each in name.ancestry})),
@@ -96,18 +102,18 @@ def _doubt_of(name: Name) -> str:
 
 def _labels(table: Table) -> list[str]:
     """Each row's name as written: its subspecies, unless a fuller name says more."""
-    if "subspecies" not in table.columns and "scientific_name" in table.columns:
-        return table.columns["scientific_name"]
+    first = "subspecies" if "subspecies" in table.columns else "scientific_name"
+    columns = (first, "species", "scientific_name", "verbatimScientificName")
     labels = []
-    for short, *fuller in zip(
-        *map(table.optional, ("subspecies", "scientific_name", "species")), strict=True
-    ):
+    for short, *fuller in zip(*map(table.optional, columns), strict=True):
         for text in fuller:
             own, other = read_name(short), read_name(text)
             is_richer = (other.hybrid or other.doubtful) and set(own.ancestry) <= set(
                 other.ancestry
             )
-            if other.species and (not (own.ancestry or own.hybrid) or is_richer):
+            if other.species and (
+                not (own.ancestry or own.hybrid or own.doubtful or own == other) or is_richer
+            ):
                 short = text
         labels.append(short)
     return labels
@@ -159,7 +165,7 @@ def read_rows(table: Table, own_columns: list[int]) -> list[Row]:
         if re.search(r"\?|\b(cf|nr|aff)\b", cell("identificationQualifier", "")):
             name = replace(name, doubtful=True)
         is_spelled_out = name.ancestry != written[index].ancestry and written[index].species == ""
-        specimen = cell("specimen", "")
+        specimen = next(filter(_is_given, [cell("specimen", ""), cell("occurrenceID", "")]), "")
         if (short := re.fullmatch(r"\d[.,](\d+)E\+(\d\d)", specimen)) and len(short[1]) < int(
             short[2]
         ):
@@ -176,10 +182,8 @@ def read_rows(table: Table, own_columns: list[int]) -> list[Row]:
                 name,
                 name,
                 read[index][1] or _doubt_of(name),
-                cell("view", "")
-                if is_name(clean_label(cell("view", "")))
-                else implied_views[index],
-                specimen if is_name(clean_label(specimen)) else "",
+                cell("view", "") if _is_given(cell("view", "")) else implied_views[index],
+                specimen,
                 " ".join(filter(None, [cell("institution"), cell("collection")])),
                 clean_label(cell("fold", "")),
             )

@@ -61,7 +61,7 @@ def _decision_columns(table: Table, is_results: bool) -> dict[str, str]:
         return found
     words = set(table.labels("decision")) - {""}
     is_plain = words and words <= {"hybrid", "pure", "non-hybrid", "unsure"}
-    return {"decision": "decision"} if is_plain else {}
+    return found if is_plain or OUR_PREFIX + "decision" in table.columns else {}
 
 
 def _without_guesses(table: Table) -> Table:
@@ -120,6 +120,8 @@ def _list_folders(source: Path) -> Table:
         raise HybridwingError(
             f"{source} needs a folder of photos for each subspecies, or name a table"
         )
+    if {name.lower() for _, name in cells} == set(VARIABLE_SPECIES):  # A folder for each species.
+        cells = [[filename, f"Heliconius {name}"] for filename, name in cells]
     places = {"filename": 0, "subspecies": 1}
     columns = {name: [row[place] for row in cells] for name, place in places.items()}
     return Table(source, list(places), list(range(1, len(cells) + 1)), columns, places, cells)

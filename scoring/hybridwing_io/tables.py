@@ -4,7 +4,7 @@ import itertools
 import re
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from hybridwing_io.cells import (
@@ -25,8 +25,8 @@ _HYBRID_WORDS |= {"nonhybrid": False, "pure": False, "0": False, "false": False,
 _BLANKS = {"", "na", "n/a", "nan", "null", "none", "-"}
 _SPREADSHEET_ERROR = re.compile(r"#(n/a|name\?|[a-z/0]+!)")
 _NOT_A_NAME = re.compile(
-    r"[\W_]*|(un(known|identified|determined|det|sure|certain|named|labell?ed)|unk|indet(erminate)?"
-    r"|not (known|identified|determined|recorded)|s?spp?|tbd|n\.?[ad])\.?"
+    r"[\W_]*|(un(known|identified|determined|det|sure|certain|named|labell?ed|sorted)|unk|indet(erminate)?"
+    r"|not (known|identified|determined|recorded)|s?spp?|tbd|s\.? ?n|n\.?[ad])\.?"
 )
 _FILE_NAME = re.compile(r".+\.[A-Za-z]\w{1,4}")
 
@@ -75,6 +75,13 @@ class Table:
     def names(self, column: str) -> list[str]:
         """As `labels`, with `?`, `unknown` and their like empty too."""
         return [label if is_name(label) else "" for label in self.labels(column)]
+
+    def with_column(self, name: str, place: int) -> "Table":
+        """A table that was read whole, as if the column at `place` had been asked for by this name."""
+        cells = [row[place].strip() for row in self.cells]
+        return replace(
+            self, columns=self.columns | {name: cells}, places=self.places | {name: place}
+        )
 
     def without_columns(self, names: Iterable[str]) -> "Table":
         """The table less some of the columns that were asked for."""

@@ -18,12 +18,15 @@ def check_label(name: Name, probabilities: Mapping[str, float], atlas: Atlas) ->
     if name.doubtful or not known:
         return UNKNOWN
 
+    filed_under = atlas.species.get(known[0], name.species)
+    is_misfiled = not name.hybrid and name.species not in ("", filed_under)
+    if is_misfiled and name.species not in atlas.species.values():
+        return UNKNOWN  # Another species' subspecies of the same name.
+
     def support(names: Collection[str]) -> float:
         return sum(probabilities.get(each, 0) for each in names)
 
     species = {atlas.species.get(each, "") for each in known}
-    if len(known) == 1 and name.species in atlas.species.values():
-        species = {name.species}
     # A subspecies whose species is not recorded may be of this one.
     kin = [each for each in probabilities if atlas.species.get(each, "") in species | {""}]
     if "" not in species and support(kin) < LEAST_SPECIES_SUPPORT:
@@ -38,7 +41,7 @@ def check_label(name: Name, probabilities: Mapping[str, float], atlas: Atlas) ->
         support({alike for each in known for alike in (each, *atlas.look_alikes(each))})
         >= LEAST_SUPPORT
     ):
-        return AGREES
+        return OTHER_SPECIES if is_misfiled else AGREES
     return DISAGREES if len(known) == len(name.ancestry) else UNKNOWN
 
 

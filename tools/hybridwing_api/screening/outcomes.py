@@ -68,7 +68,7 @@ def _with_label(photo: Row, specimen: Specimen, collection: Collection, detector
         photo |= {"label": row.shown_name, "own_label": row.label, "label_names": name.ancestry}
         photo["label_check"] = check_label(name, checked_by if is_ok else {}, atlas)
         photo |= {"is_doubtful": name.doubtful, "suggested": row.decision.suggested}
-        photo["own_names"] = row.labelled.ancestry
+        photo |= {"own_names": row.labelled.ancestry, "decision": row.decision.decision}
     return photo
 
 
@@ -99,7 +99,7 @@ def _outcome(specimen: Specimen, photos: list[Row], detector: Detector) -> Outco
         if flagged and not photo["flagged"]:
             photo["second_subspecies"] = ""  # Only a runner-up, which would now read as a parent.
         photo |= {"over_threshold": photo["flagged"], "flagged": flagged and photo["counts"]}
-        photo |= {"specimen": name, "specimen_score": score}
+        photo |= {"specimen": name, "collection": specimen.collection, "specimen_score": score}
     return Outcome(specimen, name, photos, score, bool(counted), flagged)
 
 

@@ -113,6 +113,10 @@ def predict(
 
         columns = ["filename", *COLUMNS, *(LABEL_COLUMNS if labels else ())]
         columns += SPECIMEN_COLUMNS if labels or len(outcomes) < len(rows) else ()
+        # Without these, a table of results would teach something else than the labels did.
+        columns += [
+            name for name in ("collection", "decision") if any(row.get(name) for row in rows)
+        ]
         write_csv(table, columns, (map(row.get, columns) for row in rows))
         if specimens:
             made_by = _short(Path(model)), f"sha256:{identity.split()[-1][:12]}"

@@ -1,6 +1,5 @@
 """The report: one page that opens offline, in which photos are reviewed."""
 
-import hashlib
 import os
 from collections.abc import Iterable
 from pathlib import Path
@@ -11,18 +10,11 @@ from hybridwing_api.screening.journal import Row
 from hybridwing_api.screening.outcomes import Outcome
 from hybridwing_api.screening.pictures import illustrate, plates_url
 from hybridwing_api.screening.reasons import explain
+from hybridwing_collection.identities import photo_identity
 from hybridwing_io.outputs import Output
 from hybridwing_io.pages import data_url, load_template
 
 TEMPLATES = Path(__file__).with_name("templates")
-
-
-def _identity(path: Path, is_readable: bool) -> str:
-    """What a decision is stored under: it follows a photo into a new report, and fits no other."""
-    digest = hashlib.sha256(os.fsencode(path.name if is_readable else path.absolute()))
-    if is_readable:
-        digest.update(path.read_bytes())
-    return digest.hexdigest()[:24]
 
 
 def _address(path: Path, report: Path) -> str:
@@ -42,7 +34,7 @@ def describe(detector: Detector, trace: Trace, report: Path) -> Row:
         {"original": _address(path, report)} if trace.picture else {}
     )
     return explain(detector, trace) | {
-        "id": _identity(path, bool(trace.picture)),
+        "id": photo_identity(path, bool(trace.picture)),
         "pictures": pictures,
     }
 
@@ -53,6 +45,7 @@ def _card(outcome: Outcome) -> Row:
         "title": f"{title} ({collection})" if collection else title,
         "photos": outcome.photos,
         "score": outcome.score,
+        "hasTwoNames": outcome.specimen.has_two_names,
         "canFlag": outcome.can_flag,
         "isUnfamiliar": outcome.is_unfamiliar,
     }

@@ -1,5 +1,6 @@
 """`--specimens`: a row for each specimen, to load into a collection's database."""
 
+import math
 from collections.abc import Sequence
 
 from hybridwing.detector import Detector
@@ -18,7 +19,7 @@ COLUMNS = (
     "status",
     "predicted_scientific_name",
     "label_check",
-    *DECISION_COLUMNS[:4],
+    *DECISION_COLUMNS[:-1],
     "model",
     "model_checksum",
     "threshold",
@@ -42,7 +43,7 @@ def write_specimens(
 ) -> None:
     """`names` are the photos', and `model` is the model's name and checksum."""
     header = collection.sheet.header
-    is_numbered = any(outcome.specimen.number for outcome in outcomes)
+    is_numbered = all(outcome.specimen.number for outcome in outcomes)
     ours = [beside(header, name) for name in (*([] if is_numbered else ["specimen"]), *COLUMNS)]
     rows = (
         [
@@ -55,7 +56,7 @@ def write_specimens(
             outcome.label_check,
             *decision_cells(outcome.specimen),
             *model,
-            min(detector.threshold, 1.0),
+            detector.threshold if math.isfinite(detector.threshold) else None,
         ]
         for outcome in outcomes
     )

@@ -3,7 +3,7 @@
 import { isFlagged } from "specimens";
 import { entryOf, FIELDS, isSame, put } from "store";
 
-const MOST_DESCRIBED = 8;
+const MOST_DESCRIBED = 500;
 const history = [];
 const listeners = [];
 
@@ -25,8 +25,9 @@ export function decisionOf(specimen) {
   return { decision: isDisputed(specimen) ? "" : (decision ?? ""), name, parent, note };
 }
 
-// A photo's own entry, with its specimen's in the gaps.
+// A photo's own entry, with its specimen's in the gaps, unless that may be two butterflies.
 export function entryFor(photo) {
+  if (photo.owner.hasTwoNames) return entryOf(photo);
   const [own, shared] = [entryOf(photo), decisionOf(photo.owner)];
   return Object.fromEntries(FIELDS.map((field) => [field, own[field] || shared[field]]));
 }

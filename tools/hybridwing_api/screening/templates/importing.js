@@ -1,7 +1,7 @@
 // Bringing decisions back, from another browser or from a spreadsheet.
 
 import { parse } from "csv";
-import { entryFor, record } from "decisions";
+import { entryFor, impliedName, record } from "decisions";
 import { say } from "dom";
 import { DECISION_COLUMNS } from "exporting";
 import { photos, table } from "specimens";
@@ -25,7 +25,10 @@ function readRows(text) {
     const lines = parse(text, separator);
     const top = lines.slice(0, MOST_TITLE_ROWS).findIndex((cells) => {
       const has = (...names) => names.some((name) => cells.map(keyOf).includes(keyOf(name)));
-      return has("photo_id", "filename", filenameHeader) && has("decision", "hybrid_stat");
+      return (
+        has("photo_id", "filename", filenameHeader) &&
+        has("decision", "hybridwing_decision", "hybrid_stat")
+      );
     });
     if (top < 0) continue;
     const keys = lines[top].map(keyOf);
@@ -40,7 +43,18 @@ function readRows(text) {
   return null;
 }
 
-const ourCell = (row, name) => row.cell(`hybridwing_${name}`) ?? row.cell(name);
+// A column of ours has a prefix where the user's own table has taken its name.
+function ourCell(row, name) {
+  const isOwn = table.columns[name] !== name && row.cell("decision_note") === undefined;
+  return row.cell(`hybridwing_${name}`) ?? (isOwn ? undefined : row.cell(name));
+}
+
+// An edit to the model's name is as good as a typed one.
+function withSuggestion(entry, row, { owner }) {
+  const suggested = ourCell(row, "suggested_name");
+  const isEdited = suggested && suggested !== impliedName(owner).name && !entry.name;
+  return isEdited && entry.decision === "pure" ? { ...entry, name: suggested } : entry;
+}
 
 // The word for the decision as it is written, then the names and the note.
 function cellsOf(row) {
@@ -50,7 +64,7 @@ function cellsOf(row) {
     return [...cells.slice(0, 3), cells[3] ?? (row.cell("score") && row.cell("note"))];
   }
   // A training table, as the exports of 0.2.0 were. Those put `unsure` where they had nothing to teach.
-  const [status, decision] = [row.cell("hybrid_stat"), row.cell("decision")];
+  const [status, decision] = [row.cell("hybrid_stat"), cells[0]];
   const name = row.cell("parent_subspecies_1") || row.cell("subspecies");
   const isFiller = decision === "" || (decision === "pure" && !name);
   const word = !status || (readWord(status) === "unsure" && isFiller) ? decision : status;
@@ -110,6 +124,7 @@ function changesOf(specimen, own, remarks) {
 const REMARKS = {
   unread: "not imported, as the decision is not hybrid, pure or unsure",
   broken: "not imported, as there are more cells than headers",
+  others: "for other photos",
   disputed: "one specimen has two decisions",
   kept: "empty, so this browser's newer decision is kept",
   edited:
@@ -121,14 +136,14 @@ export async function importDecisions(file) {
   if (text.includes("\uFFFD"))
     return say(`${file.name} is not UTF-8 text. Save it as "CSV UTF-8", and import it again.`);
   const rows = readRows(text);
-  if (!rows)
+  const hasDecisions = (row) => (ourCell(row, "decision") ?? row.cell("hybrid_stat")) !== undefined;
+  if (!rows?.some(hasDecisions))
     return say(
-      `${file.name} is not a list of decisions: it needs the columns ${filenameHeader} and decision.`,
+      `${file.name} is not a list of decisions: it needs the columns ${filenameHeader} and ${table.columns.decision}.`,
     );
 
   const remarks = Object.fromEntries(Object.keys(REMARKS).map((key) => [key, []]));
   const read = [];
-  let others = 0;
   for (const row of rows) {
     const [written, ...cells] = cellsOf(row);
     const values = [readWord(written), ...cells];
@@ -138,8 +153,15 @@ export async function importDecisions(file) {
     const own = photosOf(row);
     if (!row.isWhole) remarks.broken.push(row);
     else if (values[0] === undefined) remarks.unread.push(row);
-    else if (!own.length) others += !isEmpty(entry);
-    else read.push(...own.map((photo) => ({ number: row.number, photo, entry })));
+    else if (!own.length) remarks.others.push(...(isEmpty(entry) ? [] : [row]));
+    else
+      read.push(
+        ...own.map((photo) => ({
+          number: row.number,
+          photo,
+          entry: withSuggestion(entry, row, photo),
+        })),
+      );
     if (row.isWhole && own.length && editsOwnColumns(row, own[0])) remarks.edited.push(row);
   }
   // A specimen is left as it is if one of its rows can't be read.
@@ -157,7 +179,6 @@ export async function importDecisions(file) {
     ...Object.keys(REMARKS).map(
       (key) => remarks[key].length && `${list(remarks[key])}: ${REMARKS[key]}.`,
     ),
-    others && `${others} rows are for other photos.`,
     ...lines,
   );
 }

@@ -79,7 +79,10 @@ export function call(specimen) {
 function labelOf({ main, score }) {
   if (!main.own_label) return null;
   const isUnknown =
-    main.label_check === "unknown" && main.label === main.own_label && score !== null;
+    !main.decision &&
+    main.label_check === "unknown" &&
+    main.label === main.own_label &&
+    score !== null;
   const cause = main.is_doubtful
     ? "a doubtful name"
     : main.subspecies && "not a subspecies that the model knows";
@@ -107,6 +110,10 @@ function doubtsOf(specimen) {
 export function remarks(specimen) {
   // The call above already says what "unfamiliar" means.
   const warnings = specimen.warnings.filter((warning) => !warning.startsWith("unfamiliar"));
+  const labels = specimen.photos.map(
+    (photo) => `${photo.filename} is labelled ${photo.own_label || "nothing"}`,
+  );
+  if (specimen.hasTwoNames) warnings.push(`Is this one specimen? ${labels.join(", and ")}.`);
   const notes = [...doubtsOf(specimen), ...warnings];
   return [labelOf(specimen), ...notes.map((note) => element("p", { className: "note" }, note))];
 }
