@@ -252,11 +252,18 @@ def test_pixels_that_png_would_change_are_refused(tmp_path):
     assert not (tmp_path / "c.zip").exists()
 
 
-@pytest.mark.parametrize("hybrids_quality", [75, 95])
-def test_the_host_hears_of_a_giveaway_that_must_stay(tmp_path, caplog, hybrids_quality):
-    qualities = [hybrids_quality] * 5 + [75] * 5
-    bundled(tmp_path, {f"{n}.jpg": saved("JPEG", quality=q) for n, q in enumerate(qualities)})
-    assert ("tell the hybrids from the rest" in caplog.text) == (hybrids_quality != 75)
+@pytest.mark.parametrize("hybrids_size", [PHOTO.size, (40, 30)])
+def test_the_host_hears_of_a_giveaway_that_must_stay(tmp_path, caplog, hybrids_size):
+    photos = [PHOTO.resize(hybrids_size)] * 5 + [PHOTO] * 5
+    bundled(tmp_path, {f"{n}.jpg": saved("JPEG", photo) for n, photo in enumerate(photos)})
+    assert ("tell the hybrids from the rest" in caplog.text) == (hybrids_size != PHOTO.size)
+    assert "as PNG" not in caplog.text
+
+
+@pytest.mark.parametrize("option", ["optimize", "progressive", "restart_marker_rows"])
+def test_the_way_that_hybrids_were_saved_is_not_passed_on(tmp_path, option):
+    files = {f"{n}.jpg": saved("JPEG", **{option: int(n < 5)}) for n in range(10)}
+    assert len({path.read_bytes() for path in bundled(tmp_path, files).values()}) == 1
 
 
 def test_the_scoring_log_says_no_more_than_the_leaderboard(tmp_path):

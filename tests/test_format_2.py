@@ -132,3 +132,10 @@ def test_a_run_is_known_by_the_specimen_columns_that_its_release_read(tmp_path):
     ]
     rules = rules_for(FORMAT_2 / "wings_run", resume=True)
     assert repr(released) in map(rules.describe_labels, rules.readings(list_photos(sources).labels))
+
+
+def test_a_damaged_checkpoint_is_named(tmp_path):
+    checkpoint = unfinished("wings_run", tmp_path) / "checkpoint.pt"
+    checkpoint.write_bytes(checkpoint.read_bytes()[:999])
+    with pytest.raises(ValueError, match="checkpoint.pt is damaged.*--force"):
+        train_sample(checkpoint.parent, *BEGUN["wings_run"], resume=True)

@@ -221,3 +221,9 @@ read_photo(sys.argv[1], 128)
 """
     ran = subprocess.run([sys.executable, "-c", script, tmp_path / "a.jpg"], capture_output=True)
     assert b"PhotoError: out of memory" in ran.stderr.splitlines()[-1]
+
+
+def test_a_smaller_page_of_another_shape_is_no_thumbnail(tmp_path):
+    pages = [PHOTO.resize((900, 600)), PHOTO.resize((400, 150))]
+    pages[0].save(tmp_path / "a.tif", save_all=True, append_images=pages[1:])
+    assert status(tmp_path / "a.tif").kind == StatusKind.SEVERAL_PAGES

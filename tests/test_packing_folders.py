@@ -7,6 +7,7 @@ import pytest
 
 import hybridwing_api as api
 from helpers import cli, make_zip, needs_posix
+from hybridwing_api.entering.private_files import why_private
 
 STARTER = {"metadata", "model.py", "requirements.txt"}
 HEX = "0123456789abcdef" * 2
@@ -14,11 +15,18 @@ TOKEN = "hf_" + "aB" * 17  # Made up, like every key here.
 PRIVATE = {
     **dict.fromkeys(
         (
-            "kaggle.json", "keys/id_rsa", "secrets.env", "HF_TOKEN.txt", "credentials", "server.pem",
+            "kaggle.json", "keys/id_rsa", "secrets.env", "HF_TOKEN.txt", "credentials", "ref_val.csv.gz",
             "client_secret_12.json", "ref_val.csv", ".env",
         ),
         "",
     ),
+    "server.pem": "-----BEGIN " + "PRIVATE KEY-----",
+    "sweep.ipynb": f'"wandb.login(key=\\"{HEX}\\")"',
+    "db.ini": "password = " + "moa5dfg99950j6\n",
+    "db.json": '{"password":"' + 'correct-horse-battery"}',
+    "login.sh": f"wandb login {HEX}",
+    "fetch.sh": f'curl -H "Authorization: Bearer {HEX}"',
+    "answers.json": '[{"filename": "a.jpg", "hybrid_stat": 1}]',
     "notes.txt": "-----BEGIN OPENSSH " + "PRIVATE KEY-----",
     "k.json": f'{{"username": "a", "key": "{HEX}"}}',
     "train.ipynb": f'"login(\\"{TOKEN}\\")"',
@@ -43,6 +51,8 @@ NEEDED = {
     "special_tokens_map.json": '{"bos_token": "<|startoftext|>", "pad_token": "[PAD]"}',
     "added_tokens.json": "{}",
     "token_to_id.json": "{}",
+    "cacert.pem": "-----BEGIN CERTIFICATE-----",
+    "options.py": "password = args.password2",
     "tokens.txt": "a\nb",
     "secrets.py": "import os\ntoken = os.environ.get('HF_TOKEN')\npassword = ''",
     "env/__init__.py": "hf_hub_download_with_a_very_long_name_indeed = 'task-specific-head'",
@@ -117,3 +127,10 @@ def test_a_key_in_model_py_stops_the_zip_unless_it_is_asked_for(tmp_path):
     assert not out.exists()
     assert cli("pack", folder, "--out", out, "--include", "model.py").returncode == 0
     assert names(out) == STARTER
+
+
+def test_a_key_inside_an_archive_keeps_the_archive_out(tmp_path):
+    assert why_private(make_zip(tmp_path / "a.zip", {"train.py": f"login('{TOKEN}')"})).endswith(
+        "train.py"
+    )
+    assert why_private(make_zip(tmp_path / "b.zip", {"train.py": "login()"})) is None

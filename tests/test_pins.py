@@ -10,6 +10,7 @@ import pytest
 
 import hybridwing_api as api
 from helpers import cli, make_zip
+from hybridwing_api.entering.pins import check_pins
 
 LINUX = "cp310-cp310-manylinux_2_28_x86_64"
 WHEELS = [
@@ -110,3 +111,10 @@ def test_with_no_index_the_zip_is_written_and_called_unchecked(tmp_path, caplog)
     result = cli("check", packed)
     assert result.returncode == 3 and "is unchecked: no fault was found" in result.stderr
     assert "reinstall torch" in result.stdout and "ready" not in result.stdout + result.stderr
+
+
+def test_a_folder_of_wheels_is_no_proof_against_a_pin(tmp_path, fetched, monkeypatch):
+    monkeypatch.setenv("PIP_NO_INDEX", "1")
+    monkeypatch.setenv("PIP_FIND_LINKS", str(tmp_path / "index/tqdm"))
+    findings = check_pins(["tqdm==4.1"])
+    assert not findings.faults and "unchecked" in findings.unchecked[0]

@@ -16,9 +16,20 @@ _PREVIEW, _MASK = 1, 4
 class Page(NamedTuple):
     """What a page's header says of it."""
 
-    area: int
+    size: tuple[int, int]
     subfile_type: int = 0
     has_sub_pages: bool = False
+
+    @property
+    def area(self) -> int:
+        """In pixels."""
+        return self.size[0] * self.size[1]
+
+    def could_preview(self, photo: "Page") -> bool:
+        """Whether it is much smaller, and of the photo's shape or of a standard thumbnail's size."""
+        shapes = self.size[0] * photo.size[1], self.size[1] * photo.size[0]
+        is_alike = max(shapes) < 1.05 * min(shapes) or max(self.size) <= 160
+        return is_alike and 3 * self.area <= photo.area
 
 
 def choose_page(pages: Sequence[Page], pixels: Callable[[int], bytes] | None) -> int:
@@ -28,7 +39,7 @@ def choose_page(pages: Sequence[Page], pixels: Callable[[int], bytes] | None) ->
         cause = "a TIFF laid out like a RAW file, with a preview on top; export it as JPEG or TIFF"
         raise PhotoError(StatusKind.UNREADABLE, cause)
     best = max(full or range(len(pages)), key=lambda n: pages[n].area)
-    rivals = [n for n in full if n != best and 3 * pages[n].area > pages[best].area]
+    rivals = [n for n in full if n != best and not pages[n].could_preview(pages[best])]
     if rivals and pixels:
         photo = hashlib.sha256(pixels(best)).digest()
         if any(
@@ -46,7 +57,7 @@ def find_page(image: Image.Image, refuse_several: bool) -> int | None:
 
     def describe() -> Page:
         tags = getattr(image, "tag_v2", {})
-        return Page(image.width * image.height, tags.get(_SUBFILE_TYPE, 0), _SUB_PAGES in tags)
+        return Page(image.size, tags.get(_SUBFILE_TYPE, 0), _SUB_PAGES in tags)
 
     def header(number: int) -> Page:
         image.seek(number)

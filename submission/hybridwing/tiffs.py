@@ -70,7 +70,7 @@ def read_tiff(file: Path | io.BytesIO, refuse_several: bool) -> Image.Image:
         if not pages:
             raise EOFError("the TIFF ends before its first page")
         headers = [
-            Page(page.imagewidth * page.imagelength, page.subfiletype, bool(page.subifds))
+            Page((page.imagewidth, page.imagelength), page.subfiletype, bool(page.subifds))
             for page in pages
         ]
         number = choose_page(headers, (lambda n: levels(n).tobytes()) if refuse_several else None)
@@ -88,7 +88,9 @@ def _require_supported(page: Any, decompressors: Any) -> None:
         raise EOFError("the TIFF ends before its pixels do")
     mode, channels = _MODES.get(page.photometric), page.samplesperpixel
     if page.dtype is None or page.dtype.kind != "u" or page.bitspersample not in (8, 16):
-        kind = "floating-point" if page.sampleformat == 3 else f"{page.bitspersample}-bit"
+        kind = {2: "signed", 3: "floating-point"}.get(
+            page.sampleformat, f"{page.bitspersample}-bit"
+        )
         raise unsupported(f"with {kind} levels")
     if not mode or channels > _MOST_CHANNELS or page.imagedepth > 1 or page.is_subsampled:
         colours = getattr(page.photometric, "name", page.photometric)

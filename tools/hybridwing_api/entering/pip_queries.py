@@ -33,7 +33,8 @@ _SETTINGS = {
     "COLUMNS": "9999",
 }
 _FOUND = re.compile(r"Found link (\S+).*, version: ([^\s+]+)")
-_UNREACHED = re.compile(r"Could not fetch URL \S+ (?!404)")
+# A folder of wheels alone does not tell what else there is.
+_UNREACHED = re.compile(r"Could not fetch URL \S+ (?!404)|Ignoring indexes")
 _FOR_OTHERS = re.compile("none of the wheel's tags|requires a different Python")
 
 

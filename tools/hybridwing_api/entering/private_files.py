@@ -5,6 +5,7 @@ import contextlib
 import re
 import tarfile
 import zipfile
+import zlib
 from collections.abc import Iterator
 from pathlib import Path, PurePath
 
@@ -13,7 +14,7 @@ from hybridwing_io.tables import TableError, read_table
 CREDENTIALS, LABELS = "credentials", "a table of labels"
 _CREDENTIALS_NAME = re.compile(
     r"""
-    id_(rsa|dsa|ecdsa|ed25519).* | .*\.(env|pem|key|ppk|p8|p12|pfx|jks|keystore|kdbx|keytab|ovpn)
+    id_(rsa|dsa|ecdsa|ed25519).* | .*\.(env|key|ppk|p8|p12|pfx|jks|keystore|kdbx|keytab|ovpn)
     | .*\.env\.(local|prod\w*|dev\w*|bak) | kaggle.*\.json | [._]netrc | (rclone|pip)\.conf | kubeconfig
     | stored_tokens | cookies\.txt
     # A whole word in the name of a settings file: not secrets.py, tokens.txt or token_to_id.json.
@@ -24,7 +25,7 @@ _CREDENTIALS_NAME = re.compile(
     re.VERBOSE,
 )
 _LABELS_NAME = re.compile(
-    r"(ref_(val|test)|butterfly_anomaly_)\w*\.(csv|tsv|txt|xlsx?|json|parquet)"
+    r"(ref_(val|test)|butterfly_anomaly_)\w*\.(csv|tsv|txt|xlsx?|json|parquet)(\.(gz|bz2|xz|zip))?"
 )
 _LABELS_HEADER = re.compile(rb"hybrid[-_ ]?stat|ssp[-_ ]?indicator", re.IGNORECASE)
 # Each starts with plain text, which makes the search quick.
@@ -51,7 +52,7 @@ _KEYS = [
 _SETTINGS = [
     re.compile(
         name
-        + rb"[\"'\]]{0,2} ?[:=(] ?(?:key ?= ?)?[\"']?(?=[a-z+/]{0,99}\d)(?=\d{0,99}[a-z])[a-z0-9+/]{20,}"
+        + rb"[\"'\]]{0,2} ?[:=( ] ?(?:key ?= ?)?[\"']?(?=[a-z+/]{0,99}\d)(?=\d{0,99}[a-z])[a-z0-9+/]{20,}"
     )
     for name in (
         rb"api[-_]?key",
@@ -60,8 +61,17 @@ _SETTINGS = [
         rb"kaggle_key",
         rb"token",
         rb"login",
+        rb"bearer",
     )
-] + [re.compile(rb"password[\"'\]]{0,2} ?[:=] ?[\"'](?=[^\s\"']{0,99}\d)[^\s\"'{$<]{6,99}[\"']")]
+] + [
+    re.compile(rb"password" + rest)
+    for rest in (
+        rb"[\"'\]]{0,2} ?[:=] ?[\"'](?=[^\s\"']{0,99}[\d-])[^\s\"'{$<]{6,99}[\"']",
+        # With no quotes, as in YAML, INI and the shell; but not code such as `args.password2`.
+        rb" ?[:=] ?(?=\S{0,99}\d)(?=\S{0,99}[a-z])[a-z0-9!@#%^&*+-]{8,99}(?:\s|$)",
+    )
+]
+_MOST_MEMBER_BYTES = 1 << 20  # Of a file in an archive that is searched.
 _PIECE, _OVERLAP = 1 << 22, 512
 
 
@@ -87,6 +97,7 @@ def _text(path: Path) -> Iterator[bytes]:
 
 
 def _holds_key(text: bytes) -> bool:
+    text = text.replace(b'\\"', b'"')  # A notebook is JSON, with its code's quotes escaped.
     lower = text.lower()
     return any(key.search(text) for key in _KEYS) or any(each.search(lower) for each in _SETTINGS)
 
@@ -95,6 +106,8 @@ def _holds_labels(path: Path) -> bool:
     if path.suffix.lower() in (".csv", ".tsv", ".txt"):
         lines = next(_text(path), b"").splitlines()[:10]  # A title may lie above the header.
         return any(_LABELS_HEADER.search(line) and re.search(rb"[,;\t]", line) for line in lines)
+    if path.suffix.lower() in (".json", ".jsonl"):  # As a key, and not as a setting's value.
+        return bool(re.search(rb'"hybrid_stat"\s*:', next(_text(path), b"")))
     if path.suffix.lower() == ".xlsx":
         with contextlib.suppress(TableError):
             read_table(path, ["hybrid_stat"])
@@ -102,15 +115,22 @@ def _holds_labels(path: Path) -> bool:
     return False
 
 
-def _archived_names(path: Path) -> list[str]:
-    with contextlib.suppress(zipfile.BadZipFile, tarfile.TarError, EOFError):
+def _archived(path: Path) -> Iterator[tuple[str, bytes]]:
+    """Each member's name, and its content if it is small."""
+    with contextlib.suppress(
+        zipfile.BadZipFile, tarfile.TarError, zlib.error, EOFError, RuntimeError
+    ):
         if path.suffix.lower() == ".zip":
             with zipfile.ZipFile(path) as archive:
-                return archive.namelist()
-        if path.name.lower().endswith((".tar", ".tgz", ".tar.gz")):
+                for entry in archive.infolist():
+                    is_plain = entry.file_size < _MOST_MEMBER_BYTES and not entry.flag_bits & 1
+                    yield entry.filename, archive.read(entry) if is_plain else b""
+        elif path.name.lower().endswith((".tar", ".tgz", ".tar.gz")):
             with tarfile.open(path) as tar:
-                return tar.getnames()
-    return []
+                for member in tar:
+                    is_plain = member.isfile() and member.size < _MOST_MEMBER_BYTES
+                    file = tar.extractfile(member) if is_plain else None
+                    yield member.name, file.read() if file else b""
 
 
 def why_private(path: Path) -> str | None:
@@ -121,7 +141,8 @@ def why_private(path: Path) -> str | None:
         return LABELS
     if any(map(_holds_key, _text(path))):
         return "holds a key, token or password"
-    for name in _archived_names(path):
-        if kind := _by_name(PurePath(name)):
+    for name, content in _archived(path):
+        has_key = b"\0" not in content[:1024] and _holds_key(content)
+        if kind := _by_name(PurePath(name)) or CREDENTIALS * has_key:
             return f"an archive with {kind} in it: {name}"
     return None

@@ -6,6 +6,7 @@ we have never heard of is left behind too.
 
 import contextlib
 import io
+import itertools
 import re
 import struct
 import zlib
@@ -27,11 +28,12 @@ _UNCALIBRATED = 0xFFFF  # EXIF's colour space for any but sRGB.
 _MARKER = re.compile(rb"\xff[^\x00\xd0-\xd7\xff]")  # Restart markers belong to the pixels.
 _JFIF, _EXIF, _ICC, _ADOBE, _SCAN, _END = 0xE0, 0xE1, 0xE2, 0xEE, 0xDA, 0xD9
 _CODING = {*range(0xC0, 0xD0), *range(_SCAN, 0xE0)}  # Frames, scans and their tables.
+_HUFFMAN, _QUANTISATION = 0xC4, 0xDB
 _ICC_PIECE = 65519
 
 _PNG_MODES = ("1", "L", "LA", "P", "RGB", "RGBA", "I;16", "I;16B")
 _PNG_PIXELS = (b"PLTE", b"tRNS", b"IDAT")
-_PNG_COLOUR = (b"cHRM", b"cICP", b"gAMA", b"sRGB")
+_PNG_COLOUR = (b"cHRM", b"cICP", b"gAMA")
 _PNG_DEPTH = 24  # Where a file gives its bits per channel.
 
 
@@ -85,6 +87,20 @@ def _coded_pixels(jpeg: bytes) -> Iterator[bytes]:
             position = following.start() if following else len(jpeg)
         if marker in _CODING:
             yield jpeg[found.start() : position]
+
+
+def jpeg_coding(path: Path) -> tuple[bytes, ...]:
+    """How a JPEG was saved: its frame and restarts, its quantisation, and its Huffman tables."""
+    parts = dict.fromkeys(("frame", _QUANTISATION, _HUFFMAN), b"")
+    for segment in itertools.takewhile(
+        lambda each: each[1] != _SCAN, _coded_pixels(path.read_bytes())
+    ):
+        marker = segment[1]
+        if marker in parts:
+            parts[marker] += segment
+        else:  # Less the sizes, which the pixels show anyway.
+            parts["frame"] += segment[:2] + segment[9:]
+    return tuple(parts.values())
 
 
 def _channels_segment(image: Image.Image) -> bytes:
@@ -142,7 +158,9 @@ def bare_png(path: Path) -> bytes:
         original = path.read_bytes() if image.format == "PNG" else b""
         # Pillow would keep only the high bytes of 16-bit colour.
         png = original if original and original[_PNG_DEPTH] == 16 else _encode_png(image, path)
-        chunks = [*_chunks(png, (b"IHDR",)), *sorted(_chunks(original, _PNG_COLOUR))]
+        # sRGB is what a photo that declares nothing has too.
+        declared = (b"cICP",) if "srgb" in image.info else _PNG_COLOUR
+        chunks = [*_chunks(png, (b"IHDR",)), *sorted(_chunks(original, declared))]
         if profile := bare_profile(image.info.get("icc_profile")):
             chunks.append((b"iCCP", b"Profile\0\0" + zlib.compress(profile)))
         if exif := bare_exif(image):

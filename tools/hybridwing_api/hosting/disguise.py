@@ -4,51 +4,57 @@ import functools
 import logging
 import secrets
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Hashable, Sequence
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
 
-from hybridwing_api.hosting.bare_photos import JPEG_FORMATS, bare_exif, bare_jpeg, bare_png, opened
+from hybridwing_api.hosting.bare_photos import (
+    JPEG_FORMATS,
+    bare_exif,
+    bare_jpeg,
+    bare_png,
+    jpeg_coding,
+    opened,
+)
 from hybridwing_api.hosting.profiles import bare_profile
 from hybridwing_io.pages import figure
 from hybridwing_score import metrics
 
-TELLING = 0.8  # The ROC AUC from which the host is warned.
+TELLING = 0.7  # The ROC AUC from which something is taken to give the labels away.
 log = logging.getLogger("hybridwing")
 
 
 def _make_up(image: Image.Image) -> int:
     """One number for all that can't be taken from a photo without changing its pixels."""
-    coding = [getattr(image, name, None) for name in ("quantization", "layer")]
     colour = bare_profile(image.info.get("icc_profile"))
-    return hash(
-        (
-            image.size,
-            image.mode,
-            bare_exif(image),
-            colour,
-            repr(coding),
-            "progressive" in image.info,
-        )
+    curve = tuple(
+        None if "srgb" in image.info else image.info.get(key) for key in ("gamma", "chromaticity")
     )
+    return hash((image.size, image.mode, bare_exif(image), colour, curve))
 
 
-def _warn_if_telling(make_ups: list[int], hybrid: np.ndarray) -> None:
-    """Score each photo by the share of hybrids among the others that are made up like it."""
-    photos = Counter(make_ups)
-    hybrids = Counter(key for key, is_hybrid in zip(make_ups, hybrid, strict=True) if is_hybrid)
+def _how_telling(kinds: Sequence[Hashable], hybrid: np.ndarray) -> float:
+    """The ROC AUC of scoring each photo by the share of hybrids among the others of its kind."""
+    photos = Counter(kinds)
+    # To have tables of one's own, as an optimised JPEG does, is a kind too.
+    kinds = [kind if photos[kind] > 1 else None for kind in kinds]
+    photos = Counter(kinds)
+    hybrids = Counter(kind for kind, is_hybrid in zip(kinds, hybrid, strict=True) if is_hybrid)
     shares = [
-        (hybrids[key] - is_hybrid + hybrid.mean()) / photos[key]
-        for key, is_hybrid in zip(make_ups, hybrid, strict=True)
+        (hybrids[kind] - is_hybrid + hybrid.mean()) / photos[kind]
+        for kind, is_hybrid in zip(kinds, hybrid, strict=True)
     ]
-    if metrics.has_both(hybrid) and (area := metrics.roc_auc(hybrid, np.array(shares))) >= TELLING:
-        log.warning(
-            "Warning: the photos' size, orientation, colour space or JPEG settings tell the hybrids from "
-            "the rest (ROC AUC %s), and a bundle keeps those. Export all the photos alike.",
-            figure(area, 2),
-        )
+    return metrics.roc_auc(hybrid, np.array(shares)) if metrics.has_both(hybrid) else 0.5
+
+
+def _why_png(paths: list[Path], others: list[Path], hybrid: np.ndarray) -> str:
+    if others:
+        return f"{others[0]} is no JPEG, and a photo's format could give its label away"
+    aspects = zip(*map(jpeg_coding, paths), strict=True)
+    is_telling = any(_how_telling(kinds, hybrid) >= TELLING for kinds in aspects)
+    return "The way in which the JPEGs were saved gives their labels away" * is_telling
 
 
 def disguise(paths: list[Path], hybrid: np.ndarray) -> dict[str, Callable[[], bytes]]:
@@ -59,12 +65,15 @@ def disguise(paths: list[Path], hybrid: np.ndarray) -> dict[str, Callable[[], by
             make_ups.append(_make_up(image))
             if image.format not in JPEG_FORMATS:
                 others.append(path)
-    _warn_if_telling(make_ups, hybrid)
-    if 0 < len(others) < len(paths):
+    if (area := _how_telling(make_ups, hybrid)) >= TELLING:
         log.warning(
-            "%s is no JPEG. A photo's format could give its label away, so all go in as PNG, which is larger.",
-            others[0],
+            "Warning: the photos' size, orientation or colour space tell the hybrids from the rest "
+            "(ROC AUC %s), and a bundle keeps those. Export all the photos alike.",
+            figure(area, 2),
         )
-    suffix, strip = (".png", bare_png) if others else (".jpg", bare_jpeg)
+    cause = _why_png(paths, others, hybrid)
+    if cause and len(others) < len(paths):
+        log.warning("%s, so all go in as PNG, with the same pixels. That is larger.", cause)
+    suffix, strip = (".png", bare_png) if cause else (".jpg", bare_jpeg)
     # Ingestion goes by name, so random names shuffle the photos too.
     return {secrets.token_hex(12) + suffix: functools.partial(strip, path) for path in paths}

@@ -6,6 +6,7 @@ generator state, and a resumed run repeats the steps of one that was never stopp
 
 import io
 import math
+import pickle
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -127,7 +128,12 @@ def fit(network: nn.Module, job: Job, run: Run) -> None:
     stateful = {"network": network, "optimiser": optimiser, "scaler": accelerator.scaler}
     state: dict[str, Any] = {"step": 0, "history": [], "losses": []}
     if checkpoint.exists():
-        state = torch.load(checkpoint, map_location="cpu", weights_only=True)
+        try:
+            state = torch.load(checkpoint, map_location="cpu", weights_only=True)
+        except (RuntimeError, EOFError, OSError, pickle.UnpicklingError):
+            raise HybridwingError(
+                f"{checkpoint} is damaged; start again, with --force in place of --resume"
+            ) from None
         for name in state.keys() & stateful.keys():
             saved = state.pop(name)
             if (
