@@ -67,6 +67,8 @@ class Specimen:
     picture: Image.Image
     wings: list[Wing]
     mount: str  # "detached" or "pinned"
+    box: Box = WHOLE  # The part of the upright photo that `picture` shows,
+    turns: int = 0  # and the quarter turns, anticlockwise, that it was then given.
 
     @property
     def wing_length(self) -> float:
@@ -75,11 +77,15 @@ class Specimen:
         return max(float(np.hypot(*(wing.frame[:, 0] * size))) for wing in self.wings)
 
 
-def _cut(picture: Image.Image, box: Box) -> Image.Image:
+def _edges(picture: Image.Image, box: Box) -> tuple[int, int, int, int]:
     edges = np.multiply(box, picture.size * 2)
     left, top = map(math.floor, edges[:2])
     right, bottom = map(math.ceil, edges[2:])
-    return picture if box == WHOLE else picture.crop((left, top, right, bottom))
+    return left, top, right, bottom
+
+
+def _cut(picture: Image.Image, box: Box) -> Image.Image:
+    return picture if box == WHOLE else picture.crop(_edges(picture, box))
 
 
 def _centre(mask: np.ndarray) -> np.ndarray:
@@ -139,7 +145,7 @@ class SpecimenFinder(WingFinder):
                 picture = _cut(whole, box)
             pixels, maps = self._search(picture, settings.search_side)
 
-        thoraxes = self._thoraxes(maps)
+        thoraxes, turns = self._thoraxes(maps), 0
         if len(thoraxes) == 1 and (turns := self._quarter_turns(maps)):
             # The segmenter knows them best upright.
             picture = picture.rotate(90 * turns, expand=True)
@@ -150,9 +156,11 @@ class SpecimenFinder(WingFinder):
         if len(thoraxes) > 1:
             raise PhotoError(StatusKind.SEVERAL_SPECIMENS, "photograph one at a time")
         if thoraxes:
-            specimen = Specimen(picture, self._pinned(pixels, maps, thoraxes[0]), "pinned")
+            wings, mount = self._pinned(pixels, maps, thoraxes[0]), "pinned"
         else:
-            specimen = Specimen(picture, self._detached(pixels, maps), "detached")
+            wings, mount = self._detached(pixels, maps), "detached"
+        shown = np.divide(_edges(whole, box), whole.size * 2)
+        specimen = Specimen(picture, wings, mount, tuple(shown.tolist()), turns)
         if not photo.shrunk and specimen.wing_length < settings.min_wing_length:
             raise PhotoError(
                 StatusKind.TOO_SMALL, f"a wing is {specimen.wing_length:.0f} pixels long"
