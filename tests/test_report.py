@@ -76,7 +76,7 @@ def test_a_specimen_opens_with_its_reason_and_typical_wings_and_back_closes_it(p
     expect(page.locator("#source")).to_contain_text("the original")
     assert (
         page.locator("#findings img[alt^=Typical]").count()
-        and "wing" in page.locator("#findings").text_content()
+        and page.locator("#findings .call.soft i").count()
     )
     width = page.locator("#large").bounding_box()["width"]
     page.keyboard.press("z")

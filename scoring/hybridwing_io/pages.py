@@ -3,10 +3,13 @@
 import base64
 import io
 import json
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import jinja2
+
+from hybridwing_io.outputs import Output
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -50,6 +53,19 @@ def load_template(path: Path) -> jinja2.Template:
 def data_url(content: bytes, media_type: str) -> str:
     """An address that holds its own content."""
     return f"data:{media_type};base64,{base64.b64encode(content).decode()}"
+
+
+def write_page(page: Output, template: Path, scripts: Iterable[Path], **values: object) -> None:
+    """Write a page a piece at a time. Its template gets the scripts as `modules`, an import map."""
+    # As data addresses, the scripts stay modules and the page stays one file.
+    modules = {
+        path.stem: data_url(path.read_bytes(), "text/javascript") for path in sorted(scripts)
+    }
+    with (
+        page.replacing() as draft,
+        draft.open("w", encoding="utf-8", errors="backslashreplace") as file,
+    ):
+        file.writelines(load_template(template).generate(modules=modules, **values))
 
 
 def new_plot(title: str, x_label: str, y_label: str) -> tuple["Figure", Any]:

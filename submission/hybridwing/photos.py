@@ -25,6 +25,7 @@ _NO_MEMORY = StatusKind.OUT_OF_MEMORY, "close other programs, or use a smaller c
 _DECODING_BYTES_PER_PIXEL = 8
 _NEARLY_BLACK = 64
 _EXIF_ORIENTATION = 0x0112
+_SIDEWAYS = (5, 6, 7, 8)
 _UPRIGHT = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
     3: Image.Transpose.ROTATE_180,
@@ -53,6 +54,7 @@ class Photo:
         self._source = source
         self.path = None if isinstance(source, Image.Image) else Path(source)
         self.overview: Image.Image | None = None  # The first decode.
+        self.size = 0, 0  # The source's own, upright, once it has been decoded.
         self.shrunk = True  # Whether the source has more pixels than the last decode.
 
     def decode(self, min_side: int) -> Image.Image:
@@ -136,7 +138,9 @@ class Photo:
         shrink = 2 ** max(0, (min(plain.size) // min_side).bit_length() - 1)
         rgb = to_srgb(plain.reduce(shrink), profile)
         self.shrunk = max(rgb.size) < max(full_size)
-        turn = _UPRIGHT.get(_orientation(image))
+        orientation = _orientation(image)
+        self.size = full_size[::-1] if orientation in _SIDEWAYS else full_size
+        turn = _UPRIGHT.get(orientation)
         return rgb if turn is None else rgb.transpose(turn)
 
 

@@ -11,6 +11,7 @@ from hybridwing.photos import Photo
 from hybridwing.registry import Registry
 from hybridwing.settings import Named
 from hybridwing.wings.finder import Wing
+from hybridwing.wings.specimen_finder import Specimen
 
 VIEWS: Registry["View"] = Registry("view", "hybridwing.methods")
 
@@ -23,6 +24,7 @@ class Sample:
     quality: np.ndarray  # [sides, (fore, hind)]; all ones for a whole photo.
     wings: list[Wing] = field(default_factory=list)
     mount: str = ""  # "detached" or "pinned", where the view can tell.
+    located: Specimen | None = None  # Where in the photo the wings are, likewise.
 
     @property
     def has_twin_pairs(self) -> bool:

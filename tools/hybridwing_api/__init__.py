@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from hybridwing_api.entering.pack import pack as pack
     from hybridwing_api.entering.starting import init as init
     from hybridwing_api.hosting.bundle import bundle as bundle
+    from hybridwing_api.measuring.measure import measure as measure
     from hybridwing_api.screening.predict import predict as predict
     from hybridwing_api.screening.species_predict import predict_species as predict_species
     from hybridwing_api.training import adapt as adapt
@@ -30,6 +31,7 @@ _MODULES = {
     "check": "hybridwing_api.entering.check",
     "demo": "hybridwing_api.entering.demonstration",
     "download": "hybridwing_api.entering.download",
+    "measure": "hybridwing_api.measuring.measure",
     "pack": "hybridwing_api.entering.pack",
     "predict": "hybridwing_api.screening.predict",
     "predict_species": "hybridwing_api.screening.species_predict",

@@ -13,7 +13,7 @@ import hybridwing_api as api
 from hybridwing import __version__
 from hybridwing.errors import HybridwingError
 from hybridwing.thresholds import FALSE_ALARM_RATE
-from hybridwing_cli import challenge, species
+from hybridwing_cli import challenge, measuring, species
 from hybridwing_cli.options import (
     Device,
     Force,
@@ -184,7 +184,7 @@ def crossval(
     print(summarise(result), f"See {out / 'crossval.html'}", sep="\n")
 
 
-app.registered_commands += challenge.app.registered_commands
+app.registered_commands += measuring.app.registered_commands + challenge.app.registered_commands
 app.add_typer(species.app, name="species")
 
 

@@ -43,7 +43,7 @@ class SpecimenView(View):
         picture = to_images(specimen.picture.resize((width, height), Image.Resampling.BICUBIC))
         paired = (pair_by_side if self.mixed_views else pair_up)(specimen.wings)
         plates, quality = make_plates(picture, paired, self.size)
-        return Sample(plates, quality, specimen.wings, specimen.mount)
+        return Sample(plates, quality, specimen.wings, specimen.mount, specimen)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -69,6 +69,7 @@ class Specimen:
     mount: str  # "detached" or "pinned"
     box: Box = WHOLE  # The part of the upright photo that `picture` shows,
     turns: int = 0  # and the quarter turns, anticlockwise, that it was then given.
+    photo_size: tuple[int, int] = (0, 0)  # Of the upright original.
 
     @property
     def wing_length(self) -> float:
@@ -160,7 +161,7 @@ class SpecimenFinder(WingFinder):
         else:
             wings, mount = self._detached(pixels, maps), "detached"
         shown = np.divide(_edges(whole, box), whole.size * 2)
-        specimen = Specimen(picture, wings, mount, tuple(shown.tolist()), turns)
+        specimen = Specimen(picture, wings, mount, tuple(shown.tolist()), turns, photo.size)
         if not photo.shrunk and specimen.wing_length < settings.min_wing_length:
             raise PhotoError(
                 StatusKind.TOO_SMALL, f"a wing is {specimen.wing_length:.0f} pixels long"

@@ -72,7 +72,8 @@ def _with_label(photo: Row, specimen: Specimen, collection: Collection, detector
     return photo
 
 
-def _shared_name(filename: str) -> str:
+def shared_name(filename: str) -> str:
+    """What the names of a specimen's photos share: one of them, without its view."""
     parts = PurePosixPath(filename).with_suffix("").parts
     return "/".join(filter(None, (split_view(part)[0] for part in parts))) or filename
 
@@ -94,7 +95,7 @@ def _outcome(specimen: Specimen, photos: list[Row], detector: Detector) -> Outco
         else next(iter(scores), None)
     )
     flagged = bool(counted) and score is not None and score > detector.threshold
-    name = specimen.number or (_shared_name(photos[0]["filename"]) if len(photos) > 1 else "")
+    name = specimen.number or (shared_name(photos[0]["filename"]) if len(photos) > 1 else "")
     for photo in photos:
         if flagged and not photo["flagged"]:
             photo["second_subspecies"] = ""  # Only a runner-up, which would now read as a parent.

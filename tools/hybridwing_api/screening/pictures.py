@@ -28,11 +28,16 @@ def picture_url(picture: Image.Image | np.ndarray, side: int, quality: int = 70)
     return data_url(content.getvalue(), "image/webp")
 
 
-def plates_url(pixels: np.ndarray) -> str:
+def on_card(pixels: np.ndarray) -> np.ndarray:
     """[sides, H, W, RGB or RGBA] plates side by side, on a pale card."""
     beside = np.hstack(list(pixels)).astype(np.float32)
     card = CARD_GREY * (1 - beside[..., 3:] / 255) if beside.shape[-1] == 4 else 0
-    return picture_url(beside[..., :3] + card, PLATES_SIDE, 85)
+    return beside[..., :3] + card
+
+
+def plates_url(pixels: np.ndarray) -> str:
+    """`on_card`, as an address."""
+    return picture_url(on_card(pixels), PLATES_SIDE, 85)
 
 
 def illustrate(detector: Detector, trace: Trace) -> dict[str, str]:

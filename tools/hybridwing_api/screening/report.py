@@ -12,7 +12,7 @@ from hybridwing_api.screening.pictures import illustrate, plates_url
 from hybridwing_api.screening.reasons import explain
 from hybridwing_collection.identities import photo_identity
 from hybridwing_io.outputs import Output
-from hybridwing_io.pages import data_url, load_template
+from hybridwing_io.pages import write_page
 
 TEMPLATES = Path(__file__).with_name("templates")
 
@@ -71,22 +71,14 @@ def write_report(
             for (name, view), plate in atlas.typical.items()
         },
     }
-    # As data addresses, the scripts stay modules and the page stays one file.
-    modules = {
-        path.stem: data_url(path.read_bytes(), "text/javascript")
-        for path in sorted(TEMPLATES.glob("*.js"))
-    }
-    text = load_template(TEMPLATES / "report.html").generate(
+    write_page(
+        page,
+        TEMPLATES / "report.html",
+        TEMPLATES.glob("*.js"),
         about=about,
         notes=list(filter(None, [detector.caveat])),
         model=model,
-        modules=modules,
         specimens=map(_card, outcomes),
         record=record,
         pictures=pictures,
     )
-    with (
-        page.replacing() as draft,
-        draft.open("w", encoding="utf-8", errors="backslashreplace") as file,
-    ):
-        file.writelines(text)

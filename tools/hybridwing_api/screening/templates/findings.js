@@ -23,8 +23,18 @@ function seen(photo) {
   ];
 }
 
+// The sentence holds no names of its own. It gets those of the headline, so the two can't disagree.
+function reason(specimen) {
+  const { reasons, subspecies } = specimen.main;
+  const names = { "{first}": subspecies, "{second}": secondParent(specimen) };
+  return reasons[isFlagged(specimen) ? "flagged" : "clear"]
+    .split(/(\{\w+\})/)
+    .map((part) => (names[part] ? element("i", {}, names[part]) : part));
+}
+
 function typical(specimen, photo) {
-  const names = new Set([...photo.mentioned, secondParent(specimen), ...(photo.label_names ?? [])]);
+  const [first, ...rivals] = specimen.main.mentioned;
+  const names = new Set([first, secondParent(specimen), ...(photo.label_names ?? []), ...rivals]);
   const figures = [...names].map((name) => {
     const view = [photo.view, "dorsal", "ventral"].find((side) => model.typical[`${name} ${side}`]);
     const image = { src: model.typical[`${name} ${view}`], alt: `Typical ${name}` };
@@ -66,7 +76,7 @@ export function findings(specimen, photo) {
     scoreOf(specimen),
     element("small", {}, ` ${facts.filter(Boolean).join(", ")}`),
     call(specimen),
-    element("p", { className: "call soft" }, photo.reason, marks),
+    element("p", { className: "call soft" }, ...reason(specimen), marks),
     ...remarks(specimen),
     element("div", { className: "plates" }, ...seen(photo)),
     element("div", { className: "plates" }, ...typical(specimen, photo)),

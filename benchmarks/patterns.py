@@ -1,0 +1,181 @@
+"""The figures of docs/measuring.md: python -m benchmarks.patterns DATA OUT [PART...]
+
+DATA holds challenge/, museum/ and marks/. The maps and traits were tuned on photos whose names have
+an even checksum, so every figure here comes from the others.
+"""
+
+import resource
+import subprocess
+import sys
+import zlib
+from collections import Counter, defaultdict
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageEnhance
+from scipy import ndimage
+from scipy.stats import binomtest
+
+from hybridwing import Detector
+from hybridwing_api.measuring.known_traits import known_states
+from hybridwing_api.measuring.outlines import RED_MARK, draw_mask
+from hybridwing_api.measuring.readings import read
+from hybridwing_api.measuring.traits import TRAITS, trait_states
+from hybridwing_collection.labels import list_photos
+
+MOST_OF_A_SUBSPECIES = 40  # So that the commonest do not decide a figure.
+CHANGES = {
+    "four times the size": lambda photo: photo.resize((4 * photo.width, 4 * photo.height)),
+    "a quarter turn": lambda photo: photo.transpose(Image.Transpose.ROTATE_90),
+    "turned by 30 degrees": lambda photo: photo.rotate(
+        30, Image.Resampling.BICUBIC, expand=True, fillcolor=photo.getpixel((photo.width // 3, 1))
+    ),
+    "0.6 of the brightness": lambda photo: ImageEnhance.Brightness(photo).enhance(0.6),
+    "1.2 of the brightness": lambda photo: ImageEnhance.Brightness(photo).enhance(1.2),
+}
+
+
+def is_held_out(name):
+    return zlib.crc32(name.encode()) % 2 == 1
+
+
+def pure_photos(data):
+    """By collection and view: each held-out pure specimen's photo and subspecies."""
+    tables = {
+        "detached": (data / "challenge/butterfly_anomaly_train.csv", data / "challenge/train"),
+        "pinned": (data / "museum/specimens.csv", data / "museum"),
+    }
+    found, counts = defaultdict(list), Counter()
+    for mount, source in tables.items():
+        listing = list_photos([source])
+        for label, path in zip(listing.labels, listing.paths, strict=True):
+            if not label.hybrid and is_held_out(path.name.split("_")[0]):
+                counts[mount, label.view, label.name] += 1
+                if counts[mount, label.view, label.name] <= MOST_OF_A_SUBSPECIES:
+                    found[mount, label.view].append((path, label.name))
+    return {key: photos for key, photos in found.items() if len(photos) >= 50}
+
+
+def marks(data, out, detector):
+    """Intersection over union, where the nearest wing is a forewing. A photo with no wings scores 0."""
+    overlaps = []
+    for path in sorted((data / "marks").glob("*.png")):
+        if not is_held_out(path.name):
+            continue
+        reading = read(detector, detector.trace(data / "challenge/val" / path.stem))
+        if not reading.specimen:
+            overlaps.append(0)
+            continue
+        whole = np.array(draw_mask(reading.specimen, reading.wings))
+        forewings = [each for each in reading.wings if each[0].kind == "forewing"]
+        fore = np.array(draw_mask(reading.specimen, forewings))
+        nearest = ndimage.distance_transform_edt(whole == 0, None, False, True)
+        drawn = (np.array(Image.open(path).convert("L")) > 127) & (fore[tuple(nearest)] > 0)
+        overlaps.append(
+            (drawn & (fore >= RED_MARK)).sum() / max((drawn | (fore >= RED_MARK)).sum(), 1)
+        )
+    error = 1.96 * np.std(overlaps) / len(overlaps) ** 0.5
+    print(
+        f"Marks, {len(overlaps)} photos: mean {np.mean(overlaps):.3f} ± {error:.3f}, "
+        f"tenth percentile {np.quantile(overlaps, 0.1):.3f}"
+    )
+
+
+def gaps(first, second):
+    """Between two wings: length and area in per cent, and red and pale in points."""
+    sizes = [abs(np.log(first[key] / second[key])) for key in ("length_px", "area_px")]
+    return 100 * np.array([*sizes, *(abs(first[key] - second[key]) for key in ("red", "pale"))])
+
+
+def report_gaps(title, found):
+    spans = zip(
+        ("length", "area", "red", "pale"), *np.quantile(found, [0.5, 0.9], axis=0), strict=True
+    )
+    print(f"{title}: " + ", ".join(f"{name} {mid:.1f} ({high:.1f})" for name, mid, high in spans))
+
+
+def by_pose(row):
+    return {(wing["kind"], wing["side"]): wing for wing in row["wings"]}
+
+
+def traits(data, out, detector):
+    """The share of pure specimens with their subspecies' state; and left against right."""
+    for (mount, view), photos in pure_photos(data).items():
+        wrong, counts, sides = defaultdict(Counter), Counter(), []
+        for path, name in photos:
+            row = read(detector, detector.trace(path), view).row
+            if view not in row["sides"]:
+                counts["unmeasured"] += 1
+                continue
+            states = trait_states(row["sides"][view]["values"], view)
+            for trait, state in known_states(name, view).items():
+                counts[trait] += bool(state)
+                wrong[trait][name] += states[trait] != state
+            wings = by_pose(row)
+            sides += [
+                gaps(wing, wings[kind, "right"])
+                for (kind, side), wing in wings.items()
+                if side == "left" and (kind, "right") in wings
+            ]
+        print(f"{mount}, {view}: {len(photos)} photos, {counts['unmeasured']} unmeasured")
+        for trait in filter(counts.get, TRAITS):
+            test = binomtest(counts[trait] - wrong[trait].total(), counts[trait])
+            low, high = test.proportion_ci(method="wilson")
+            worst = (+wrong[trait]).most_common(4)
+            print(f"  {trait}: {test.statistic:.1%} ({low:.1%} to {high:.1%}) of {test.n}; {worst}")
+        report_gaps("  Left against right, median (90th percentile)", sides)
+
+
+def steadiness(data, out, detector):
+    """How far a change of the photo moves each wing's measures, and how many states it keeps."""
+    photos = [path for some in pure_photos(data).values() for path, _ in some[:: len(some) // 25]]
+    before = {path: read(detector, detector.trace(path)).row for path in photos}
+    for title, change in CHANGES.items():
+        found, kept, lost = [], [], 0
+        for path, first in before.items():
+            second = read(detector, detector.trace(change(Image.open(path).convert("RGB")))).row
+            lost += bool(first["wings"]) and not second["wings"]
+            scale = 4 if "size" in title else 1
+            for pose in by_pose(first).keys() & by_pose(second).keys():
+                wing = by_pose(second)[pose]
+                wing |= {
+                    "length_px": wing["length_px"] / scale,
+                    "area_px": wing["area_px"] / scale**2,
+                }
+                found.append(gaps(by_pose(first)[pose], wing))
+            for view in first["sides"].keys() & second["sides"].keys():
+                one, other = (
+                    trait_states(row["sides"][view]["values"], view) for row in (first, second)
+                )
+                kept += [one[trait] == other[trait] for trait in TRAITS if one[trait]]
+        report_gaps(
+            f"{title}; {lost} of {len(photos)} lost, {np.mean(kept):.1%} of states kept", found
+        )
+
+
+def cpu_seconds(*arguments):
+    def used():
+        return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+
+    start = used()
+    command = [sys.executable, "-m", "hybridwing_cli", *map(str, arguments)]
+    subprocess.run(command, check=True, capture_output=True)
+    return used() - start
+
+
+def speed(data, out, detector):
+    """CPU time of the whole command, against that of `predict`."""
+    photos = sorted((data / "challenge/val").iterdir())[::3]
+    predicting = cpu_seconds("predict", *photos, "--out", out / "predicted.csv")
+    for option in ("--no-pictures", "--pictures"):
+        measuring = cpu_seconds("measure", *photos, "--out", out / option.strip("-"), option)
+        print(
+            f"{option}, {len(photos)} photos: {measuring / predicting:.2f} of the time of predict"
+        )
+
+
+if __name__ == "__main__":
+    data, out, *parts = sys.argv[1:]
+    for part in (marks, traits, steadiness, speed):
+        if part.__name__ in parts or not parts:
+            part(Path(data), Path(out), Detector.load())

@@ -1,0 +1,241 @@
+import shutil
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+from PIL import Image, ImageOps
+
+import hybridwing_api as api
+import hybridwing_samples as samples
+from helpers import SHARED, needs_shared, read_rows
+from hybridwing.errors import HybridwingError
+from hybridwing_api.measuring import measure as measuring
+from hybridwing_api.measuring.along import read_along
+from hybridwing_api.measuring.gallery import picture_names
+from hybridwing_api.measuring.readings import PATTERN_SHAPE
+from hybridwing_api.measuring.space import principal_components
+from hybridwing_api.measuring.subjects import list_subjects
+from hybridwing_collection.record import gather
+from hybridwing_collection.sheets import read_sheet
+from hybridwing_io.outputs import OutputError
+from pages import exported
+
+HOSTILE = "</script>=zone&"
+LATIVITTA, NOTABILIS = samples.VAL / "drawn_val_01.jpg", samples.VAL / "drawn_val_05.jpg"
+
+
+@pytest.fixture(scope="module", autouse=True)
+def load_each_model_once():
+    from functools import cache
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(measuring, "_load", cache(measuring._load))
+        yield
+
+
+@pytest.fixture(scope="module")
+def study(tmp_path_factory):
+    """Five of each parent, two hybrids, one with an odd label, a grey photo and an empty file."""
+    folder, lines = tmp_path_factory.mktemp("study"), ["filename,subspecies,index,Altitude"]
+    (folder / "photos").mkdir()
+    wanted = {"01 02 03 04 05": "lativitta", "13 14 15 16 17": "notabilis"}
+    wanted |= {"41 42": "lativitta x notabilis", "23": HOSTILE}
+    for height, (numbers, name) in enumerate(wanted.items()):
+        for number in numbers.split():
+            shutil.copy(next(samples.FOLDER.rglob(f"drawn_train_{number}.jpg")), folder / "photos")
+            lines.append(f"drawn_train_{number}.jpg,{name},mine,{400 + 300 * height} m")
+    Image.open(LATIVITTA).convert("L").save(folder / "photos/grey.jpg")
+    (folder / "photos/empty.jpg").touch()
+    (folder / "table.csv").write_text("\n".join(lines))
+    options = {"between": ("H. erato notabilis", "lativitta"), "along": "altitude"}
+    done = api.measure(
+        folder / "photos", folder, labels=folder / "table.csv", pixels_per_mm=2, **options
+    )
+    return folder, done
+
+
+def test_specimens_get_their_traits_components_and_index(study):
+    folder, done = study
+    rows = read_rows(folder / "specimens.csv")
+    assert (done.specimens, done.measured) == (15, 13)
+    assert list(rows[0])[:5] == ["filename", "specimen", "subspecies", "index", "Altitude"]
+
+    def of(group, column):
+        return [row[column] for row in rows if row["group"] == group]
+
+    for name, end, state in (("notabilis", 0, "absent"), ("lativitta", 1, "present")):
+        index = list(map(float, of(name, "hybridwing_index")))
+        assert np.mean(index) == pytest.approx(end, abs=1e-4) and np.ptp(index) < 0.5
+        assert set(of(name, "dennis") + of(name, "rays")) == {state}
+    assert set(of("notabilis", "band_shape")) == {"split"}
+    assert all(0.2 < float(at) < 0.95 for at in of("lativitta x notabilis", "hybridwing_index"))
+    assert [status.split(":")[0] for status in of("unlabelled", "status")] == [
+        "empty file",
+        "greyscale",
+    ]
+    assert of("unlabelled", "pc1") == ["", ""] and all(of("notabilis", "pc10"))
+
+
+def test_each_wing_has_a_row_and_a_cutout_that_agree_with_the_mask(study):
+    folder, _ = study
+    wings = [row for row in read_rows(folder / "wings.csv") if "_01" in row["filename"]]
+    assert len({(wing["kind"], wing["side"]) for wing in wings}) == 4
+    mask = Image.open(folder / "masks/drawn_train_01.jpg.png")
+    counts = np.bincount(np.ravel(mask))
+    areas = np.array([float(wing["area_px"]) for wing in wings])
+    assert mask.mode == "P" and counts[1:].sum() == pytest.approx(areas.sum(), rel=0.03)
+    for count, colour in zip(counts[2:], ("red", "pale"), strict=True):
+        assert count == pytest.approx(areas @ [float(wing[colour]) for wing in wings], rel=0.15)
+    assert float(wings[0]["area_mm2"]) == pytest.approx(areas[0] / 4)
+    left, right = (np.array(Image.open(folder / wing["cutout"]), float) for wing in wings[:2])
+    assert left.shape == (128, 256, 4) and np.abs(left - right).mean() < 20
+
+
+def test_the_page_shows_a_specimens_wings_and_saves_its_figures(study, page, tmp_path):
+    page.goto((study[0] / "measure.html").as_uri())
+    x, y, name = page.evaluate(
+        "(({x, y, point}) => [x, y, point.name])(document.querySelector('svg').spots[0])"
+    )
+    page.locator("#pattern-space svg").click(position={"x": x, "y": y})
+    assert page.locator("#specimen b").text_content() == name
+    assert page.evaluate("document.querySelector('#specimen img').decode().then(() => true)")
+    words = {}
+    for figure in "pattern-space", "index-by-group", "index-along", "components", "mean-patterns":
+        saved = exported(page, f"[data-save={figure}]", tmp_path / "figure.svg")
+        words[figure] = " ".join(ElementTree.parse(saved).getroot().itertext())
+    assert HOSTILE in words["pattern-space"] and HOSTILE not in words["index-by-group"]
+    assert "Altitude" in words["index-along"] and "PC10" in words["components"]
+
+
+def _place_in_large_frame(photo, path):
+    """Three times the size, on its side, off centre, and stored with an EXIF turn."""
+    frame = Image.new("RGB", (3000, 2000), photo.getpixel((photo.width // 3, 1)))
+    large = photo.resize((3 * photo.width, 3 * photo.height)).transpose(Image.Transpose.ROTATE_90)
+    frame.paste(large, (1900, 300))
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    frame.transpose(Image.Transpose.ROTATE_90).save(path, exif=exif, quality=95)
+    return np.array([1900, 300, 1900 + large.width, 300 + large.height])
+
+
+PINNED = SHARED / "data/museum/dorsal/10427965_D_lowres.png"
+
+
+@pytest.mark.parametrize("source", [LATIVITTA, pytest.param(PINNED, marks=needs_shared)])
+def test_lengths_and_masks_are_in_the_originals_frame(source, tmp_path):
+    photo = Image.open(source).convert("RGB")
+    box = _place_in_large_frame(photo, tmp_path / "large.jpg")
+    api.measure([source, tmp_path / "large.jpg"], tmp_path / "out")
+    rows = read_rows(tmp_path / "out/wings.csv")
+    for small, large in zip(rows[:4], rows[4:], strict=True):
+        assert (small["kind"], small["side"]) == (large["kind"], large["side"])
+        assert float(large["length_px"]) == pytest.approx(3 * float(small["length_px"]), rel=0.07)
+        assert float(large["red"]) == pytest.approx(float(small["red"]), abs=0.05)
+        one, other = (
+            np.array(ImageOps.fit(Image.open(tmp_path / "out" / row["cutout"]), (32, 16)), float)
+            for row in (small, large)
+        )
+        assert np.abs(one - other)[..., :3].mean() < 20
+    small, large = (
+        Image.open(tmp_path / f"out/masks/{name}.png") for name in (source.name, "large.jpg")
+    )
+    assert large.size == (1024, 683)
+    part = large.resize(small.size[::-1], box=tuple(box * 1024 / 3000))
+    assert (np.rot90(np.array(small)) == np.array(part)).mean() > 0.9
+
+
+def test_sides_are_never_mixed_and_typical_wings_stand_in(tmp_path):
+    for name, source in {"a_d": LATIVITTA, "a_v": NOTABILIS, "b_v": LATIVITTA}.items():
+        shutil.copy(source, tmp_path / f"{name}.jpg")
+    options = {"between": ("notabilis", "lativitta"), "pictures": False}
+    done = api.measure(tmp_path, tmp_path / "out", **options)
+    first, second = read_rows(tmp_path / "out/specimens.csv")
+    assert (first["filename"], first["specimen"], first["rays"]) == ("a_d.jpg", "a", "present")
+    assert float(first["index"]) > 0.5 and "typical notabilis" in done.notes[0]
+    assert (second["status"], second["rays"]) == ("no photo of the upper side", "")
+    api.measure(tmp_path, tmp_path / "out", view="ventral", **options)
+    first, second = read_rows(tmp_path / "out/specimens.csv")
+    assert (first["filename"], first["rays"], second["rays"]) == ("a_v.jpg", "absent", "present")
+    assert not (tmp_path / "out/masks").exists()
+
+
+def test_a_run_resumes_and_keeps_what_the_user_changed(tmp_path, monkeypatch, capsys):
+    for source in LATIVITTA, NOTABILIS:
+        shutil.copy(source, tmp_path)
+    out = tmp_path / "out"
+    mask = out / f"masks/{LATIVITTA.name}.png"
+    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+        patch.setattr(measuring, "write_wings", lambda *_: 1 / 0)
+        api.measure(tmp_path, out)
+    mask.unlink()
+    assert api.measure(tmp_path, out).photos == 2 and mask.exists()
+    assert "2 of 2 photos are done" in capsys.readouterr().err
+    mask.write_bytes(b"retouched")
+    with pytest.raises(OutputError, match="has been changed"):
+        api.measure(tmp_path / LATIVITTA.name, out)
+    api.measure(tmp_path / NOTABILIS.name, out)
+    assert mask.read_bytes() == b"retouched" and len(list(out.glob("cutouts/*.png"))) == 4
+
+
+def test_a_collection_with_no_usable_photo_still_says_why(tmp_path):
+    (tmp_path / "a.jpg").write_text("no photo")
+    assert api.measure(tmp_path, tmp_path, between=("notabilis", "lativitta")).measured == 0
+    assert read_rows(tmp_path / "specimens.csv")[0]["status"].startswith("not an image")
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"between": ("notabilis", "lativita")}, "Did you mean lativitta"),
+        ({"between": ("notabilis", "Notabilis")}, "twice"),
+        ({"along": "altitude"}, "--labels and --between"),
+        ({"pixels_per_mm": float("nan")}, "above 0"),
+        ({"view": "top"}, "dorsal or ventral"),
+    ],
+)
+def test_bad_options_are_refused_before_any_work(options, message, tmp_path):
+    with pytest.raises(HybridwingError, match=message):
+        api.measure(LATIVITTA, tmp_path / "out", **options)
+    assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        (["400", " 1.5 ", "NA", "", "\N{MINUS SIGN}2", "1e3"], [400, 1.5, None, None, -2, 1000]),
+        (["1,5", "1,200", "1.200,5", "-0,25"], [1.5, 1.2, 1200.5, -0.25]),
+        (["1,200.5", "1,200", "1 200 m", "800-900"], [1200.5, 1200, 1200, None]),
+        (["1,200", "400"], "thousands or decimals"),
+        (["400 m", "900 ft"], "mixes the units"),
+        (["high", "low"], "needs numbers"),
+    ],
+)
+def test_numbers_are_read_as_people_write_them(cells, expected, tmp_path):
+    names = [f"{number}.jpg" for number in range(len(cells))]
+    lines = (f"{name};hydara;{cell}" for name, cell in zip(names, cells, strict=True))
+    (tmp_path / "t.csv").write_text("\n".join(["filename;subspecies;h", *lines]), "utf-8")
+    collection = gather(read_sheet(tmp_path / "t.csv"), [tmp_path / name for name in names])
+    arguments = "H", collection.sheet, list_subjects(collection, names)
+    if isinstance(expected, str):
+        with pytest.raises(HybridwingError, match=expected):
+            read_along(*arguments)
+    else:
+        assert read_along(*arguments).values == expected
+
+
+@pytest.mark.parametrize("filename", ["/abs/a.jpg", "../../a.jpg", "C:/a.jpg", "n" * 250 + ".jpg"])
+def test_pictures_stay_in_their_folders(filename, tmp_path):
+    names = picture_names(filename, [{"kind": "forewing", "side": "left"}] * 2)
+    for name, folder in zip(names, ("cutouts", "cutouts", "masks"), strict=True):
+        path = (tmp_path / name).resolve()
+        assert path.is_relative_to(tmp_path.resolve() / folder) and len(path.name) < 240
+    assert len(set(names)) == 3
+
+
+def test_components_are_those_of_a_plain_decomposition():
+    patterns = np.random.default_rng(0).integers(256, size=(6, *PATTERN_SHAPE), dtype=np.uint8)
+    cells = patterns[:, :, :2].reshape(6, 4, 12, 2, 24, 2).mean(axis=(3, 5)).reshape(6, -1) / 255
+    left, values, _ = np.linalg.svd(cells - cells.mean(axis=0), full_matrices=False)
+    found = principal_components(patterns)
+    assert np.allclose(abs(found.scores), abs(left * values)[:, :5], atol=1e-3)
+    assert sum(found.explained) == pytest.approx(1)

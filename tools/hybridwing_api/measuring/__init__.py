@@ -1,0 +1,1 @@
+"""`measure`: wing patterns as data."""

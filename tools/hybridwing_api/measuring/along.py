@@ -1,0 +1,90 @@
+"""`--along`: a column of the user's table, as numbers."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from hybridwing.errors import HybridwingError
+from hybridwing_api.measuring.subjects import Subject
+from hybridwing_collection.record import count_each
+from hybridwing_collection.rows import Sheet
+from hybridwing_io.tables import clean_label, column_key, is_name, name_some
+
+_NUMBER = re.compile(r"([+-]?[.,]?\d[\d.,]*(?:e[+-]?\d{1,2})?) ?([^\W\d_]*|°|%)\.?")
+_GROUPED = r"[+-]?[1-9]\d{0,2}(%s\d{3})+"
+
+
+@dataclass(frozen=True)
+class Along:
+    """A number for each specimen, or None."""
+
+    title: str
+    values: list[float | None]
+    notes: list[str]
+
+
+def _split(cell: str) -> tuple[str, str] | None:
+    """A cell's digits and its unit."""
+    text = unicodedata.normalize("NFKC", cell).strip().lower().replace("\N{MINUS SIGN}", "-")
+    found = _NUMBER.fullmatch(re.sub(r"(?<=\d)[ '’](?=\d{3}\b)", "", text))
+    return (found[1], found[2]) if found else None
+
+
+def _as_number(digits: str, point: str) -> float | None:
+    separator = ",.".replace(point, "")
+    whole, _, fraction = digits.partition(point)
+    if separator in fraction or (
+        separator in whole and not re.fullmatch(_GROUPED % re.escape(separator), whole)
+    ):
+        return None
+    try:
+        return float(digits.replace(separator, "").replace(point, "."))
+    except ValueError:
+        return None
+
+
+def _decimal_point(written: Sequence[str], title: str) -> str:
+    """The one that reads more of the column. `1,200` alone could be either."""
+    read = {point: [_as_number(digits, point) for digits in written] for point in ".,"}
+    point, comma = (read[each].count(None) for each in ".,")
+    if point == comma and (unclear := next((each for each in written if "," in each), "")):
+        raise HybridwingError(
+            f"in the column {title}, the comma of {unclear} could mark thousands or decimals; "
+            "write the numbers without commas"
+        )
+    return "," if comma < point else "."
+
+
+def read_along(column: str, sheet: Sheet, subjects: Sequence[Subject]) -> Along:
+    """Numbers may have a decimal comma, and one unit throughout."""
+    places = [at for at, name in enumerate(sheet.header) if column_key(name) == column_key(column)]
+    if len(places) != 1:
+        raise HybridwingError(
+            f"--along needs one column named {column} in {sheet.source}; "
+            f"it has {name_some(sheet.header, 30)}"
+        )
+    title = sheet.header[places[0]]
+    cells = [
+        {cell for row in each.specimen.rows if is_name(clean_label(cell := row.cells[places[0]]))}
+        for each in subjects
+    ]
+    parts = {cell: split for own in cells for cell in sorted(own) if (split := _split(cell))}
+    if len(units := sorted({unit for _, unit in parts.values()} - {""})) > 1:
+        raise HybridwingError(
+            f"the column {title} mixes the units {name_some(units)}; write plain numbers in one unit"
+        )
+    point = _decimal_point([digits for digits, _ in parts.values()], title)
+    numbers = {cell: _as_number(digits, point) for cell, (digits, _) in parts.items()}
+    found = [{numbers.get(cell) for cell in own} for own in cells]
+    values = [own.pop() if len(own) == 1 else None for own in found]
+    unread = [
+        " | ".join(sorted(own))
+        for own, value in zip(cells, values, strict=True)
+        if own and value is None
+    ]
+    if all(value is None for value in values):
+        raise HybridwingError(
+            f"--along needs numbers, and {title} has {name_some(unread, 3) or 'only empty cells'}"
+        )
+    return Along(title, values, count_each({f"Specimens whose {title} is not one number": unread}))

@@ -1,0 +1,132 @@
+"""Where aligned wings are red, and where they are pale.
+
+Each colour is read against the wing's own ground, so a cast or an exposure changes little. These
+maps are for people: a model keeps the `Pigments` that it was trained with.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from PIL import Image
+from scipy import ndimage
+
+SIDE = 96  # Of the plates that are read. A wing is half as high, with its base on the right.
+FORE, HIND = RED, PALE = range(2)
+ALONG = (np.arange(SIDE, dtype=np.float32) + 0.5) / SIDE  # From beyond the tip to the base.
+LEAST_ALPHA = 0.7
+LEAST_CONTRAST = 0.15  # Wings with no mark so much brighter than the ground are plain.
+PALEST_RED, PINK_ALLOWANCE = 0.64, 0.22  # As hues; see `find_marks`.
+RED_EDGE, PALE_EDGE = (0.18, 0.48), (0.25, 0.55)  # Of the way from the ground to a full mark.
+
+
+@dataclass(frozen=True)
+class Marks:
+    """Of each plate's two wings. What is neither red nor pale is ground."""
+
+    colours: np.ndarray  # [plates, (fore, hind), (red, pale), H, W] in 0..1
+    inside: np.ndarray  # [plates, (fore, hind), H, W]: where the wing itself was seen.
+    depth: np.ndarray  # Likewise; from 0 at the wing's front edge to 1 at its rear one.
+
+
+def ramp(values: np.ndarray, start: float | np.ndarray, end: float | np.ndarray) -> np.ndarray:
+    """0 up to `start`, 1 from `end`, and a straight line between."""
+    return ((values - start) / (end - start)).clip(0, 1)
+
+
+def _level(values: np.ndarray, where: np.ndarray, share: float) -> np.ndarray:
+    """A quantile of each wing's values, from every other row and column; 0 if there are none."""
+    some = np.where(where[..., ::2, ::2], values[..., ::2, ::2], np.inf)
+    ordered = np.sort(some.reshape(*some.shape[:-2], -1))
+    place = (share * np.isfinite(ordered).sum(axis=-1, keepdims=True)).astype(int)
+    found = np.take_along_axis(ordered, place, axis=-1)[..., None]
+    return np.where(np.isfinite(found), found, 0)
+
+
+def blur(maps: np.ndarray, size: int) -> np.ndarray:
+    """The mean of each square of this side."""
+    return ndimage.uniform_filter(maps, size, axes=(-2, -1))
+
+
+def _wings(plates: np.ndarray) -> np.ndarray:
+    """uint8 [plates, size, size, RGBA] -> [RGBA, plates, (fore, hind), H, W] in 0..1."""
+    if plates.shape[1] != SIDE:
+        # As CMYK, since Pillow would multiply RGBA by its alpha a second time.
+        pictures = (Image.frombytes("CMYK", plate.shape[:2], plate.tobytes()) for plate in plates)
+        plates = np.stack(
+            [each.resize((SIDE, SIDE), Image.Resampling.BILINEAR) for each in pictures]
+        )
+    channels = np.ascontiguousarray(np.moveaxis(plates, -1, 0), np.float32) / 255
+    return channels.reshape(4, -1, 2, SIDE // 2, SIDE)
+
+
+def _each_kind(fore: float, hind: float) -> np.ndarray:
+    return np.array([fore, hind], np.float32)[:, None, None]
+
+
+def find_marks(plates: np.ndarray, ventral: Sequence[bool]) -> Marks:
+    """The marks of one butterfly's uint8 plates [plates, size, size, RGBA], given which are undersides."""
+    wings = _wings(plates)
+    inside, colours = wings[3] > LEAST_ALPHA, wings[:3] / wings[3].clip(0.1)
+    passed = inside.cumsum(axis=-2, dtype=np.float32)
+    depth = (passed - 0.5) / passed[..., -1:, :].clip(1)
+
+    # Blue sheen is dark in the red channel, where every mark is bright.
+    dark = inside & (colours[0] <= _level(colours[0], inside, 0.5))
+    ground = _level(colours, dark, 0.5)
+    lift, green, blue = colours - np.minimum(ground, ground[0])
+    # These ratios hold where a mark blends into the ground. Hue is 0.5 or less if red, 1 if pale.
+    hue, blueness = green / lift.clip(0.02), blue / lift.clip(0.02)
+    # From below, a red band is pink.
+    palest_red = PALEST_RED + np.multiply.outer(ventral, _each_kind(PINK_ALLOWANCE, 0)).astype("f")
+    paleness = ramp(hue, palest_red, palest_red + 0.15)
+    redness = 1 - paleness
+    # On a hindwing, what lies between the two is only a browner part of the ground.
+    redness[:, HIND] = ramp(hue[:, HIND], 0.66, 0.54)
+    paleness[:, HIND] = ramp(hue[:, HIND], 0.75, 0.87)
+    # A worn margin is light too, but it stays brown.
+    brown = ramp(colours[1, :, HIND] / colours[0, :, HIND].clip(0.02), 0.9, 0.82)
+    paleness[:, HIND] *= 1 - brown * ramp(depth[:, HIND], 0.55, 0.7)
+    paleness *= ramp(blueness, 2, 1.6)
+    redness *= ramp(colours[0] / ground[2].clip(0.02), 1.1, 1.5)  # A blue wing's edge is brown.
+    _discount_grey_strips(redness, paleness, depth, colours, hue, blueness)
+
+    brightest = max(_level(lift, inside, 0.97).max(), LEAST_CONTRAST)
+    least = np.maximum(0.6 * ground[0], brightest * _each_kind(0.65, 0.5))
+    # Rays are fainter than a band, so each wing's red is judged against its own best.
+    full_red = np.maximum(_level(lift, inside & (redness > 0.5) & (lift > least / 2), 0.9), least)
+    # Light comes through a hindwing's edge as reddish brown, so only a strong red counts there.
+    edge = np.maximum(ramp(depth, 0.7, 0.85), ramp(ALONG, 0.3, 0.2)) * _each_kind(0, 1)
+    full_red = np.maximum(full_red, 1.2 * brightest * edge)
+    full_pale = np.maximum(brightest * _each_kind(1, 0.7), 0.9 * ground[0])
+    red = ramp(lift / full_red, *RED_EDGE) * redness
+    pale = ramp(lift / full_pale, *PALE_EDGE) * paleness
+    return Marks(_fill_rim(np.stack([red, pale], axis=2), inside[:, :, None]), inside, depth)
+
+
+def _discount_grey_strips(
+    redness: np.ndarray,
+    paleness: np.ndarray,
+    depth: np.ndarray,
+    colours: np.ndarray,
+    hue: np.ndarray,
+    blueness: np.ndarray,
+) -> None:
+    """The wings are grey where they rub: along the forewing's rear edge and the hindwing's front."""
+    fore, hind = depth[:, FORE], depth[:, HIND]
+    rear = ramp(fore + 0.9 * ALONG, 1.15, 1.22) * ramp(fore, 0.55, 0.62)
+    # The strip runs out to the hindwing's tip. A yellow bar may lie close behind it.
+    width = 0.4 + 0.5 * ramp(ALONG, 0.4, 0.1)
+    front = ramp(hind, width, width - 0.07)
+    red, green, blue = colours[:, :, HIND].clip(0.02)
+    yellow = ramp(green / red, 0.86, 0.92) * ramp(blue / green, 0.9, 0.82)
+    bar = yellow * ramp(hind, 0.14, 0.2) * ramp(ALONG, 0.15, 0.25)
+    paleness *= 1 - np.stack([rear, front * (1 - bar)], axis=1)
+    redness[:, FORE] *= 1 - rear * ramp(hue[:, FORE], 0.65, 0.75)
+    redness[:, HIND] *= 1 - front * ramp(hue[:, HIND] + blueness[:, HIND], 0.55, 0.75)
+
+
+def _fill_rim(maps: np.ndarray, inside: np.ndarray) -> np.ndarray:
+    """A wing's outermost pixels are part backdrop, so they take the marks just inside them."""
+    near = blur(maps * inside, 5) / blur(inside.astype(np.float32), 5).clip(1e-3)
+    return np.where(inside, maps, near.clip(0, 1))

@@ -1,0 +1,122 @@
+"""measure.html: the specimens in pattern space, on one page that opens offline."""
+
+import io
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from hybridwing_api.measuring.along import Along
+from hybridwing_api.measuring.outlines import PALETTE
+from hybridwing_api.measuring.space import Components
+from hybridwing_api.measuring.subjects import SIDE_NAMES, Subject
+from hybridwing_api.measuring.traits import trait_states
+from hybridwing_api.screening import report
+from hybridwing_api.screening.journal import Row
+from hybridwing_io.outputs import Output
+from hybridwing_io.pages import data_url, write_page
+
+TEMPLATES = Path(__file__).with_name("templates")
+SPREADS = (-2, 0, 2)  # A component is drawn at these standard deviations.
+DRAWN_SIZES = (192, 96), (160, 112)  # Of a forewing and a hindwing.
+
+
+def _typeset(group: str) -> str:
+    return group.replace(" x ", " × ")
+
+
+def _drawing(pattern: np.ndarray, outlines: np.ndarray) -> str:
+    """A pattern in the masks' colours, within [(fore, hind), H, W] outlines; both in 0..255."""
+    drawing, top = Image.new("RGBA", (192, 208)), 0
+    for (red, pale, seen), outline, size in zip(pattern, outlines, DRAWN_SIZES, strict=True):
+        marks = (np.stack([red, pale], axis=-1) / seen.clip(25)[..., None]).clip(0, 1)
+        marks /= marks.sum(axis=-1, keepdims=True).clip(1)
+        colours = PALETTE[1] + marks @ np.subtract(PALETTE[2:], PALETTE[1])
+        wing, edge = (
+            Image.fromarray(layer.astype(np.uint8)).resize(size, Image.Resampling.BICUBIC)
+            for layer in (colours, outline)
+        )
+        wing.putalpha(edge.point(lambda level: min(255, max(0, 6 * (level - 90)))))
+        drawing.paste(wing, (192 - size[0], top))
+        top += size[1]
+    content = io.BytesIO()
+    drawing.save(content, "PNG", compress_level=1)
+    return data_url(content.getvalue(), "image/png")
+
+
+def _components(patterns: np.ndarray, components: Components) -> list[Row]:
+    """What each changes: the fine patterns, regressed on its scores."""
+    mean, drawn = patterns.mean(axis=0), []
+    for scores, share in zip(components.scores.T, components.explained, strict=True):
+        step = np.einsum("n,n...->...", scores / (scores.std() * len(scores)), patterns)
+        drawings = [_drawing(mean + spread * step, mean[:, 2]) for spread in SPREADS]
+        drawn.append({"explained": share, "drawings": drawings})
+    return drawn
+
+
+def _groups(patterns: np.ndarray, subjects: Sequence[Subject], ends: list[str]) -> list[Row]:
+    """The largest first, after those of the index's two subspecies."""
+    members, groups = defaultdict(list), []
+    for place, subject in enumerate(subjects):
+        members[subject.group].append(place)
+    for name, places in members.items():
+        mean, ancestry = patterns[places].mean(axis=0), subjects[places[0]].ancestry
+        group = {
+            "name": _typeset(name),
+            "count": len(places),
+            "drawing": _drawing(mean, mean[:, 2]),
+        }
+        groups.append(group | {"named": bool(ancestry), "between": set(ancestry) <= set(ends)})
+    return sorted(
+        groups, key=lambda each: (not (each["between"] and each["named"]), -each["count"])
+    )
+
+
+def write_figures(
+    output: Output,
+    subjects: Sequence[Subject],
+    patterns: np.ndarray,
+    components: Components,
+    rows: Iterable[Row],
+    *,
+    view: str,
+    ends: list[str],
+    along: Along | None,
+    remarks: list[str],
+) -> None:
+    """`subjects` are the measured ones, and `rows` are all the photos'."""
+    points = (
+        {
+            "name": subject.name,
+            "group": _typeset(subject.group),
+            "photo": subject.photo,
+            "traits": trait_states(subject.values, view),
+            "along": subject.along,
+            **{name: round(value, 4) for name, value in subject.place.items()},
+        }
+        for subject in subjects
+    )
+    shown = {subject.photo for subject in subjects}
+    study = {
+        "components": _components(patterns, components) if subjects else [],
+        "groups": _groups(patterns, subjects, ends),
+        "ends": ends,
+        "along": along and along.title,
+    }
+    write_page(
+        output,
+        TEMPLATES / "measure.html",
+        [*TEMPLATES.glob("*.js"), report.TEMPLATES / "dom.js"],
+        side=SIDE_NAMES[view],
+        count=len(subjects),
+        study=study,
+        remarks=remarks,
+        points=points,
+        photos=(
+            (at, [row["filename"], row["sides"][view]["picture"]])
+            for at, row in enumerate(rows)
+            if at in shown
+        ),
+    )

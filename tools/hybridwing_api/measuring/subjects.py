@@ -1,0 +1,84 @@
+"""From each photo's readings to each specimen's, for one side of the wings."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from hybridwing_api.measuring.readings import PATTERN_SHAPE, stored_pattern
+from hybridwing_api.measuring.traits import Values
+from hybridwing_api.screening.journal import Row
+from hybridwing_api.screening.outcomes import shared_name
+from hybridwing_collection.record import Collection, Specimen
+
+SIDE_NAMES = {"dorsal": "upper side", "ventral": "underside"}
+UNLABELLED = "unlabelled"
+
+
+@dataclass
+class Subject:
+    """A specimen, and what its photos of one side showed."""
+
+    specimen: Specimen
+    name: str
+    group: str  # Its label, spelled one way.
+    pure: str  # Its subspecies, if it is labelled as a pure one beyond doubt.
+    ancestry: tuple[str, ...]
+    photo: int  # The best of that side; or else the one whose status says why there is none.
+    status: str = ""
+    weight: float = 0
+    values: Values = field(default_factory=dict)
+    place: Values = field(default_factory=dict)  # In pattern space, by column.
+    along: float | None = None
+
+
+def list_subjects(collection: Collection, names: Sequence[str]) -> list[Subject]:
+    """The collection's specimens, not yet measured."""
+    subjects = []
+    for specimen in collection.specimens:
+        places = sorted(specimen.photos, key=lambda at: collection.entries[at].view == "ventral")
+        filename = names[places[0]]
+        name = specimen.number or (shared_name(filename) if len(places) > 1 else filename)
+        group, pure, ancestry = UNLABELLED, "", ()
+        if row := specimen.in_force(next(iter(specimen.rows), None)):
+            ancestry = row.name.ancestry
+            if ancestry or row.name.hybrid:
+                group = str(row.name) + " (doubtful)" * bool(row.doubt)
+                group = group.replace("? x ?", "hybrid")
+            pure = "" if row.doubt or row.name.hybrid else next(iter(ancestry), "")
+        subjects.append(Subject(specimen, name, group, pure, ancestry, places[0]))
+    return subjects
+
+
+def usual_view(rows: Iterable[Row]) -> str:
+    """The upper side, unless nearly all the photos are of undersides."""
+    seen = [view for row in rows for view in row["sides"]]
+    return "ventral" if seen.count("ventral") > 0.75 * len(seen) else "dorsal"
+
+
+def take_in(subjects: Sequence[Subject], rows: Iterable[Row], view: str) -> np.ndarray:
+    """Fill in the subjects from the photos' rows, and give their uint8 [N, *PATTERN_SHAPE] patterns.
+
+    Several photos of one side are averaged, and better wings count for more.
+    """
+    owners = {at: place for place, each in enumerate(subjects) for at in each.specimen.photos}
+    patterns = np.zeros((len(subjects), *PATTERN_SHAPE), np.uint8)
+    best = np.zeros(len(subjects))
+    for at, row in enumerate(rows):
+        subject, side = subjects[place := owners[at]], row["sides"].get(view)
+        if not side:
+            if not subject.weight and not row["sides"]:
+                subject.photo, subject.status = at, row["status"]
+            continue
+        if side["weight"] > best[place]:
+            best[place], subject.photo, subject.status = side["weight"], at, row["status"]
+        subject.weight += side["weight"]
+        share = side["weight"] / subject.weight
+        patterns[place] = ((1 - share) * patterns[place] + share * stored_pattern(side)).round()
+        subject.values = {
+            name: (1 - share) * subject.values.get(name, 0) + share * value
+            for name, value in side["values"].items()
+        }
+    for subject in subjects:
+        subject.status = subject.status or f"no photo of the {SIDE_NAMES[view]}"
+    return patterns

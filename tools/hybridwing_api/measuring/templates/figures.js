@@ -1,0 +1,108 @@
+// Each figure, at a given width. Those with specimens in them list where they lie, as `spots`.
+
+import {
+  bottomAxis,
+  canvas,
+  centred,
+  image,
+  leftAxis,
+  line,
+  marker,
+  scale,
+  text,
+  widthOf,
+} from "svg";
+
+const ROW = 18;
+const captionOf = (group) => `${group.name} (${group.count})`;
+const styleOf = (group) => (group.named ? { "font-style": "italic" } : {});
+const widest = (groups) => Math.max(0, ...groups.map((group) => widthOf(captionOf(group))));
+const pointsOf = (groups) => groups.flatMap((group) => group.points);
+
+function withSpots(width, height, label, spots, ...parts) {
+  const markers = spots.map(({ x, y, point }) => marker(x, y, point.number));
+  return Object.assign(canvas(width, height, label, ...parts, markers), { spots });
+}
+
+// Larger groups are drawn first, so that they hide no small one.
+export function scatter(width, groups, across, up) {
+  const bottom = Math.min(0.85 * width, 460);
+  const bySize = [...groups].sort((a, b) => b.count - a.count);
+  const points = pointsOf(bySize).filter((point) => point[across.key] !== null);
+  const x = scale(
+    points.map((point) => point[across.key]),
+    56,
+    width - 16,
+  );
+  const y = scale(
+    points.map((point) => point[up.key]),
+    bottom,
+    14,
+  );
+  const spots = points.map((point) => ({
+    x: x.at(point[across.key]),
+    y: y.at(point[up.key]),
+    point,
+  }));
+  const columnWidth = widest(groups) + 28;
+  const columns = Math.max(1, Math.floor((width - 20) / columnWidth));
+  const legend = groups.flatMap((group, place) => {
+    const left = 20 + (place % columns) * columnWidth;
+    const top = bottom + 60 + Math.floor(place / columns) * ROW;
+    return [
+      marker(left, top - 4, group.number),
+      text(left + 10, top, captionOf(group), styleOf(group)),
+    ];
+  });
+  const height = bottom + 56 + Math.ceil(groups.length / columns) * ROW;
+  const axes = [bottomAxis(x, bottom, across.title), leftAxis(y, 56, up.title)];
+  return withSpots(width, height, `${up.title} against ${across.title}`, spots, ...axes, legend);
+}
+
+const meanIndex = ({ points }) =>
+  points.reduce((sum, point) => sum + point.index, 0) / points.length;
+
+export function strips(width, groups, title) {
+  const [pitch, golden] = [58, 0.618];
+  const bottom = 8 + pitch * groups.length;
+  const x = scale([0, 1, ...pointsOf(groups).map((point) => point.index)], 16, width - 16);
+  const ordered = [...groups].sort((a, b) => meanIndex(a) - meanIndex(b));
+  const spots = ordered.flatMap((group, row) =>
+    group.points.map((point, place) => {
+      const jitter = (0.5 + place * golden) % 1;
+      return { x: x.at(point.index), y: 30 + pitch * row + 28 * jitter, point };
+    }),
+  );
+  const guides = [0, 1].map((end) => line(`M${x.at(end)} 8V${bottom}`, "#cccccc"));
+  const names = ordered.map((group, row) =>
+    text(16, 21 + pitch * row, captionOf(group), styleOf(group)),
+  );
+  return withSpots(width, bottom + 46, title, spots, guides, names, bottomAxis(x, bottom, title));
+}
+
+function tiles(width, label, items, least, height, draw) {
+  const columns = Math.max(1, Math.floor(width / least));
+  const parts = items.flatMap((item, place) =>
+    draw(
+      item,
+      ((place % columns) + 0.5) * (width / columns),
+      8 + Math.floor(place / columns) * height,
+    ),
+  );
+  return canvas(width, 8 + Math.ceil(items.length / columns) * height, label, parts);
+}
+
+export const changes = (width, components) =>
+  tiles(width, "What each component changes", components, 340, 160, ({ title, drawings }, x, y) => [
+    text(x, y + 12, title, { ...centred, "font-weight": "bold" }),
+    ...drawings.flatMap((drawing, place) => [
+      image(x - 156 + 106 * place, y + 18, 100, drawing),
+      text(x - 102 + 106 * place, y + 140, ["−2 SD", "mean", "+2 SD"][place], centred),
+    ]),
+  ]);
+
+export const means = (width, groups) =>
+  tiles(width, "Mean patterns", groups, Math.max(150, widest(groups) + 12), 178, (group, x, y) => [
+    image(x - 68, y, 136, group.drawing),
+    text(x, y + 160, captionOf(group), { ...centred, ...styleOf(group) }),
+  ]);

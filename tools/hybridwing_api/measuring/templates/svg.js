@@ -1,0 +1,107 @@
+// Drawing. A figure carries all its own styles, so that it looks the same once it is saved.
+
+const COLOURS = [
+  "#0072b2",
+  "#d55e00",
+  "#009e73",
+  "#cc79a7",
+  "#e69f00",
+  "#56b4e9",
+  "#332288",
+  "#555555",
+  "#882255",
+];
+const SHAPES = [
+  "m-3.5 0a3.5 3.5 0 1 0 7 0a3.5 3.5 0 1 0-7 0",
+  "m-3-3h6v6h-6z",
+  "m0-4.2l4 7h-8z",
+  "m0-4.4l4 4.4l-4 4.4l-4-4.4z",
+  "m0 4.2l4-7h-8z",
+  "m-1.3-4h2.6v2.7h2.7v2.6h-2.7v2.7h-2.6v-2.7h-2.7v-2.6h2.7z",
+  "m4.2 0l-7 4v-8z",
+];
+
+// Children are appended as text, so no label can become markup.
+export function shape(tag, attributes, ...children) {
+  const node = document.createElementNS("http://www.w3.org/2000/svg", tag);
+  for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
+  for (const child of children.flat()) node.append(child);
+  return node;
+}
+
+export const text = (x, y, words, more = {}) => shape("text", { x, y, ...more }, words);
+export const centred = { "text-anchor": "middle" };
+export const line = (d, stroke = "black") => shape("path", { d, stroke, fill: "none" });
+
+export function image(x, y, width, url) {
+  const node = shape("image", { x, y, width, height: (width * 208) / 192 });
+  node.setAttributeNS("http://www.w3.org/1999/xlink", "xlink:href", url);
+  return node;
+}
+
+export const marker = (x, y, number) =>
+  shape("path", {
+    d: `M${x.toFixed(1)} ${y.toFixed(1)}${SHAPES[number % SHAPES.length]}`,
+    fill: COLOURS[number % COLOURS.length],
+    "fill-opacity": 0.75,
+  });
+
+export function canvas(width, height, label, ...children) {
+  const font = { "font-family": "Helvetica, Arial, sans-serif", "font-size": 12 };
+  const frame = {
+    width,
+    height,
+    viewBox: `0 0 ${width} ${height}`,
+    role: "img",
+    "aria-label": label,
+  };
+  return shape(
+    "svg",
+    { ...frame, ...font },
+    shape("rect", { width, height, fill: "white" }),
+    ...children,
+  );
+}
+
+const ruler = new OffscreenCanvas(1, 1).getContext("2d");
+ruler.font = "12px Helvetica, Arial, sans-serif";
+export const widthOf = (words) => ruler.measureText(words).width;
+
+// From values to pixels, with round ticks.
+export function scale(values, start, end) {
+  const least = values.reduce((a, b) => Math.min(a, b), values[0] ?? 0);
+  const most = values.reduce((a, b) => Math.max(a, b), least);
+  const margin = 0.04 * (most - least) || 0.5;
+  const [low, high] = [least - margin, most + margin];
+  const rough = (high - low) / Math.max(6, Math.abs(end - start) / 70);
+  const power = 10 ** Math.floor(Math.log10(rough));
+  const step = power * [1, 2, 5, 10].find((times) => times * power >= rough);
+  const first = Math.ceil(low / step);
+  const ticks = Array.from({ length: Math.floor(high / step) - first + 1 }, (_, place) =>
+    Number(((first + place) * step).toPrecision(12)),
+  );
+  const at = (value) => start + ((value - low) / (high - low)) * (end - start);
+  return { at, ticks, start, end };
+}
+
+const signed = (value) => String(value).replace("-", "−");
+
+export const bottomAxis = ({ at, ticks, start, end }, y, title) => [
+  line(`M${start} ${y}H${end}${ticks.map((tick) => `M${at(tick)} ${y}v4`).join("")}`),
+  ...ticks.map((tick) => text(at(tick), y + 17, signed(tick), centred)),
+  text((start + end) / 2, y + 36, title, centred),
+];
+
+export const leftAxis = ({ at, ticks, start, end }, x, title) => [
+  line(`M${x} ${start}V${end}${ticks.map((tick) => `M${x} ${at(tick)}h-4`).join("")}`),
+  ...ticks.map((tick) => text(x - 7, at(tick) + 4, signed(tick), { "text-anchor": "end" })),
+  text(-(start + end) / 2, 16, title, { ...centred, transform: "rotate(-90)" }),
+];
+
+export function save(svg, name) {
+  const copy = svg.cloneNode(true);
+  copy.querySelector(".ring")?.remove();
+  const file = new Blob([new XMLSerializer().serializeToString(copy)], { type: "image/svg+xml" });
+  const link = document.createElement("a");
+  Object.assign(link, { href: URL.createObjectURL(file), download: `${name}.svg` }).click();
+}

@@ -1,0 +1,53 @@
+"""The command that turns wing patterns into data."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Option
+
+import hybridwing_api as api
+from hybridwing_cli.options import Device, Force, OutFolder, Photos
+
+app = typer.Typer()
+
+
+@app.command()
+def measure(
+    photos: Photos,
+    out: OutFolder,
+    labels: Annotated[
+        Path | None, Option(help="Your table of the photos, or a folder for each subspecies.")
+    ] = None,
+    between: Annotated[
+        tuple[str, str] | None,
+        Option(metavar="A B", help="Add an index of the pattern, from 0 at A to 1 at B."),
+    ] = None,
+    along: Annotated[
+        str | None, Option(metavar="COLUMN", help="Plot the index against this column of --labels.")
+    ] = None,
+    pixels_per_mm: Annotated[
+        float | None, Option(help="The originals' scale, for lengths in millimetres.")
+    ] = None,
+    view: Annotated[
+        str | None,
+        Option(metavar="dorsal|ventral", help="The side to compare; dorsal, unless it is rare."),
+    ] = None,
+    pictures: Annotated[bool, Option(help="Write the cut-outs and masks.")] = True,
+    model: Annotated[
+        str | None, Option(help="The model whose typical wings stand in for --between.")
+    ] = None,
+    device: Device = None,
+    force: Force = False,
+) -> None:
+    """Measure wing patterns: tables, cut-outs, masks and figures."""
+    done = api.measure(
+        photos, out, labels=labels, between=between, along=along, pixels_per_mm=pixels_per_mm,
+        view=view, pictures=pictures, model=model, device=device, force=force,
+    )  # fmt: skip
+    print(
+        f"{done.photos} photos: measured the {done.view} side of {done.measured} of "
+        f"{done.specimens} specimens. See {out / 'measure.html'}",
+        *done.notes,
+        sep="\n",
+    )
