@@ -24,14 +24,19 @@ TITLES = {
 }
 
 
+def train_without(data: Path, out: Path, rows: list[int], name: str, seed: int) -> Path:
+    """The `collections` recipe on all but some rows of the tables. Such runs share their plates."""
+    recipe = load_recipe("hybrid", "collections", {"cache": str(out / "cache")})
+    options = RunOptions(seed, resume=True)
+    return train_hybrid(sources(data), out / f"without-{name}-{seed}", recipe, options, rows)
+
+
 def judge_unseen(data: Path, out: Path, on_museum: bool, seed: int) -> list[Case]:
     listing = list_photos(sources(data))
     labels = listing.labels
     rows = [row for row, label in enumerate(labels) if (label.collection == MUSEUM) == on_museum]
-    folder = out / f"without-{'museum' if on_museum else 'detached'}-{seed}"
-    recipe = load_recipe("hybrid", "collections", {"cache": str(out / "cache")})
-    model = train_hybrid(sources(data), folder, recipe, RunOptions(seed, resume=True), rows)
-    detector = Detector.load(model)
+    name = "museum" if on_museum else "detached"
+    detector = Detector.load(train_without(data, out, rows, name, seed))
     if on_museum:
         known = detector.method.classes
         rows = [r for r in rows if labels[r].view == "dorsal" and labels[r].ancestry[0] in known]
