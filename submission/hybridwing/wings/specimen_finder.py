@@ -58,6 +58,7 @@ class SpecimenFinderSettings(FinderSettings):
     wing_bases: tuple[tuple[float, float], ...] = tuple(map(tuple, WING_BASES.tolist()))
     # A pair that is turned over looks like the other side's. The method then says if it is one.
     accepts_twin_pairs: bool = added_later(True, released=False)
+    sure_pose: float | None = added_later(0.9, released=None)  # See `read_poses`.
 
 
 @dataclass(frozen=True)
@@ -249,7 +250,7 @@ class SpecimenFinder(WingFinder):
     def _detached(self, pixels: Tensor, maps: np.ndarray) -> list[Wing]:
         settings = self.settings
         masks = self.separate(maps[WING], (maps[CORE] > 0.5) & (maps[WING] > 0.5))
-        chances, frames = read_poses(self.poser, pixels, masks, settings.plate_reach)
+        chances, frames = read_poses(self.poser, pixels, masks, settings.plate_reach, settings.sure_pose)
         shapes, poses = self.assign_poses(chances, masks)
         spare = np.setdiff1d(self.plausible_wings(chances, masks), shapes)
         if self._count_good(masks[spare], chances[spare], frames[spare]) >= 2:

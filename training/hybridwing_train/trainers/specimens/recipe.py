@@ -26,6 +26,7 @@ class SpecimensRecipe(LoopRecipe, DetectorRecipe):
     damage: float = Field(0.0, ge=0, le=1)
     quality_weight: float = Field(0.0, ge=0)
     mixed_views: bool = False
+    quick_poses: bool = False
 
     @model_validator(mode="before")
     @classmethod

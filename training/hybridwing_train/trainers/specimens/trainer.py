@@ -82,8 +82,9 @@ class SpecimensTrainer(DetectorTrainer):
         return SpecimenView(size=self.recipe.size, mixed_views=self.recipe.mixed_views)
 
     def finder(self) -> SpecimenFinder:
+        settings = SpecimenFinderSettings(accepts_twin_pairs=self.recipe.mixed_views)
         return SpecimenFinder.load(
-            SpecimenFinderSettings(accepts_twin_pairs=self.recipe.mixed_views)
+            settings if self.recipe.quick_poses else replace(settings, sure_pose=None)
         )
 
     def feature_stage(self) -> int:
