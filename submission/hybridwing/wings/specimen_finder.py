@@ -250,7 +250,9 @@ class SpecimenFinder(WingFinder):
     def _detached(self, pixels: Tensor, maps: np.ndarray) -> list[Wing]:
         settings = self.settings
         masks = self.separate(maps[WING], (maps[CORE] > 0.5) & (maps[WING] > 0.5))
-        chances, frames = read_poses(self.poser, pixels, masks, settings.plate_reach, settings.sure_pose)
+        chances, frames = read_poses(
+            self.poser, pixels, masks, settings.plate_reach, settings.sure_pose
+        )
         shapes, poses = self.assign_poses(chances, masks)
         spare = np.setdiff1d(self.plausible_wings(chances, masks), shapes)
         if self._count_good(masks[spare], chances[spare], frames[spare]) >= 2:

@@ -26,7 +26,8 @@ UNDERSIDE_WEIGHT = 0.7  # Most photos that users screen are of upper sides.
 # The shares of fathers that are sought in the mother's subspecies, in her species, and anywhere.
 KINSHIP_CHANCES = 0.2, 0.45, 0.35
 STOCK_PHOTOS = 100  # Enough for a mean pattern.
-LOOKS_PURE = 1.3  # A cross whose mean pattern lies within this many spreads of a parent's.
+# A cross looks pure if its median specimen lies this many spreads from a parent. Pure ones lie at 1.4.
+LOOKS_PURE = 1.7
 
 
 class Drawn(NamedTuple):
@@ -91,9 +92,12 @@ class SpecimenBatches:
         look_pure = np.zeros(len(labels), bool)
         for cross in np.unique(crosses[[len(label.ancestry) == 2 for label in labels]]):
             own = np.flatnonzero(crosses == cross)
-            label, mean = labels[own[0]], coarse_maps(self._some_plates(own)).mean(dim=0)
-            gaps = self.breeder.gaps(mean[None], np.array([label.view]))[0]
-            look_pure[own] = (gaps[np.isin(self.breeder.names, label.ancestry)] < LOOKS_PURE).any()
+            label, maps = labels[own[0]], coarse_maps(self._some_plates(own))
+            gaps = self.breeder.gaps(maps, np.full(len(maps), label.view))
+            to_parents = gaps.min(
+                axis=1, where=np.isin(self.breeder.names, label.ancestry), initial=np.inf
+            )
+            look_pure[own] = np.median(to_parents) < LOOKS_PURE
         return look_pure
 
     def read(self, count: int, random: np.random.Generator) -> Drawn:
