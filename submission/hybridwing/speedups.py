@@ -73,9 +73,11 @@ def _join(layers: Sequence[nn.Conv2d], shared_input: bool) -> nn.Module:
 def side_by_side(networks: Sequence[Network]) -> Network | None:
     """One network whose channels are those of several, which saves most of the cost of calling each.
 
-    None unless they are MobileNetV3s with their batch norms folded: other blocks may mix channels.
+    None unless they are plain towers or MobileNetV3s with their batch norms folded: other blocks may
+    mix channels.
     """
-    if not any(type(module).__name__.startswith("MobileNetV3") for module in networks[0].modules()):
+    kinds = (type(module).__name__ for module in networks[0].modules())
+    if not any(kind.startswith(("_PlainTower", "MobileNetV3")) for kind in kinds):
         return None
     weighted = {
         name: layer for name, layer in networks[0].named_modules() if list(layer.parameters(False))
