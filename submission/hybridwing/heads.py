@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from hybridwing.registry import Registry
-from hybridwing.settings import Named
+from hybridwing.settings import Named, added_later
 
 HEADS: Registry["Head"] = Registry("head")
 
@@ -77,13 +77,20 @@ class MlpHead(Head):
 
     hidden: list[int]
     dropout: float
+    dropout_layers: int | None = added_later(
+        None, released=None
+    )  # The first so many; None for all.
+    input_dropout: float = added_later(0.0, released=0.0)
 
     def build(self, classes: int) -> nn.Sequential:
         layers: list[nn.Module] = [_UnitLength()]
+        if self.input_dropout:  # A further layer renumbers the weights of a saved model.
+            layers.append(nn.Dropout(self.input_dropout))
         widths = [self.inputs, *self.hidden]
-        for inputs, outputs in itertools.pairwise(widths):
+        for number, (inputs, outputs) in enumerate(itertools.pairwise(widths)):
+            drops = self.dropout_layers is None or number < self.dropout_layers
             layers += [nn.Linear(inputs, outputs), nn.BatchNorm1d(outputs)]
-            layers += [nn.ReLU(), nn.Dropout(self.dropout)]
+            layers += [nn.ReLU(), nn.Dropout(self.dropout if drops else 0.0)]
         return nn.Sequential(*layers, nn.Linear(widths[-1], classes))
 
 

@@ -8,8 +8,20 @@ from hybridwing.backbones import Backbone
 from hybridwing.method import METHODS, DetectionSettings, Method, PhotoNetwork, Prediction
 from hybridwing.photos import Photo
 from hybridwing.score_rules import Rule
-from hybridwing.views import Sample
+from hybridwing.views import VIEWS, CropView, Sample
 from hybridwing.wings.finder import FinderSettings, WingFinder
+
+
+@VIEWS.register("window")
+@dataclass(frozen=True, kw_only=True)
+class WindowView(CropView):
+    """A crop of which the network sees a window: anywhere in training, and else the central one."""
+
+    window: int  # Its side, in pixels.
+
+    @property
+    def input_size(self) -> tuple[int, int]:
+        return self.window, self.window
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,7 +65,10 @@ class WholePhoto(Method):
         self.finder = None
 
     def forward(self, images: Tensor, quality: Tensor, pinned: Tensor) -> Prediction:
-        return self.from_embedding(self.network.backbone(images[:, 0]))
+        view = self.settings.view
+        side = view.input_size[0]
+        central = slice((view.size - side) // 2, (view.size + side) // 2)
+        return self.from_embedding(self.network.backbone(images[:, 0, :, central, central]))
 
     def from_embedding(self, embedding: Tensor) -> Prediction:
         logits = self.network.head(embedding).cpu()

@@ -32,29 +32,57 @@ class Augmentation(BaseModel):
     blur: float = Field(0.0, ge=0, le=1)  # The share of images that lose detail.
 
 
-def _homographies(count: int, how: Augmentation, random: np.random.Generator) -> np.ndarray:
+def by_chance(count: int, chance: float, random: np.random.Generator) -> np.ndarray:
+    """Which images a change applies to. A certain one draws nothing, and so moves no later draw."""
+    return random.random(count) < chance if chance < 1 else np.ones(count, bool)
+
+
+def random_windows(images: Tensor, side: int, random: np.random.Generator) -> Tensor:
+    """A square from anywhere in each of the [N, C, S, S] images."""
+    if side == images.shape[-1]:
+        return images
+    corners = random.integers(images.shape[-1] - side + 1, size=(len(images), 2))
+    return torch.stack(
+        [
+            image[:, y : y + side, x : x + side]
+            for image, (y, x) in zip(images, corners, strict=True)
+        ]
+    )
+
+
+def _homographies(
+    count: int, how: Augmentation, random: np.random.Generator, affine_chance: float
+) -> np.ndarray:
     """[count, 3, 3] maps from output to input coordinates."""
     area = random.uniform(how.min_area, 1, count)
     aspect = random.uniform(1 - how.aspect, 1 + how.aspect, count)
     extent = np.minimum(np.sqrt(np.c_[area * aspect, area / aspect]), 1)
     flips = random.random((count, 2)) < (how.horizontal_flip, how.vertical_flip)
-    angle = np.radians(random.uniform(-how.degrees, how.degrees, count))
+    moved = by_chance(count, affine_chance, random)
+    angle = moved * np.radians(random.uniform(-how.degrees, how.degrees, count))
     turn = np.stack([np.c_[np.cos(angle), -np.sin(angle)], np.c_[np.sin(angle), np.cos(angle)]], 1)
 
     matrices = np.tile(np.eye(3), (count, 1, 1))
     matrices[:, :2, :2] = (extent * np.where(flips, -1, 1))[:, :, None] * turn
     matrices[:, :2, 2] = random.uniform(-1, 1, (count, 2)) * (1 - extent)
-    matrices[:, :2, 2] += 2 * random.uniform(-how.shift, how.shift, (count, 2))
+    matrices[:, :2, 2] += 2 * moved[:, None] * random.uniform(-how.shift, how.shift, (count, 2))
     tilted = random.random((count, 1)) < how.perspective_chance
     matrices[:, 2, :2] = tilted * random.uniform(-0.5, 0.5, (count, 2)) * how.perspective
     return matrices
 
 
 def warp(
-    images: Tensor, how: Augmentation, size: tuple[int, int], random: np.random.Generator
+    images: Tensor,
+    how: Augmentation,
+    size: tuple[int, int],
+    random: np.random.Generator,
+    affine_chance: float = 1.0,
 ) -> Tensor:
-    """Crop, turn, shift, flip and tilt [N, C, H, W] images to `size`, in one resampling."""
-    matrices = torch.from_numpy(_homographies(len(images), how, random)).to(images)
+    """Crop, turn, shift, flip and tilt [N, C, H, W] images to `size`, in one resampling.
+
+    Only the share `affine_chance` of them is turned and shifted.
+    """
+    matrices = torch.from_numpy(_homographies(len(images), how, random, affine_chance)).to(images)
     rows, columns = ((torch.arange(side).to(images) * 2 + 1) / side - 1 for side in size)
     y, x = torch.meshgrid(rows, columns, indexing="ij")
     points = torch.stack([x, y, torch.ones_like(x)], dim=-1).flatten(0, 1) @ matrices.mT

@@ -10,7 +10,7 @@ from hybridwing.backbones import Backbone
 from hybridwing.heads import Standardise
 from hybridwing.method import PhotoNetwork
 from hybridwing.tensors import to_images
-from hybridwing_train.data.augment import blur_some, jitter_colour, warp
+from hybridwing_train.data.augment import blur_some, by_chance, jitter_colour, random_windows, warp
 from hybridwing_train.data.store import PhotoStore
 from hybridwing_train.engine.loop import Job, fit
 from hybridwing_train.engine.run import Run
@@ -56,8 +56,11 @@ def fit_classifier(
         wanted, how = torch.from_numpy(batch[1]).to(device), recipe.augment
         if embeddings is not None:
             return torch.from_numpy(batch[0]).to(device), wanted
-        warped = warp(to_images(batch[0], device), how, (recipe.size, recipe.size), random)
+        windows = random_windows(to_images(batch[0], device), recipe.size, random)
+        warped = warp(windows, how, (recipe.size, recipe.size), random, recipe.affine_chance)
         jittered = jitter_colour(warped, how, random)
+        plain = torch.from_numpy(~by_chance(len(warped), recipe.jitter_chance, random)).to(device)
+        jittered[plain] = warped[plain]
         return blur_some(jittered, how, random) if how.blur else jittered, wanted
 
     fit(network.head if recipe.frozen else network, Job(strata, read, augment, validate), run)

@@ -31,6 +31,7 @@ from hybridwing_train.engine.weights import round_to_half
 from hybridwing_train.recipes.keys import LoopRecipe
 
 CHECKPOINT_SECONDS = 120
+STEP_FACTOR, STEP_EPOCHS = 0.7, 30
 
 
 def cross_entropy(logits: Tensor, targets: Tensor, smoothing: float) -> Tensor:
@@ -73,13 +74,15 @@ def map_rows(
     return np.concatenate(gather_object([work(np.array(batch)) for batch in batches(mine, 32)]))
 
 
-def rate_factor(schedule: str, step: int, steps: int, history: History) -> float:
+def rate_factor(schedule: str, step: int, steps: int, history: History, epoch: int = 0) -> float:
     """The share of the full learning rate to use at a step."""
+    if schedule == "step":
+        return STEP_FACTOR ** (epoch // STEP_EPOCHS)
     if schedule == "cosine":
         return min((step + 1) / (0.1 * steps), 1) * (1 + math.cos(math.pi * step / steps)) / 2
     factor, best, stale = 1.0, -1.0, 0
-    for epoch in history if schedule == "plateau" else ():
-        best, stale = (epoch["accuracy"], 0) if epoch["accuracy"] > best else (best, stale + 1)
+    for row in history if schedule == "plateau" else ():
+        best, stale = (row["accuracy"], 0) if row["accuracy"] > best else (best, stale + 1)
         if stale == 2:
             factor, stale = factor / 2, 0
     return factor
@@ -171,7 +174,7 @@ def fit(network: nn.Module, job: Job, run: Run) -> None:
         for epoch in range(state["step"] // per_epoch, recipe.epochs):
             wrapped.train()
             for *early, last in read_steps(epoch):
-                factor = rate_factor(recipe.schedule, state["step"], steps, history)
+                factor = rate_factor(recipe.schedule, state["step"], steps, history, epoch)
                 for group in optimiser.param_groups:
                     group["lr"] = group["full_lr"] * factor
                 with accelerator.no_sync(wrapped):

@@ -41,7 +41,7 @@ class LoopRecipe(Recipe):
     backbone_lr: float = Field(1e-4, ge=0)
     head_lr: float = Field(1e-3, gt=0)
     weight_decay: float = Field(0.01, ge=0)
-    schedule: Literal["constant", "cosine", "plateau"] = "constant"
+    schedule: Literal["constant", "cosine", "plateau", "step"] = "constant"
     label_smoothing: float = Field(0.0, ge=0, lt=1)
     imbalance: Literal["none", "oversample", "weighted_loss"] = "oversample"
     precision: Literal["auto", "no", "bf16", "fp16"] = "auto"
@@ -58,14 +58,23 @@ class ClassifierRecipe(LoopRecipe):
 
     head: Literal["mlp", "linear"]
     hidden: list[PositiveInt] = [1024, 512]
+    input_dropout: float = Field(0.0, ge=0, lt=1)
+    dropout_layers: PositiveInt | None = None
+    affine_chance: float = Field(1.0, ge=0, le=1)
+    jitter_chance: float = Field(1.0, ge=0, le=1)
 
     def idle_keys(self) -> dict[str, str]:
-        return super().idle_keys() | ({} if self.head == "mlp" else {"hidden": f"head={self.head}"})
+        of_mlp = () if self.head == "mlp" else ("hidden", "input_dropout", "dropout_layers")
+        of_augmentation = ("affine_chance", "jitter_chance") if self.frozen else ()
+        idle = dict.fromkeys(of_mlp, f"head={self.head}")
+        return super().idle_keys() | idle | dict.fromkeys(of_augmentation, "frozen=true")
 
     def head_for(self, inputs: int) -> Head:
         """The head on embeddings of this length."""
         if self.head == "mlp":
-            return MlpHead(inputs, self.hidden, self.dropout)
+            return MlpHead(
+                inputs, self.hidden, self.dropout, self.dropout_layers, self.input_dropout
+            )
         return LinearHead(inputs, self.dropout)
 
 

@@ -1,16 +1,20 @@
 """Trains a subspecies classifier on a box of the photo."""
 
+from dataclasses import replace
 from typing import Literal
 
 import torch
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
-from hybridwing.methods.whole_photo import WholePhoto, WholePhotoSettings
+from hybridwing.backbones import Backbone
+from hybridwing.methods.whole_photo import WholePhoto, WholePhotoSettings, WindowView
 from hybridwing.score_rules import RULES
 from hybridwing.views import View
 from hybridwing_train.data.targets import soft_targets, with_hybrid_class
 from hybridwing_train.data.training_set import TrainingSet, strata_of
 from hybridwing_train.engine.classifier import fit_classifier
+from hybridwing_train.engine.pretrained import IMAGENET
+from hybridwing_train.engine.run import Run
 from hybridwing_train.engine.trainer import TRAINERS, DetectorTrainer
 from hybridwing_train.finder.suits import finder_if_suited
 from hybridwing_train.recipes.keys import ClassifierRecipe, CropRecipe, RuleRecipe
@@ -23,6 +27,11 @@ class WholePhotoRecipe(ClassifierRecipe, CropRecipe, RuleRecipe):
 
     head: Literal["mlp", "linear"] = "mlp"
     hybrid_class: bool = False
+    window: float = Field(1.0, ge=0.5, le=1)  # The share of the box's side that the network sees.
+    normalise: Literal["backbone", "imagenet"] = "backbone"
+
+    def idle_keys(self) -> dict[str, str]:
+        return super().idle_keys() | ({"window": "frozen=true"} if self.frozen else {})
 
     @model_validator(mode="after")
     def _rule_fits(self) -> "WholePhotoRecipe":
@@ -42,7 +51,18 @@ class WholePhotoTrainer(DetectorTrainer):
     recipe: WholePhotoRecipe
 
     def view(self) -> View:
-        return self.recipe.crop_view()
+        recipe = self.recipe
+        if recipe.window == 1 or recipe.frozen:
+            return recipe.crop_view()
+        return WindowView(
+            size=round(recipe.size / recipe.window), box=recipe.box, window=recipe.size
+        )
+
+    def start(self, run: Run, photos: int) -> None:
+        super().start(run, photos)
+        if self.recipe.normalise == "imagenet":
+            spec = replace(self.backbone.spec, mean=IMAGENET[0], std=IMAGENET[1])
+            self.backbone = Backbone(spec, self.backbone.tower)
 
     def train(self, data: TrainingSet) -> WholePhoto:
         recipe, classes = self.recipe, data.subspecies()
