@@ -179,3 +179,23 @@ def test_one_mistake_in_2500_is_not_100_percent(tmp_path, run):
         report.write_report(result, [], outputs)
     page = (tmp_path / "report.html").read_text()
     assert "99.96% of the photos were named rightly" in page and "<td>0.9996 " in page
+
+
+def test_the_table_comes_first_and_worst_first_and_focus_stays_in_view(tmp_path, run, page):
+    result = json.loads((run / "metrics.json").read_text()) | {"mistakes": []}
+    for row, recall in zip(result["species"], (1, 0.25, 0.5), strict=True):
+        row["recall"] = recall
+    with claim_folder(tmp_path, report.OUTPUTS, [], False) as outputs:
+        report.write_report(result, [], outputs)
+    page.set_viewport_size({"width": 360, "height": 700})
+    page.goto((tmp_path / "report.html").as_uri())
+    assert page.locator("h2").all_text_contents()[-2:] == ["Species", "Mistakes"]
+    assert page.get_by_text("No mistakes").is_visible()
+    recalls = page.locator("#species td:nth-child(2)").all_text_contents()
+    assert recalls == ["0.250", "0.500", "1.000"]
+
+    page.locator("#species button").last.focus()
+    for _ in range(4):
+        page.keyboard.press("Shift+Tab")
+        names = page.locator("#species th").first.bounding_box()
+        assert page.locator(":focus").bounding_box()["x"] >= names["x"] + names["width"]

@@ -7,13 +7,16 @@ from pathlib import Path
 from typing import Any
 
 from hybridwing.detector import DEFAULT_MODEL
+from hybridwing.devices import present_device
 from hybridwing.errors import HybridwingError
+from hybridwing_api.default_recipe import DEFAULT_RECIPE, cannot_run
 from hybridwing_collection.labels import Source
 from hybridwing_io.outputs import PathLike
 from hybridwing_train.adapting import program as adapting
 from hybridwing_train.crossval import program as cross_validation
+from hybridwing_train.engine.pretrained import WeightsError
 from hybridwing_train.engine.run import RunOptions, with_cpu_fallback
-from hybridwing_train.engine.run_formats import built_ins_for
+from hybridwing_train.engine.run_formats import built_ins_for, has_progress
 from hybridwing_train.hybrid import train_hybrid
 from hybridwing_train.recipes.files import Overrides, load_recipe
 from hybridwing_train.species import evaluate as species_evaluation
@@ -44,7 +47,7 @@ def train(
     images: Paths,
     out: PathLike,
     *,
-    recipe: PathLike = "wings",
+    recipe: PathLike | None = None,
     settings: Overrides = (),
     seed: int = 0,
     resume: bool = False,
@@ -54,13 +57,27 @@ def train(
 ) -> Path:
     """Train a hybrid detector on one table and its photos, or on lists of both.
 
-    `settings` overrides keys of the recipe, as in `{"epochs": 3}`. Returns the model's folder.
+    `settings` overrides keys of the recipe, as in `{"epochs": 3}`. Without a `recipe` it is `wings`,
+    which needs a GPU. Returns the model's folder.
     """
-    options = RunOptions(seed, resume, force, track, device)
-    chosen = load_recipe("hybrid", recipe, settings, built_ins_for(Path(out), resume))
-    return with_cpu_fallback(
-        partial(train_hybrid, _pair(labels, images), Path(out), chosen), options
+    options, out = RunOptions(seed, resume, force, track, device), Path(out)
+    sources = _pair(labels, images)
+    chosen = load_recipe("hybrid", recipe or DEFAULT_RECIPE, settings, built_ins_for(out, resume))
+    # Whoever names a recipe or a backbone, or carries a run on, has chosen it.
+    is_default = (
+        recipe is None
+        and chosen.backbone == load_recipe("hybrid", DEFAULT_RECIPE).backbone
+        and not (resume and has_progress(out))
     )
+    if is_default and present_device(device) == "cpu":
+        raise cannot_run("needs a GPU, and this run has none.", sources, out, force)
+    try:
+        return with_cpu_fallback(partial(train_hybrid, sources, out, chosen), options)
+    except WeightsError as error:
+        if not is_default:
+            raise
+        cause = str(error).partition("\n")[0]
+        raise cannot_run(f"needs BioCLIP; {cause}", sources, out, force) from error
 
 
 def adapt(

@@ -1,18 +1,20 @@
 """Training a hybrid detector, from tables and folders of photos to a saved model."""
 
+import json
 from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 
 from hybridwing.atlas import Atlas
-from hybridwing.saved import SavedModel
+from hybridwing.saved import DESCRIPTION, SavedModel
 from hybridwing.thresholds import FALSE_ALARM_RATE, explain_no_threshold
 from hybridwing_collection.labels import Source, list_photos
 from hybridwing_train.data.patterns import make_atlas, species_of
 from hybridwing_train.data.store import PhotoStore
 from hybridwing_train.data.training_set import read_photos, split
 from hybridwing_train.engine.cards import hybrid_card
+from hybridwing_train.engine.held_out import assess, describe
 from hybridwing_train.engine.run import RunOptions, open_run
 from hybridwing_train.engine.trainer import DetectorTrainer, trainer_for
 from hybridwing_train.recipes.keys import Recipe
@@ -38,6 +40,9 @@ def train_hybrid(
         store = PhotoStore(listing.paths, trainer.view(), trainer.finder(), run.cache)
         labels = read_photos(run, listing, store, excluded)
         if run.is_finished:
+            saved = json.loads((run.model / DESCRIPTION).read_text(encoding="utf-8"))
+            for line in describe(saved["calibration"]):
+                run.say(line)
             return run.model
 
         data = split(run, labels, store, excluded)
@@ -51,8 +56,11 @@ def train_hybrid(
             atlas = make_atlas(store.read, labels, rows, method.classes)
         # The challenge allows one table, so a model of several can't be entered in it.
         recipe_used = trainer.saved_recipe() | {"outside_data": len(sources) > 1}
-        model = SavedModel(method, {"pure_scores": pure_scores}, recipe_used, run.seed, atlas)
+        calibration = {"pure_scores": pure_scores, "held_out": assess(unseen)}
+        model = SavedModel(method, calibration, recipe_used, run.seed, atlas)
         if caveat := explain_no_threshold(len(pure_scores), FALSE_ALARM_RATE):
             run.say(caveat)
         run.finish(model, hybrid_card(model, data, unseen))
+        for line in describe(calibration):
+            run.say(line)
         return run.model

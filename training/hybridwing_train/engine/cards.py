@@ -18,7 +18,7 @@ def _card(
 ) -> str:
     view = model.method.settings.view
     start = "published weights" if model.recipe["pretrained"] else "random weights"
-    use = "kept frozen" if model.recipe["frozen"] else "trained"
+    use = "kept frozen" if model.recipe.get("frozen") else "trained"
     lines = [
         f"# {title}",
         "",
@@ -48,6 +48,8 @@ def hybrid_card(model: SavedModel, data: TrainingSet, unseen: Scored) -> str:
         limits.append(
             "The network sees the backdrop and may lean on it; `hybridwing audit` measures how much."
         )
+    if caveat := model.calibration["held_out"]["near_chance"]:
+        limits.insert(0, f"It has learned next to nothing: {caveat}.")
     named = {_FIGURES[key]: value for key, value in unseen.figures().items()}
     return _card(
         model,

@@ -30,6 +30,10 @@ logging.getLogger("timm.models._builder").addFilter(
 )
 
 
+class WeightsError(HybridwingError):
+    """A backbone's published weights can't be had."""
+
+
 def _locate(name: str, filename: str) -> Path:
     return Path(name) / filename if Path(name).is_dir() else Path(hf_hub_download(name, filename))
 
@@ -121,7 +125,7 @@ def load_backbone(
     try:
         spec, tower = family(name, pretrained, size)
     except Exception as error:  # Three libraries and the hub each raise their own kinds.
-        raise HybridwingError(
+        raise WeightsError(
             f"cannot get the weights of {name}: {str(error).strip().splitlines()[0]}\n"
             "Point `--set backbone=FOLDER` at a local copy, or choose a recipe on another backbone: "
             "wings-cpu or paper-cpu for hybrids, cpu for species."

@@ -9,6 +9,7 @@ from scipy.stats import binomtest
 from hybridwing.saved import SavedModel
 from hybridwing.species_classifier import Calibration
 from hybridwing_io.tables import clean_label
+from hybridwing_train.engine.held_out import is_near_chance
 from hybridwing_train.species.calibrate import accuracy_by_coverage
 
 MOST_PAIRS = 15
@@ -82,6 +83,12 @@ def measure(
     confused = Counter(zip(labels[~right], named[~right], strict=True)).most_common(MOST_PAIRS)
     _, covered, correct = accuracy_by_coverage(confidence, right)
     shown = np.unique(np.linspace(0, len(covered) - 1, CURVE_POINTS).astype(int))
+    notes = [calibration.caveat] if calibration.caveat else []
+    if is_near_chance(_means(species)["mean_recall"], 1 / len(species)):
+        notes.insert(
+            0,
+            "Warning: the model is near chance on these photos. Check the labels, or train for longer.",
+        )
     return {
         "photos": len(labels),
         "held_out": held_out,
@@ -127,5 +134,5 @@ def measure(
             for row in np.argsort(-confidence)
             if not right[row]
         ],
-        "notes": [calibration.caveat] if calibration.caveat else [],
+        "notes": notes,
     }

@@ -61,8 +61,12 @@ def write_report(result: dict[str, Any], paths: Sequence[Path], outputs: dict[st
                 mistake
                 | {"url": data_url(thumbnail_jpeg(read_photo(path, 224), 224), "image/jpeg")}
             )
+    # A species with no photo here has no recall, and goes last.
+    worst_first = sorted(
+        result["species"], key=lambda row: (not row["true"], row["recall"] or 0, -row["true"])
+    )
     page = load_template(Path(__file__).with_name("report.html")).render(
-        result, plots=_plots(result), gallery=gallery
+        result, plots=_plots(result), gallery=gallery, worst_first=worst_first
     )
     outputs["report.html"].write_text(page)
     outputs["metrics.json"].write_text(to_json(result))

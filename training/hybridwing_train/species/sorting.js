@@ -18,4 +18,8 @@ function sortBy(heading, column) {
 
 headings.forEach((heading, column) => {
   heading.firstChild.addEventListener("click", () => sortBy(heading, column));
+  // A browser leaves a heading that is partly in view where it is, half under the row names.
+  heading.addEventListener("focusin", () =>
+    heading.scrollIntoView({ block: "nearest", inline: "nearest" }),
+  );
 });
