@@ -12,7 +12,7 @@ $(INSTALLED): pyproject.toml
 	touch $@
 
 demo: setup
-	$(BIN)/hybridwing demo --out demo
+	$(BIN)/hybridwing demo
 
 test: setup
 	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile

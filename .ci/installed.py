@@ -51,7 +51,8 @@ def use(requirement: object, folder: Path) -> None:
         ],
         ["init", "entry"],
         ["pack", "entry", "--out", "entry.zip"],
-        ["bundle", samples / "val", samples / "ref_val.csv", "--out", "competition.zip"],
+        ["bundle", samples / "val", samples / "ref_val.csv", "--out", "competition.zip"]
+        + ["--training", samples / "train", samples / "train.csv"],
         ["pack", "--out", "built-in.zip"],
         ["check", "built-in.zip"],
         ["evaluate", "built-in.zip", samples / "val", samples / "ref_val.csv", "--out", "scores"],

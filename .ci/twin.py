@@ -5,6 +5,7 @@ python3.10 is not on the path. The environment is built afresh in a temporary fo
 Afterwards it serves to try the project with the oldest dependencies that it declares.
 """
 
+import datetime
 import json
 import os
 import shlex
@@ -23,6 +24,7 @@ from hybridwing_ingest.platform_facts import VERSIONS
 from hybridwing_ingest.program import list_files, run_submission
 from hybridwing_io.tables import read_table
 from hybridwing_score.metrics import LEADERBOARD
+from hybridwing_score.program import find_reference
 
 ROOT = Path(__file__).resolve().parent.parent
 sys.path.insert(0, str(ROOT / "tests"))
@@ -32,6 +34,7 @@ from tiny import FAMILIES, train_tiny  # noqa: E402
 
 PLATFORM = [f"{name}=={version}" for name, version in VERSIONS.items()]
 TOLERANCE = 0.001
+FINALISTS = ("starting-kit", "challenge")  # These go through the final phase too.
 
 
 def find_python() -> str:
@@ -57,12 +60,32 @@ def run_program(program: Path, places: dict[str, Path], environment: dict[str, s
     subprocess.run(shlex.split(command), cwd=program, env=environment, check=True)
 
 
+def host(scratch: Path) -> Path:
+    """An unpacked bundle of two phases, each with every other one of the sample's photos."""
+    header, *rows = samples.REFERENCE.read_text().splitlines()
+    tables = [scratch / "development.csv", scratch / "final.csv"]
+    for phase, table in enumerate(tables):
+        table.write_text("\n".join([header, *rows[phase::2]]))
+    written = bundle(
+        samples.VAL,
+        tables[0],
+        scratch / "bundle.zip",
+        final=(samples.VAL, tables[1]),
+        training=(samples.TRAIN, samples.TRAIN_TABLE),
+        final_start=datetime.date.today() + datetime.timedelta(days=30),
+        credit="Drawn by a program",
+    )
+    shutil.unpack_archive(written, scratch / "bundle")
+    return scratch / "bundle"
+
+
 def largest_difference(
-    submission: Path, competition: Path, work: Path, environment: dict[str, str]
+    submission: Path, competition: Path, phase: int, work: Path, environment: dict[str, str]
 ) -> float:
-    """Take a zip through an unpacked bundle, finding each part by its competition.yaml."""
+    """Take a zip through a phase of an unpacked bundle, finding each part by its competition.yaml."""
     description = yaml.safe_load((competition / "competition.yaml").read_text())
-    task = {part: competition / str(path) for part, path in description["tasks"][0].items()}
+    [index] = description["phases"][phase]["tasks"]
+    task = {part: competition / str(path) for part, path in description["tasks"][index].items()}
     shutil.unpack_archive(submission, work / "submission")
     places = {
         "$input": task["input_data"],
@@ -78,7 +101,7 @@ def largest_difference(
     )
 
     # The bundle renames and strips the photos; here they are scored as they were.
-    originals = read_table(work / "ref/ref_val.csv", ["filename", "original_filename"]).columns
+    originals = read_table(find_reference(work / "ref"), ["filename", "original_filename"]).columns
     scores = dict(
         line.rsplit(",", 1) for line in (work / "res/predictions.txt").read_text().splitlines()
     )
@@ -88,7 +111,7 @@ def largest_difference(
             originals["filename"], originals["original_filename"], strict=True
         )
     }
-    here = run_submission(submission, list_files(samples.VAL))
+    here = run_submission(submission, list_files(samples.VAL)[phase::2])
     assert there.keys() == here.keys() and len(set(here.values())) > 1
     return max(abs(float(there[name]) - score) for name, score in here.items())
 
@@ -101,12 +124,10 @@ def main(scratch: Path) -> None:
     environment |= {"PATH": f"{scratch / 'twin/bin'}{os.pathsep}{os.environ['PATH']}"}
     environment |= {"HF_HUB_OFFLINE": "1", "HF_HOME": str(scratch / "empty-hub")}
 
+    competition = host(scratch)
     # The order puts the fewest requirements first, so that no zip leans on an earlier one's.
-    shutil.unpack_archive(
-        bundle(samples.VAL, samples.REFERENCE, scratch / "bundle.zip"), scratch / "bundle"
-    )
     sources = {
-        "starting-kit": scratch / "bundle/starting_kit",
+        "starting-kit": competition / "starting_kit",
         "challenge": "challenge",
         "collections": "collections",
     }
@@ -114,7 +135,10 @@ def main(scratch: Path) -> None:
     for name in (*sources, *FAMILIES):
         work = scratch / name
         submission = pack(sources.get(name) or train_tiny(name, work), work / "submission.zip")
-        differences[name] = largest_difference(submission, scratch / "bundle", work, environment)
+        for phase in range(2 if name in FINALISTS else 1):
+            differences[name, phase] = largest_difference(
+                submission, competition, phase, work / f"phase-{phase}", environment
+            )
     installed = (
         subprocess.run([*pip, "freeze"], capture_output=True, text=True, check=True)
         .stdout.lower()

@@ -248,7 +248,7 @@ def test_pixels_that_png_would_change_are_refused(tmp_path):
     deep = io.BytesIO()
     tifffile.imwrite(deep, PIXELS.astype(np.uint16) * 16, photometric="rgb")
     with pytest.raises(ValueError, match="deep.tif has 16-bit RGB pixels"):
-        bundled(tmp_path, {"deep.tif": deep.getvalue()})
+        bundled(tmp_path, {"deep.tif": deep.getvalue(), "b.png": saved("PNG")})
     assert not (tmp_path / "c.zip").exists()
 
 
@@ -289,5 +289,5 @@ def test_photos_pass_through_memory_one_at_a_time(tmp_path):
 
 def test_a_tiffs_thumbnail_does_not_stand_in_for_it(tmp_path):
     tiff = saved("TIFF", PHOTO.reduce(4), save_all=True, append_images=[PHOTO.copy()])
-    with Image.open(bundled(tmp_path, {"a.tif": tiff})["a.tif"]) as image:
+    with Image.open(bundled(tmp_path, {"a.tif": tiff, "b.tif": tiff})["a.tif"]) as image:
         assert image.tobytes() == PHOTO.tobytes()

@@ -95,6 +95,8 @@ def test_whole_photo_methods_rank_hybrids_above_pure_wings(tmp_path, recipe, set
 def test_the_demo_learns_to_find_the_drawn_hybrids(tmp_path):
     result = cli("demo", "--out", tmp_path)
     assert result.returncode == 0, result.stderr
+    assert result.stdout.endswith(f"report: {tmp_path / 'report.html'}\n")
+    assert (tmp_path / "report.html").exists() and "near chance" not in result.stderr
     assert json.loads((tmp_path / "scores.json").read_text())["A_PRC_AUC_major"] > 0.9
     assert {path.name for path in (tmp_path / "run").iterdir()} >= {
         "model",

@@ -31,6 +31,15 @@ class Row:
     fold: str = ""
     decision: Decision = Decision()
     photo_id: str = ""
+    is_marked_pure: bool = False  # By `hybrid_stat`, which needs no name.
+
+    @property
+    def is_hybrid(self) -> bool | None:
+        """None if the row leaves that in doubt."""
+        if not self.doubt:
+            return self.name.hybrid
+        said = self.decision.decision or "pure" * self.is_marked_pure
+        return False if said == "pure" and self.doubt in (NO_NAME, DOUBTFUL) else None
 
     @property
     def shown_name(self) -> str:
@@ -186,6 +195,7 @@ def read_rows(table: Table, own_columns: list[int]) -> list[Row]:
                 specimen,
                 " ".join(filter(None, [cell("institution"), cell("collection")])),
                 clean_label(cell("fold", "")),
+                is_marked_pure=statuses[index] == "pure",
             )
         )
     return rows

@@ -42,7 +42,12 @@ def _run(job: Path, stop_at_limit: bool) -> int:
                 os.killpg(process.pid, signal.SIGKILL)
 
 
-def run_job(folder: Path, photos: Sequence[Path], trial: dict[str, Any] | None = None) -> Outcome:
+def run_job(
+    folder: Path,
+    photos: Sequence[Path],
+    trial: dict[str, Any] | None = None,
+    stop_at_limit: bool = True,
+) -> Outcome:
     """Run the submission. `trial` holds the settings of watcher.py, for a run under its watch."""
     with tempfile.TemporaryDirectory(prefix="ingestion-") as scratch:
         job, outcome = Path(scratch, "job.json"), Path(scratch, "outcome.json")
@@ -54,15 +59,15 @@ def run_job(folder: Path, photos: Sequence[Path], trial: dict[str, Any] | None =
             "photos": [str(photo.absolute()) for photo in photos],
         }
         job.write_text(json.dumps(settings))
-        code = _run(job, stop_at_limit=trial is not None)
+        code = _run(job, stop_at_limit)
         if not outcome.exists():
             raise SubmissionError(f"the submission ended its process early, with exit code {code}")
         return json.loads(outcome.read_text())
 
 
-def run_model(folder: Path, photos: Sequence[Path]) -> dict[str, float]:
+def run_model(folder: Path, photos: Sequence[Path], stop_at_limit: bool) -> dict[str, float]:
     """Scores by file name, rounded as on the platform."""
-    outcome = run_job(folder, photos)
+    outcome = run_job(folder, photos, stop_at_limit=stop_at_limit)
     if outcome.get("missing_module"):
         raise SubmissionError(
             f"the submission imports {outcome['missing_module']}, which is not installed here; "

@@ -1,8 +1,10 @@
 """The ingestion program, for Codabench and for `hybridwing ingest`."""
 
 import argparse
+import contextlib
+import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from hybridwing_ingest.process import run_model
@@ -38,7 +40,7 @@ def list_files(folder: Path, subfolders: Sequence[str] = ()) -> list[Path]:
 
 
 def run_submission(
-    submission: Path, photos: Sequence[Path], *, install: bool = False
+    submission: Path, photos: Sequence[Path], *, install: bool = False, stop_at_limit: bool = False
 ) -> dict[str, float]:
     """Scores by file name, from a zip or a folder."""
     with unpacked(submission) as folder:
@@ -48,17 +50,41 @@ def run_submission(
             raise SubmissionError("\n".join(faults))
         if install:
             install_requirements(requirements)
-        return run_model(folder, photos)
+        return run_model(folder, photos, stop_at_limit)
 
 
-def ingest(submission: Path, photos: Sequence[Path], *, install: bool = False) -> str:
+def ingest(
+    submission: Path, photos: Sequence[Path], *, install: bool = False, stop_at_limit: bool = False
+) -> str:
     """The text of PREDICTIONS."""
-    scores = run_submission(submission, photos, install=install) if photos else {}
+    scores = (
+        run_submission(submission, photos, install=install, stop_at_limit=stop_at_limit)
+        if photos
+        else {}
+    )
     if not scores:
         raise SubmissionError(
             "the folder holds no photo that can be opened; the platform skips subfolders"
         )
     return "".join(f"{name},{score}\n" for name, score in scores.items())
+
+
+@contextlib.contextmanager
+def _sealed() -> Iterator[None]:
+    """Entrants read the log, so whatever their code prints or raises could carry the photos out."""
+    streams = {number: os.dup(number) for number in (1, 2)}
+    with open(os.devnull, "w") as nowhere:
+        for number in streams:
+            os.dup2(nowhere.fileno(), number)
+    try:
+        yield
+    except Exception:
+        raise SubmissionError(
+            "the submission failed. This phase keeps its log secret; try `hybridwing check` on the zip"
+        ) from None
+    finally:
+        for number, original in streams.items():
+            os.dup2(original, number)
 
 
 def main() -> None:
@@ -69,11 +95,15 @@ def main() -> None:
     parser.add_argument(
         "--install", action="store_true", help="pip-install the submission's requirements"
     )
+    parser.add_argument(
+        "--sealed", action="store_true", help="log nothing that the submission prints or raises"
+    )
     arguments = parser.parse_args()
     try:
         photos, out = list_files(arguments.input_dir), arguments.output_dir / PREDICTIONS
         out.unlink(missing_ok=True)  # An earlier file must not pass for that of a run that fails.
-        text = ingest(arguments.submission_dir, photos, install=arguments.install)
+        with _sealed() if arguments.sealed else contextlib.nullcontext():
+            text = ingest(arguments.submission_dir, photos, install=arguments.install)
         out.parent.mkdir(parents=True, exist_ok=True)
         draft = out.with_name(f".{PREDICTIONS}.part")
         draft.write_text(text, encoding="utf-8", errors="backslashreplace")

@@ -1,18 +1,21 @@
-"""A leaderboard of several prediction files, with paired intervals."""
+"""A leaderboard of several entries, with paired intervals."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from hybridwing_io.pages import ROUNDING_ERROR, figure, load_template, to_json
 from hybridwing_io.tables import TableError
 from hybridwing_score import metrics
 from hybridwing_score.details import explain_gaps
-from hybridwing_score.inputs import read_predictions, read_reference
+from hybridwing_score.inputs import Predictions, Reference
 from hybridwing_score.intervals import RESAMPLES, bootstrap, bracketed, interval
 
 OUTPUTS = ("leaderboard.html", "leaderboard.json")
+Entries = Mapping[Path, Predictions | str]  # An entry's scores, or why it has none.
 
 
 def short_names(paths: Sequence[Path]) -> list[str]:
@@ -25,74 +28,106 @@ def short_names(paths: Sequence[Path]) -> list[str]:
     return ["/".join(each) for each in parts]
 
 
-def compare(
-    reference_path: Path, predictions: Sequence[Path], *, resamples: int = RESAMPLES
-) -> tuple[dict[str, Any], dict[str, str]]:
-    """The content of leaderboard.json, and the text of each of OUTPUTS."""
-    if len({path.resolve() for path in predictions}) != len(predictions) or len(predictions) < 2:
-        raise TableError("give two or more prediction files, each once")
-    reference = read_reference(reference_path)
-    read = {str(path): read_predictions(path, reference) for path in predictions}
-    scores = {name: entry.scores for name, entry in read.items()}
-    shown = dict(zip(read, short_names(predictions), strict=True))
-    figures = {
-        name: metrics.leaderboard(reference.labels, values) for name, values in scores.items()
-    }
-    defined = figures[str(predictions[0])]
-    notes = explain_gaps(reference.labels, defined)
-    if not defined:
-        raise TableError(f"{reference_path}: nothing to compare. {notes[0]}")
-    notes += [f"{shown[name]}: {note}" for name, entry in read.items() for note in entry.notes]
-    ranked_by = "challenge_score" if "challenge_score" in defined else next(iter(defined))
-    # Equal figures share a rank, though their sums may have been rounded differently.
-    ranked = {name: figures[name][ranked_by] for name in scores}
-    ranks = {
-        name: 1 + sum(other > value + ROUNDING_ERROR for other in ranked.values())
-        for name, value in ranked.items()
-    }
-    ranking = sorted(scores, key=ranks.__getitem__)
-    draws = {
-        name: bootstrap(reference.labels, scores[name], resamples=resamples) for name in ranking
+def require_rankable(labels: metrics.Labels) -> str:
+    """The key of the figure that these labels rank by."""
+    if key := metrics.ranking_key(metrics.leaderboard(labels, np.zeros(len(labels.hybrid)))):
+        return key
+    raise TableError(f"there is nothing to rank by. {explain_gaps(labels, {})[0]}")
+
+
+def _pair(
+    better: dict[str, Any], worse: dict[str, Any], gaps: dict[str, list[float]], ranked_by: str
+) -> dict[str, Any]:
+    first, second = better["short_name"], worse["short_name"]
+    difference = better["scores"][ranked_by] - worse["scores"][ranked_by]
+    if better["rank"] == worse["rank"]:
+        difference, verdict = 0.0, f"{first} and {second} are tied, and can't be told apart"
+    elif gaps[ranked_by][0] > ROUNDING_ERROR:
+        verdict = f"{first} is ahead of {second}"
+    else:
+        verdict = f"{first} and {second} can't be told apart"
+    return {
+        "first": better["name"],
+        "second": worse["name"],
+        "difference": difference,
+        "intervals": gaps,
+        "differ_in": [key for key, (low, high) in gaps.items() if max(low, -high) > ROUNDING_ERROR],
+        "verdict": verdict,
     }
 
+
+def _rank(
+    labels: metrics.Labels, scores: dict[Path, np.ndarray], shown: dict[Path, str], ranked_by: str
+) -> dict[str, list[dict[str, Any]]]:
+    """The entries from the best down, and every pair of them."""
+    figures = {path: metrics.leaderboard(labels, values) for path, values in scores.items()}
+    draws = {path: bootstrap(labels, values) for path, values in scores.items()}
+    ranked = [each[ranked_by] for each in figures.values()]
+    rows: dict[Path, dict[str, Any]] = {
+        path: {
+            "name": str(path),
+            "short_name": shown[path],
+            # Equal figures share a rank, though their sums may have been rounded differently.
+            "rank": 1 + sum(other > own[ranked_by] + ROUNDING_ERROR for other in ranked),
+            "scores": own,
+            "intervals": {key: interval(values) for key, values in draws[path].items()},
+        }
+        for path, own in figures.items()
+    }
+    ranking = sorted(rows, key=lambda path: rows[path]["rank"])
     pairs = []
     for better, worse in itertools.combinations(ranking, 2):
-        gaps = {key: interval(draws[better][key] - draws[worse][key]) for key in defined}
-        differing = [key for key, (low, high) in gaps.items() if max(low, -high) > ROUNDING_ERROR]
-        difference = ranked[better] - ranked[worse]
-        if ranks[better] == ranks[worse]:
-            difference = 0.0
-            verdict = f"{shown[better]} and {shown[worse]} are tied, and can't be told apart"
-        elif gaps[ranked_by][0] > ROUNDING_ERROR:
-            verdict = f"{shown[better]} is ahead of {shown[worse]}"
-        else:
-            verdict = f"{shown[better]} and {shown[worse]} can't be told apart"
-        pairs.append(
-            {"first": better, "second": worse, "difference": difference, "intervals": gaps}
-            | {"differ_in": differing, "verdict": verdict}
-        )
-    entries = [
-        {
-            "name": name,
-            "short_name": shown[name],
-            "rank": ranks[name],
-            "scores": figures[name],
-            "intervals": {key: interval(draws[name][key]) for key in defined},
-        }
-        for name in ranking
+        gaps = {key: interval(values - draws[worse][key]) for key, values in draws[better].items()}
+        pairs.append(_pair(rows[better], rows[worse], gaps, ranked_by))
+    return {"entries": [rows[path] for path in ranking], "pairs": pairs}
+
+
+def require_one_working(entries: Mapping[Path, object]) -> None:
+    """Raise TableError, with each entry's cause, if all are broken."""
+    if all(isinstance(entry, str) for entry in entries.values()):
+        causes = [f"{path}: {cause}" for path, cause in entries.items()]
+        raise TableError("\n  ".join(["no entry could be scored:", *causes]))
+
+
+def compare(
+    reference: Reference, entries: Entries, unit: str = "photos"
+) -> tuple[dict[str, Any], dict[str, str]]:
+    """The content of leaderboard.json, and the text of each of OUTPUTS. `unit` names the rows."""
+    labels = reference.labels
+    require_one_working(entries)
+    ranked_by = require_rankable(labels)
+    shown = dict(zip(entries, short_names(list(entries)), strict=True))
+    working = {path: each for path, each in entries.items() if isinstance(each, Predictions)}
+    ranking = _rank(labels, {path: each.scores for path, each in working.items()}, shown, ranked_by)
+    notes = explain_gaps(labels, ranking["entries"][0]["scores"]) + reference.notes
+    notes += [f"{shown[path]}: {note}" for path, each in working.items() for note in each.notes]
+    broken = [
+        {"name": str(path), "short_name": shown[path], "error": cause}
+        for path, cause in entries.items()
+        if isinstance(cause, str)
     ]
-    result = {"ranked_by": ranked_by, "entries": entries, "pairs": pairs, "notes": notes}
-    template = load_template(Path(__file__).with_name("templates") / "leaderboard.html")
-    page = template.render(result, names=metrics.LEADERBOARD, rounding_error=ROUNDING_ERROR)
+    result = {"ranked_by": ranked_by, "count": len(labels.hybrid), "unit": unit, **ranking}
+    result |= {"broken": broken, "notes": notes}
+    page = load_template(Path(__file__).with_name("templates") / "leaderboard.html").render(
+        result,
+        names=metrics.NAMES,
+        plain=labels.is_plain,
+        target=metrics.TARGET,
+        resamples=RESAMPLES,
+        rounding_error=ROUNDING_ERROR,
+    )
     return result, dict(zip(OUTPUTS, (page, to_json(result)), strict=True))
 
 
 def summarise(result: dict[str, Any]) -> str:
-    """The ranking and its verdicts, for a console."""
-    key = result["ranked_by"]
+    """The ranking, for a console, with the verdict on each entry and the next."""
+    key, entries = result["ranked_by"], result["entries"]
     rows = [
         f"{entry['rank']}. {figure(entry['scores'][key])}  {bracketed(entry['intervals'][key])}  {entry['short_name']}"
-        for entry in result["entries"]
+        for entry in entries
     ]
-    verdicts = [f"{pair['verdict']}." for pair in result["pairs"]]
-    return "\n".join([metrics.LEADERBOARD[key], *rows, *verdicts, *result["notes"]])
+    rows += [f"Not ranked: {entry['short_name']}: {entry['error']}" for entry in result["broken"]]
+    neighbours = set(itertools.pairwise(entry["name"] for entry in entries))
+    pairs = [pair for pair in result["pairs"] if (pair["first"], pair["second"]) in neighbours]
+    heading = f"{metrics.NAMES[key]} (95% interval), on {result['count']} {result['unit']}"
+    return "\n".join([heading, *rows, *(f"{pair['verdict']}." for pair in pairs), *result["notes"]])

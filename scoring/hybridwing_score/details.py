@@ -13,7 +13,22 @@ TITLES = {
     "major": "Signal",
     "minor": "Non-signal",
     "mimic": "Mimic",
+    metrics.ALL: "All photos",
 }
+
+
+def shown_groups(labels: metrics.Labels) -> tuple[str, ...]:
+    """Those of TITLES that such labels have figures for."""
+    return labels.groups if labels.is_plain else ("A", *labels.groups)
+
+
+def weakest_groups(figures: dict[str, float]) -> list[str]:
+    """The groups whose recall holds the challenge score down; none if all three are equal."""
+    if "challenge_score" not in figures:
+        return []
+    recalls = {group: figures[key] for group, key in metrics.RECALL_KEYS.items()}
+    lowest = [group for group, recall in recalls.items() if recall == min(recalls.values())]
+    return lowest if len(lowest) < len(recalls) else []
 
 
 def group_details(
@@ -54,7 +69,7 @@ def subspecies_details(
     labels = reference.labels
     photos: Counter[tuple[str, bool, str]] = Counter()
     flagged = photos.copy()
-    for group in metrics.GROUPS if any(reference.subspecies) else ():
+    for group in labels.groups if any(reference.subspecies) else ():
         cut = metrics.species_threshold(labels, scores, group, target)
         for row in np.nonzero(labels.within(group))[0] if cut is not None else ():
             key = (
@@ -71,12 +86,22 @@ def subspecies_details(
     ]
 
 
+def worst_first(subspecies: list[dict[str, Any]], hybrid: bool) -> list[dict[str, Any]]:
+    """The crosses by their missed hybrids, or the pure subspecies by their false alarms."""
+    rows = [
+        row | {"wrong": row["photos"] - row["flagged"] if hybrid else row["flagged"]}
+        for row in subspecies
+        if row["hybrid"] == hybrid
+    ]
+    return sorted(rows, key=lambda row: (-row["wrong"] / row["photos"], -row["wrong"]))
+
+
 def explain_gaps(labels: metrics.Labels, figures: dict[str, float]) -> list[str]:
     """A note on the figures that the reference leaves undefined, if there are any."""
-    undefined = [title for key, title in metrics.LEADERBOARD.items() if key not in figures]
+    undefined = [title for key, title in labels.figure_names.items() if key not in figures]
     lacking = [
-        f"{kind} in the {TITLES[group].lower()} group"
-        for group in metrics.GROUPS
+        kind if labels.is_plain else f"{kind} in the {TITLES[group].lower()} group"
+        for group in labels.groups
         for kind, wanted in (("hybrids", True), ("non-hybrids", False))
         if not (labels.within(group) & (labels.hybrid == wanted)).any()
     ]

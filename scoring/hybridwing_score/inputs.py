@@ -5,7 +5,7 @@ import math
 import re
 import unicodedata
 from collections.abc import Container, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -34,18 +34,19 @@ class Reference:
     filenames: list[str]
     labels: Labels
     subspecies: list[str]  # Empty text where the table names none.
+    notes: list[str] = field(default_factory=list)  # What a reader of the figures should know.
 
 
 def read_reference(path: Path) -> Reference:
-    """Read a table of filename, hybrid_stat and ssp_indicator."""
-    table = read_table(path, ["filename", "hybrid_stat", "ssp_indicator"], _SUBSPECIES_COLUMNS)
-    groups = table.labels("ssp_indicator")
-    for index, group in enumerate(groups):
-        if group not in GROUPS:
-            raise table.error(index, f"ssp_indicator is {group!r}; write {', '.join(GROUPS)}")
-    labels = Labels(
-        np.array(table.hybrid_flags()), np.array([GROUPS.index(group) for group in groups])
-    )
+    """Read a table of filename, hybrid_stat and, for the challenge's figures, ssp_indicator."""
+    table = read_table(path, ["filename", "hybrid_stat"], ["ssp_indicator", *_SUBSPECIES_COLUMNS])
+    labels = Labels.plain(np.array(table.hybrid_flags()))
+    if "ssp_indicator" in table.columns:
+        groups = table.labels("ssp_indicator")
+        for index, group in enumerate(groups):
+            if group not in GROUPS:
+                raise table.error(index, f"ssp_indicator is {group!r}; write {', '.join(GROUPS)}")
+        labels = Labels(labels.hybrid, np.array([GROUPS.index(group) for group in groups]))
     named = next((name for name in _SUBSPECIES_COLUMNS if name in table.columns), "")
     return Reference(table.filenames(), labels, table.labels(named))
 
@@ -56,6 +57,7 @@ class Predictions:
 
     scores: np.ndarray
     notes: list[str]
+    unjudged: frozenset[int] = frozenset()  # The places of the photos that were given no score.
 
 
 def _known_name(cell: str, known: Container[str]) -> str | None:
@@ -131,6 +133,18 @@ def _bare_records(path: Path, known: Container[str]) -> Iterator[Record]:
             yield row, cells[0], cells[1]
 
 
+def _records(path: Path, known: Container[str]) -> Iterable[Record]:
+    try:
+        return _headed_records(path)
+    except NoHeaderError:
+        return _bare_records(path, known)
+
+
+def predicted_names(path: Path) -> list[str]:
+    """The photos that a file of predictions names, each once."""
+    return list(dict.fromkeys(same_text(name.strip()) for _, name, _ in _records(path, ())))
+
+
 def _explain_ties(scores: np.ndarray) -> list[str]:
     _, counts = np.unique(scores, return_counts=True)
     # Among thousands of scores, small ties come by chance and change little.
@@ -146,13 +160,9 @@ def _explain_ties(scores: np.ndarray) -> list[str]:
 def read_predictions(path: Path, reference: Reference) -> Predictions:
     """Match a file's scores to a reference. A photo that `predict` could not judge ranks last."""
     places = {name: place for place, name in enumerate(reference.filenames)}
-    try:
-        records = _headed_records(path)
-    except NoHeaderError:
-        records = _bare_records(path, places)
     scores: list[float | None] = [None] * len(places)
     repeated, invalid, others = [], [], 0
-    for row, cell, text in records:
+    for row, cell, text in _records(path, places):
         name, score = _known_name(cell, places), -math.inf if text is None else _number(text)
         if name is None:
             others += not math.isnan(score)
@@ -185,4 +195,4 @@ def read_predictions(path: Path, reference: Reference) -> Predictions:
         notes.append(
             f"{unjudged.sum()} of {len(values)} photos have no score, and are ranked last."
         )
-    return Predictions(values, notes)
+    return Predictions(values, notes, frozenset(np.flatnonzero(unjudged).tolist()))

@@ -1,11 +1,14 @@
 """The leaderboard's metrics, as pure functions of scores and labels. All are O(n log n)."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
 TARGET = 0.95
 GROUPS = ("major", "minor", "mimic")
+ALL = "all"  # The one group of a plain reference, which names none.
+GROUP_NAMES = (*GROUPS, ALL)
 # The organisers' keys, in their order, with the names that we show.
 LEADERBOARD = {
     "A_score_major_recall": "Signal recall",
@@ -17,6 +20,9 @@ LEADERBOARD = {
     "mimic_PRC_AUC": "Mimic AP",
     "challenge_score": "Challenge score",
 }
+# Those of a plain reference. The first ranks.
+PLAIN = {"recall": "Recall", "average_precision": "AP", "roc_auc": "ROC AUC"}
+NAMES = LEADERBOARD | PLAIN
 RECALL_KEYS = dict(zip(GROUPS, (key for key in LEADERBOARD if key.endswith("recall")), strict=True))
 AP_KEYS = {
     "A": "A_PRC_AUC",
@@ -31,7 +37,27 @@ class Labels:
     """What is true of each photo."""
 
     hybrid: np.ndarray  # Boolean.
-    group: np.ndarray  # Indices into GROUPS.
+    group: np.ndarray  # Indices into GROUP_NAMES.
+
+    @classmethod
+    def plain(cls, hybrid: np.ndarray) -> "Labels":
+        """The labels of photos that all share one threshold."""
+        return cls(hybrid, np.full(len(hybrid), GROUP_NAMES.index(ALL)))
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether the photos are not in the challenge's groups."""
+        return bool(self.within(ALL).any())
+
+    @property
+    def groups(self) -> tuple[str, ...]:
+        """The groups that such labels may have."""
+        return (ALL,) if self.is_plain else GROUPS
+
+    @property
+    def figure_names(self) -> dict[str, str]:
+        """The figures that such labels may have."""
+        return PLAIN if self.is_plain else LEADERBOARD
 
     def take(self, rows: np.ndarray) -> "Labels":
         """The labels of some rows."""
@@ -39,11 +65,11 @@ class Labels:
 
     def within(self, name: str) -> np.ndarray:
         """The photos of a group, or of species "A"."""
-        return self.group < 2 if name == "A" else self.group == GROUPS.index(name)
+        return self.group < 2 if name == "A" else self.group == GROUP_NAMES.index(name)
 
     def species_of(self, name: str) -> np.ndarray:
         """The photos of the species that a group belongs to."""
-        return self.within("mimic" if name == "mimic" else "A")
+        return self.within(name if name in ("mimic", ALL) else "A")
 
 
 def threshold(pure_scores: np.ndarray, *, target: float = TARGET) -> float:
@@ -84,8 +110,23 @@ def species_threshold(labels: Labels, scores: np.ndarray, name: str, target: flo
     return threshold(pure, target=target) if len(pure) else None
 
 
+def _plain_figures(hybrid: np.ndarray, scores: np.ndarray, target: float) -> dict[str, float]:
+    return {
+        "recall": float(np.mean(scores[hybrid] > threshold(scores[~hybrid], target=target))),
+        "average_precision": average_precision(hybrid, scores),
+        "roc_auc": roc_auc(hybrid, scores),
+    }
+
+
+def ranking_key(figures: Iterable[str]) -> str | None:
+    """Which of the figures that are defined ranks the entries."""
+    return min(figures, key=lambda key: key != "challenge_score", default=None)
+
+
 def leaderboard(labels: Labels, scores: np.ndarray, *, target: float = TARGET) -> dict[str, float]:
-    """The organisers' eight figures, less those that these labels leave undefined."""
+    """The organisers' eight figures, or the plain three, less those that these labels leave undefined."""
+    if labels.is_plain:
+        return _plain_figures(labels.hybrid, scores, target) if has_both(labels.hybrid) else {}
     figures = {}
     for name, key in RECALL_KEYS.items():
         hybrids = scores[labels.within(name) & labels.hybrid]

@@ -30,7 +30,7 @@ def draw_plots(labels: metrics.Labels, scores: np.ndarray, target: float) -> dic
         precision_axes.legend(fontsize="small")
         figures = {"Precision and recall": precision, "ROC": roc}
 
-    for name in ("A", "mimic"):
+    for name in ("A", "mimic", metrics.ALL):
         rows = labels.within(name)
         if not rows.any():
             continue

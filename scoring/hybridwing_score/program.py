@@ -36,12 +36,13 @@ def score(
     labels = reference.labels
     figures = metrics.leaderboard(labels, scores, target=target)
 
-    notes = details.explain_gaps(labels, figures) + predictions.notes
+    notes = details.explain_gaps(labels, figures) + reference.notes + predictions.notes
     if resamples is None:
         resamples = intervals.RESAMPLES if len(scores) <= MOST_ROWS_WITH_INTERVALS else 0
         if not resamples:
             notes.append(f"Past {MOST_ROWS_WITH_INTERVALS:,} photos, intervals need --resamples.")
     draws = intervals.bootstrap(labels, scores, target=target, resamples=resamples)
+    subspecies = details.subspecies_details(reference, scores, target)
     result = {
         "scores": figures,
         "intervals": {key: intervals.interval(values) for key, values in draws.items()},
@@ -49,14 +50,20 @@ def score(
         "target": target,
         "photos": len(scores),
         "groups": {
-            name: details.group_details(labels, scores, name, target) for name in details.TITLES
+            name: details.group_details(labels, scores, name, target)
+            for name in details.shown_groups(labels)
         },
-        "subspecies": details.subspecies_details(reference, scores, target),
+        "weakest_groups": details.weakest_groups(figures),
+        "subspecies": subspecies,
         "notes": notes,
     }
     page = load_template(Path(__file__).with_name("templates") / "results.html").render(
         result,
-        names=metrics.LEADERBOARD,
+        names=labels.figure_names,
+        plain=labels.is_plain,
+        headline=metrics.ranking_key(figures),
+        missed=details.worst_first(subspecies, hybrid=True),
+        false_alarms=details.worst_first(subspecies, hybrid=False),
         titles=details.TITLES,
         plots=draw_plots(labels, scores, target),
     )
@@ -68,7 +75,7 @@ def summarise(result: dict[str, Any]) -> str:
     lines = []
     for key, value in result["scores"].items():
         spread = f"  {intervals.bracketed(result['intervals'][key])}" if result["intervals"] else ""
-        lines.append(f"{metrics.LEADERBOARD[key]:<18} {figure(value)}{spread}")
+        lines.append(f"{metrics.NAMES[key]:<18} {figure(value)}{spread}")
     return "\n".join(lines + result["notes"])
 
 

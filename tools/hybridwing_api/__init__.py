@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from hybridwing_api.entering.audit import audit as audit
     from hybridwing_api.entering.check import check as check
+    from hybridwing_api.entering.comparing import compare as compare
     from hybridwing_api.entering.demonstration import demo as demo
     from hybridwing_api.entering.download import download as download
-    from hybridwing_api.entering.leaderboard import compare as compare
     from hybridwing_api.entering.leaderboard import evaluate as evaluate
     from hybridwing_api.entering.leaderboard import ingest as ingest
     from hybridwing_api.entering.leaderboard import score as score
@@ -29,15 +29,14 @@ _MODULES = {
     "bundle": "hybridwing_api.hosting.bundle",
     "init": "hybridwing_api.entering.starting",
     "check": "hybridwing_api.entering.check",
+    "compare": "hybridwing_api.entering.comparing",
     "demo": "hybridwing_api.entering.demonstration",
     "download": "hybridwing_api.entering.download",
     "measure": "hybridwing_api.measuring.measure",
     "pack": "hybridwing_api.entering.pack",
     "predict": "hybridwing_api.screening.predict",
     "predict_species": "hybridwing_api.screening.species_predict",
-    **dict.fromkeys(
-        ("compare", "evaluate", "ingest", "score"), "hybridwing_api.entering.leaderboard"
-    ),
+    **dict.fromkeys(("evaluate", "ingest", "score"), "hybridwing_api.entering.leaderboard"),
     **dict.fromkeys(
         ("adapt", "crossval", "evaluate_species", "train", "train_species"),
         "hybridwing_api.training",

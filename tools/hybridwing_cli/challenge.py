@@ -10,7 +10,7 @@ from typer import Argument, Option
 import hybridwing_api as api
 from hybridwing.errors import HybridwingError
 from hybridwing_api.entering.archives import describe_zip
-from hybridwing_cli.options import Force, OutFolder
+from hybridwing_cli.options import Force, Images, OutFolder, OutZip, Reference
 from hybridwing_ingest.submission import SubmissionError
 from hybridwing_score.compare import summarise as summarise_ranking
 from hybridwing_score.metrics import TARGET
@@ -19,10 +19,9 @@ from hybridwing_score.program import summarise
 app = typer.Typer()
 UNCHECKED = 3  # The exit code. A fault gives 1, and a mistyped command 2.
 
-Submission = Annotated[Path, Argument(help="A submission: a zip or a folder.")]
-Images = Annotated[Path, Argument(help="The folder of photos.")]
-Reference = Annotated[Path, Argument(help="A table of filename, hybrid_stat and ssp_indicator.")]
-OutZip = Annotated[Path, Option("--out", help="The zip to write.")]
+Submission = Annotated[
+    Path, Argument(help="A zip, a folder with a model.py, a run or a saved model.")
+]
 Install = Annotated[
     bool, Option("--install", help="pip-install the submission's requirements here.")
 ]
@@ -32,10 +31,18 @@ Target = Annotated[
 
 
 @app.command()
-def demo(out: OutFolder, force: Force = False) -> None:
-    """Train, pack, ingest and score on drawn wings."""
-    print(summarise(api.demo(out, force=force)))
-    print(f"These figures come from drawings, and say nothing about real butterflies. See {out}")
+def demo(out: OutFolder = Path("demo"), force: Force = False) -> None:
+    """Train, pack, score and screen on drawn wings, with nothing to download."""
+    result = api.demo(out, force=force)
+    print(
+        f"\nThe leaderboard's figures for {result['photos']} drawn wings, with 95% intervals. Drawn hybrids "
+        "are easy on purpose:\nfigures near 1 show that every step works here, and say nothing about "
+        "real butterflies.\n",
+        summarise(result),
+        f"\nThose figures, explained:  {out / 'detailed_results.html'}",
+        f"Open the screening report: {out / 'report.html'}",
+        sep="\n",
+    )
 
 
 @app.command()
@@ -95,8 +102,13 @@ def check(submission: Submission) -> None:
         heading = f"{submission} is unchecked: no fault was found, but not all could be tried here."
         print(heading, *findings.unchecked, sep="\n  ", file=sys.stderr)
         raise typer.Exit(UNCHECKED)
+    verdict = (
+        "would run on the platform, but its model has learned next to nothing"
+        if findings.near_chance
+        else "is ready for the platform"
+    )
     print(
-        f"{submission} is ready for the platform. On this machine the final test would take {findings.seconds:,.0f} s."
+        f"{submission} {verdict}. On this machine the final test would take {findings.seconds:,.0f} s."
     )
 
 
@@ -106,19 +118,6 @@ def init(
 ) -> None:
     """Write a small working submission to edit."""
     print(f"Edit {api.init(folder, force=force) / 'model.py'}, then pack the folder.")
-
-
-@app.command()
-def bundle(
-    images: Images,
-    reference: Reference,
-    out: OutZip,
-    title: Annotated[str, Option(help="The competition's name.")] = "Butterfly hybrid detection",
-    force: Force = False,
-) -> None:
-    """Write a Codabench competition, to host your own."""
-    print(f"Wrote {api.bundle(images, reference, out, title=title, force=force)}")
-    print("It holds the labels: upload it to Codabench, and give it to no entrant.")
 
 
 @app.command()
@@ -146,7 +145,7 @@ def score(
     ] = None,
     force: Force = False,
 ) -> None:
-    """Work out the leaderboard's figures."""
+    """Work out the leaderboard's figures from predictions."""
     print(
         summarise(
             api.score(reference, predictions, out, target=target, resamples=resamples, force=force)
@@ -164,27 +163,32 @@ def evaluate(
     target: Target = TARGET,
     force: Force = False,
 ) -> None:
-    """Ingest, then score."""
-    print(
-        summarise(
-            api.evaluate(
-                submission, images, reference, out, install=install, target=target, force=force
-            )
-        )
+    """Run a submission over labelled photos, and score it."""
+    result = api.evaluate(
+        submission, images, reference, out, install=install, target=target, force=force
     )
+    print(summarise(result), f"See {out / 'detailed_results.html'}", sep="\n")
 
 
 @app.command()
 def compare(
     reference: Reference,
     predictions: Annotated[
-        list[Path], Argument(help="Two or more prediction files, or folders that evaluate wrote.")
+        list[Path],
+        Argument(
+            metavar="ENTRIES...",
+            help="Two or more: prediction files, predict's tables or folders that evaluate wrote; "
+            "with --images, also zips, runs and saved models.",
+        ),
     ],
     out: OutFolder,
+    images: Annotated[Path | None, Option(help="The photos to run submissions on.")] = None,
+    install: Install = False,
     force: Force = False,
 ) -> None:
-    """Rank predictions, with paired intervals."""
-    print(summarise_ranking(api.compare(reference, predictions, out, force=force)))
+    """Rank submissions or predictions, with paired intervals."""
+    result = api.compare(reference, predictions, out, images=images, install=install, force=force)
+    print(summarise_ranking(result), f"See {out / 'leaderboard.html'}", sep="\n")
 
 
 @app.command()

@@ -13,7 +13,7 @@ import hybridwing_api as api
 from hybridwing import __version__
 from hybridwing.errors import HybridwingError
 from hybridwing.thresholds import FALSE_ALARM_RATE
-from hybridwing_cli import challenge, measuring, species
+from hybridwing_cli import challenge, hosting, measuring, species
 from hybridwing_cli.options import (
     Device,
     Force,
@@ -26,11 +26,13 @@ from hybridwing_cli.options import (
     Settings,
     Track,
 )
+from hybridwing_cli.overview import CommandsByJob, recipes_help
 from hybridwing_ingest.submission import SubmissionError
 from hybridwing_io.outputs import OutputError
 from hybridwing_io.tables import TableError
 
 app = typer.Typer(
+    cls=CommandsByJob,
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -137,11 +139,14 @@ def adapt(
     print(f"The model is in {result.model}")
 
 
-@app.command()
+@app.command(epilog=recipes_help("hybrid"))
 def train(
     collections: Collections,
     out: OutFolder,
-    recipe: RecipeName = "wings",
+    recipe: Annotated[
+        str | None,
+        Option(help="One of those below, or a TOML file; with a GPU, wings if omitted."),
+    ] = None,
     settings: Settings = None,
     seed: Seed = 0,
     resume: Resume = False,
@@ -157,7 +162,7 @@ def train(
     print(f"The model is in {model}")
 
 
-@app.command()
+@app.command(epilog=recipes_help("hybrid"))
 def crossval(
     collections: Collections,
     out: OutFolder,
@@ -184,7 +189,8 @@ def crossval(
     print(summarise(result), f"See {out / 'crossval.html'}", sep="\n")
 
 
-app.registered_commands += measuring.app.registered_commands + challenge.app.registered_commands
+for part in (measuring, challenge, hosting):
+    app.registered_commands += part.app.registered_commands
 app.add_typer(species.app, name="species")
 
 

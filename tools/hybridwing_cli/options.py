@@ -7,6 +7,15 @@ from typer import Argument, Option
 
 OutFolder = Annotated[Path, Option("--out", help="The folder to write to.")]
 OutCsv = Annotated[Path, Option("--out", help="The table to write: .csv, .tsv or .xlsx.")]
+OutZip = Annotated[Path, Option("--out", help="The zip to write.")]
+Images = Annotated[Path, Argument(help="The folder of photos.")]
+Reference = Annotated[
+    Path,
+    Argument(
+        help="A table of filename and hybrid_stat, with ssp_indicator for the challenge's "
+        "figures; or a collection's labels."
+    ),
+]
 Photos = Annotated[list[Path], Argument(help="Photos, or folders to search.")]
 RecipeName = Annotated[str, Option("--recipe", help="A built-in recipe's name, or a TOML file.")]
 Settings = Annotated[

@@ -19,10 +19,14 @@ from hybridwing_cli.options import (
     Settings,
     Track,
 )
+from hybridwing_cli.overview import CommandsByJob, recipes_help
 from hybridwing_io.pages import figure
 
 app = typer.Typer(
-    help="Train and use a species classifier.", no_args_is_help=True, rich_markup_mode=None
+    cls=CommandsByJob,
+    help="Train and use a species classifier.",
+    no_args_is_help=True,
+    rich_markup_mode=None,
 )
 
 Collection = Annotated[
@@ -35,7 +39,7 @@ Groups = Annotated[Path | None, Option(help="A table of species and group, for t
 Adjust = Annotated[bool, Option("--adjust", help="Favour rare species, by logit adjustment.")]
 
 
-@app.command()
+@app.command(epilog=recipes_help("species"))
 def train(
     folder: Collection,
     out: OutFolder,

@@ -12,15 +12,16 @@ from hybridwing.parallel import map_photos
 from hybridwing.photos import read_photo
 from hybridwing.wings.finder import WingFinder
 from hybridwing.wings.networks import FRAME
+from hybridwing_api.entering.references import locate_reference
 from hybridwing_api.entering.retouch import backdrop_colour, colour_name, retouch
-from hybridwing_collection.matching import locate
+from hybridwing_api.entering.runnable import require_runnable, runnable
 from hybridwing_ingest.program import run_submission
-from hybridwing_io.outputs import PathLike, claim_folder, require_existing
+from hybridwing_io.outputs import PathLike, claim_folder
 from hybridwing_io.pages import load_template, percent, to_json
 from hybridwing_io.progress import progress
 from hybridwing_io.tables import name_some
 from hybridwing_score import metrics
-from hybridwing_score.inputs import Reference, read_reference
+from hybridwing_score.inputs import Reference
 
 TITLES = {
     "original": "As photographed",
@@ -33,7 +34,7 @@ COPY_SIDE = 672
 
 
 def _figures(labels: metrics.Labels, scores: np.ndarray) -> dict[str, Any]:
-    species = [labels.within(name) for name in ("A", "mimic")]
+    species = [labels.within(name) for name in ("A", "mimic", metrics.ALL)]
     areas = [
         metrics.roc_auc(labels.hybrid[rows], scores[rows])
         for rows in species
@@ -117,19 +118,18 @@ def audit(
     force: bool = False,
 ) -> dict[str, Any]:
     """Write audit.html and audit.json to `out`, and return the content of the latter."""
-    require_existing(Path(submission))
-    truth = read_reference(Path(reference))
-    located = locate(truth.filenames, Path(images))
-    if missing := [name for name, path in zip(truth.filenames, located, strict=True) if not path]:
-        raise HybridwingError(f"{images} lacks {name_some(missing)}")
-    if len({path.name for path in located if path}) < len(located):
+    require_runnable(Path(submission))
+    truth, paths = locate_reference(Path(reference), Path(images))
+    if len({path.name for path in paths}) < len(paths):
         raise HybridwingError("two photos share a name; ingestion needs a different name for each")
-    paths = list(filter(None, located))
     inputs = [Path(submission), Path(reference), *paths]
     with claim_folder(Path(out), ("audit.html", "audit.json"), inputs, force) as outputs:
-        result = _measure(Path(submission), paths, truth, turned)
+        with runnable(Path(submission)) as ready:
+            result = _measure(ready, paths, truth, turned)
         template = load_template(Path(__file__).with_name("audit.html"))
-        page = template.render(result, titles=TITLES, names=metrics.LEADERBOARD)
+        # A plain reference's ROC AUC is the page's first column already.
+        names = {key: name for key, name in truth.labels.figure_names.items() if key != "roc_auc"}
+        page = template.render(result, titles=TITLES, names=names)
         outputs["audit.html"].write_text(page)
         outputs["audit.json"].write_text(to_json(result))
     return result
@@ -162,5 +162,6 @@ def _measure(
             colour: _figures(labels.take(part), scores["original"][part])
             for colour, part in by_colour.items()
         },
-        "notes": [f"Left out, as no wings were found: {name_some(skipped)}."] if skipped else [],
+        "notes": reference.notes
+        + [f"Left out, as no wings were found: {name_some(skipped)}."] * bool(skipped),
     }

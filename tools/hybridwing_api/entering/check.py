@@ -1,11 +1,15 @@
 """Finding what the platform would trip over in a submission."""
 
 import ast
+import contextlib
+import json
 import re
 from pathlib import Path
 
+from hybridwing_api.entering.archives import PACKED_MODEL
 from hybridwing_api.entering.findings import Findings
 from hybridwing_api.entering.pins import check_pins
+from hybridwing_api.entering.runnable import runnable
 from hybridwing_api.entering.trial import try_out
 from hybridwing_ingest.platform_facts import PYTHON
 from hybridwing_ingest.requirements import read_requirements, requirement_faults
@@ -31,6 +35,15 @@ def _check_metadata(folder: Path, findings: Findings) -> None:
         )
 
 
+def _check_learning(folder: Path, findings: Findings) -> None:
+    """Only our own models say how they did on held-out photos, and older ones don't."""
+    with contextlib.suppress(OSError, ValueError, LookupError, TypeError):
+        description = json.loads((folder / PACKED_MODEL / "model.json").read_bytes())
+        if caveat := description["calibration"]["held_out"]["near_chance"]:
+            findings.warnings.append(caveat)
+            findings.near_chance = True
+
+
 def _syntax_errors(folder: Path) -> dict[Path, str]:
     errors = {}
     for path in sorted(folder.rglob("[!.]*.py")):
@@ -44,15 +57,16 @@ def _syntax_errors(folder: Path) -> dict[Path, str]:
 
 
 def check(submission: PathLike) -> Findings:
-    """Check a zip or a folder. This runs its code."""
+    """Check a zip, a folder, a run or a saved model. This runs its code."""
     findings = Findings()
-    with unpacked(Path(submission)) as folder:
+    with runnable(Path(submission)) as ready, unpacked(ready) as folder:
         mangled = min((path.name for path in folder.iterdir() if "\\" in path.name), default=None)
         if mangled and not (folder / "model.py").exists():
             raise SubmissionError(BACKSLASHES.format(mangled))
         require_model_file(folder)
         requirements = read_requirements(folder)
         _check_metadata(folder, findings)
+        _check_learning(folder, findings)
         findings.faults += requirement_faults(requirements)
         findings.add(check_pins([line for line in requirements if not requirement_faults([line])]))
         trial, imported = try_out(folder, requirements)

@@ -1,4 +1,4 @@
-"""`demo`: the whole main job on the drawn sample data."""
+"""`demo`: both main jobs, on the drawn sample data."""
 
 import sys
 from pathlib import Path
@@ -8,15 +8,21 @@ import hybridwing_samples as samples
 from hybridwing_api.entering.leaderboard import EVALUATION, evaluate_into
 from hybridwing_api.entering.pack import pack
 from hybridwing_api.entering.selection import ZIP_KIND
+from hybridwing_api.screening.predict import predict
 from hybridwing_api.training import train
 from hybridwing_io.outputs import Output, PathLike, claim_folder
 
+# The kind of each file that another command writes here.
+KINDS = {"submission.zip": ZIP_KIND, "results.csv": "predictions", "report.html": "report"}
 
-def demo(out: PathLike, *, force: bool = False) -> dict[str, Any]:
-    """Train, pack, ingest and score in `out`. Returns what `score` does."""
+
+def demo(out: PathLike = "demo", *, force: bool = False) -> dict[str, Any]:
+    """Train, pack, score and screen in `out`. Returns what `score` does."""
     out = Path(out)
+    submission, table, report = (out / name for name in KINDS)
     with claim_folder(out, EVALUATION, [], force) as outputs:
-        Output(out / "submission.zip", ZIP_KIND, force).require_free()
+        for name, kind in KINDS.items():
+            Output(out / name, kind, force).require_free()
         print("1. Training a tiny detector on drawn wings", file=sys.stderr)
         model = train(
             samples.TRAIN_TABLE,
@@ -27,6 +33,11 @@ def demo(out: PathLike, *, force: bool = False) -> dict[str, Any]:
             force=force,
         )
         print("2. Packing it", file=sys.stderr)
-        submission = pack(model, out / "submission.zip", force=force)
+        pack(model, submission, force=force)
         print("3. Running the zip over other drawn wings, and scoring it", file=sys.stderr)
-        return evaluate_into(outputs, submission, samples.VAL, samples.REFERENCE)
+        result = evaluate_into(outputs, submission, samples.VAL, samples.REFERENCE)
+        print("4. Screening those wings, as if they were a collection", file=sys.stderr)
+        predict(
+            samples.VAL, table, model=model, report=report, labels=samples.REFERENCE, force=force
+        )
+    return result

@@ -12,6 +12,7 @@ class Findings:
     # What could not be tried on this machine.
     unchecked: list[str] = field(default_factory=list)
     seconds: float | None = None  # The final test's estimated time, on this machine.
+    near_chance: bool = False  # Whether it is a model of ours whose run learned next to nothing.
 
     def add(self, other: "Findings") -> None:
         """Take in another's entries and estimate."""

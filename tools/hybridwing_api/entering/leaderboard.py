@@ -1,21 +1,21 @@
 """The platform's two programs, run here under the rule that protects users' files."""
 
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from hybridwing_api.entering.references import read_truth, reference_for
+from hybridwing_api.entering.runnable import require_runnable, runnable
 from hybridwing_ingest import program as ingestion
 from hybridwing_ingest.program import LABEL_FOLDERS, PREDICTIONS, list_files
 from hybridwing_io.outputs import Output, PathLike, claim_folder, require_existing, require_files
-from hybridwing_score import compare as comparison
 from hybridwing_score import program as scoring
-from hybridwing_score.inputs import read_reference
+from hybridwing_score.inputs import Reference, predicted_names
 from hybridwing_score.metrics import TARGET
 
 EVALUATION = (PREDICTIONS, *scoring.OUTPUTS)
 
 
-def _photos(images: Path) -> list[Path]:
+def photos_in(images: Path) -> list[Path]:
     """An earlier run may have written its results beside the photos."""
     return [path for path in list_files(images, LABEL_FOLDERS) if path.name not in EVALUATION]
 
@@ -30,6 +30,11 @@ def _write_all(outputs: dict[str, Output], files: dict[str, str]) -> None:
         outputs[name].write_text(text)
 
 
+def _ingest(submission: Path, photos: list[Path], install: bool) -> str:
+    with runnable(submission) as ready:
+        return ingestion.ingest(ready, photos, install=install)
+
+
 def ingest(
     submission: PathLike,
     images: PathLike,
@@ -39,11 +44,11 @@ def ingest(
     force: bool = False,
 ) -> Path:
     """Run a submission over a folder of photos. Returns the path of predictions.txt."""
-    submission, photos = Path(submission), _photos(Path(images))
-    require_existing(submission)
+    submission, photos = Path(submission), photos_in(Path(images))
+    require_runnable(submission)
     with claim_folder(Path(out), [PREDICTIONS], [submission, *photos], force) as outputs:
         _remove_all(outputs)
-        outputs[PREDICTIONS].write_text(ingestion.ingest(submission, photos, install=install))
+        outputs[PREDICTIONS].write_text(_ingest(submission, photos, install))
     return outputs[PREDICTIONS].path
 
 
@@ -58,9 +63,12 @@ def score(
 ) -> dict[str, Any]:
     """The leaderboard's figures, as details.json has them. With `out`, the files are written too."""
     inputs = [Path(reference), Path(predictions)]
-    require_files(*inputs)
+    require_files(inputs[1])
     scoring.require_valid_target(target)
-    truth = read_reference(inputs[0])
+    truth = read_truth(inputs[0])
+    if not isinstance(truth, Reference):
+        names = {Path(name): name for name in predicted_names(inputs[1])}
+        truth = reference_for(truth, names, f"{predictions}: no prediction for")
     if out is None:
         return scoring.score(truth, inputs[1], target=target, resamples=resamples)[0]
     with claim_folder(Path(out), scoring.OUTPUTS, inputs, force) as outputs:
@@ -80,9 +88,11 @@ def evaluate_into(
 ) -> dict[str, Any]:
     """`evaluate`, for a caller that has claimed the files of EVALUATION."""
     scoring.require_valid_target(target)
-    truth = read_reference(reference)  # A bad table should not wait for a long ingestion.
+    # A bad table should not wait for a long ingestion.
+    photos = {path: path.name for path in photos_in(images)}
+    truth = reference_for(read_truth(reference), photos, f"{images} lacks")
     _remove_all(outputs)
-    outputs[PREDICTIONS].write_text(ingestion.ingest(submission, _photos(images), install=install))
+    outputs[PREDICTIONS].write_text(_ingest(submission, list(photos), install))
     result, files = scoring.score(truth, outputs[PREDICTIONS].path, target=target)
     _write_all(outputs, files)
     return result
@@ -100,19 +110,8 @@ def evaluate(
 ) -> dict[str, Any]:
     """`ingest`, then `score`."""
     submission, images, reference = Path(submission), Path(images), Path(reference)
-    require_existing(submission, reference)
-    inputs = [submission, reference, *_photos(images)]
+    require_runnable(submission)
+    require_existing(reference)
+    inputs = [submission, reference, *photos_in(images)]
     with claim_folder(Path(out), EVALUATION, inputs, force) as outputs:
         return evaluate_into(outputs, submission, images, reference, install, target)
-
-
-def compare(
-    reference: PathLike, predictions: Sequence[PathLike], out: PathLike, *, force: bool = False
-) -> dict[str, Any]:
-    """Rank prediction files, or folders that `evaluate` wrote. Returns leaderboard.json's content."""
-    entries = [path / PREDICTIONS if path.is_dir() else path for path in map(Path, predictions)]
-    require_files(Path(reference), *entries)
-    with claim_folder(Path(out), comparison.OUTPUTS, [Path(reference), *entries], force) as outputs:
-        result, files = comparison.compare(Path(reference), entries)
-        _write_all(outputs, files)
-    return result

@@ -5,53 +5,22 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-import hybridwing
-from hybridwing.saved import BUILT_IN, MODEL_FILES, ModelSource, load_model, model_files
-from hybridwing_api.entering.archives import shipped_folder, write_zip
+from hybridwing.saved import BUILT_IN, ModelSource, model_files
+from hybridwing_api.entering.archives import write_zip
 from hybridwing_api.entering.check import check
+from hybridwing_api.entering.model_zip import zip_contents
 from hybridwing_api.entering.selection import ZIP_KIND, select
-from hybridwing_ingest.platform_facts import OPEN_CLIP, TIMM
 from hybridwing_ingest.submission import SubmissionError
 from hybridwing_io.outputs import PathLike, claim_file
 
-# The platform has torch and transformers, which brings safetensors.
-REQUIREMENTS = {"timm": [TIMM], "open_clip": [TIMM, OPEN_CLIP], "dinov2": [TIMM]}
 log = logging.getLogger("hybridwing")
 
 
 def _pack_model(model: ModelSource, out: Path, force: bool) -> None:
-    package, root = Path(hybridwing.__file__).parent, shipped_folder("hybridwing_zip.model")
-    files = {name: root / name for name in ("model.py", "metadata")}
-    files |= {
-        f"hybridwing/{path.relative_to(package).as_posix()}": path for path in package.rglob("*.py")
-    }
-    own = model_files(model)
-    files |= {
-        f"hybridwing/built_in/challenge/{path.name}": path
-        for path in own
-        if path.name in MODEL_FILES
-    }
-    with claim_file(out, ZIP_KIND, [*files.values(), *own], force) as output:
-        saved = load_model(model, "hybrid")
-        if saved.recipe.get("outside_data"):
-            log.warning(
-                "This zip is not a lawful entry: its model learned from more than the challenge's training table."
-            )
-        requirements = [
-            "numpy",
-            "Pillow",
-            "scipy",
-            "transformers",
-            *REQUIREMENTS[saved.method.settings.backbone.family],
-        ]
-        with output.replacing() as draft:
-            write_zip(
-                draft,
-                {
-                    **files,
-                    "requirements.txt": "".join(f"{line}\n" for line in requirements).encode(),
-                },
-            )
+    contents = zip_contents(model)
+    inputs = [*model_files(model), *(each for each in contents.values() if isinstance(each, Path))]
+    with claim_file(out, ZIP_KIND, inputs, force) as output, output.replacing() as draft:
+        write_zip(draft, contents)
 
 
 def _pack_folder(folder: Path, out: Path, include: Sequence[PathLike], force: bool) -> None:

@@ -1,10 +1,12 @@
-"""`bundle`: a complete Codabench competition, from photos and their reference."""
+"""`bundle`: a complete Codabench competition, from photos and their labels."""
 
-import datetime
 import io
 import logging
-import tempfile
+import re
+import sys
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import jinja2
 import yaml
@@ -15,38 +17,28 @@ from hybridwing.errors import HybridwingError
 from hybridwing.photo_files import walk_files
 from hybridwing_api.entering.archives import Contents, shipped_folder, write_zip
 from hybridwing_api.entering.starting import starter_files
-from hybridwing_api.hosting.disguise import disguise
-from hybridwing_collection.matching import locate
+from hybridwing_api.hosting import photo_sets, schedule
+from hybridwing_api.hosting.datasets import PUBLIC_DATA, phase_data, public_data
+from hybridwing_api.hosting.schedule import Moment, Phase
 from hybridwing_ingest import platform_facts
-from hybridwing_io.outputs import Output, PathLike, claim_file
-from hybridwing_io.spreadsheets import write_csv
-from hybridwing_io.tables import name_some
+from hybridwing_io.outputs import PathLike, claim_file
+from hybridwing_io.tables import TableError, read_table
 from hybridwing_score import metrics
-from hybridwing_score.details import explain_gaps
-from hybridwing_score.inputs import Reference, read_reference
 
 PAGES = {"Overview": "overview.md", "Submitting": "submitting.md", "Scoring": "scoring.md"}
 TERMS = "terms.md"
 TITLE = "Butterfly hybrid detection"
+# For each phase: the folder of its own parts, and the name of its reference.
+PLACES = (("", "ref_val.csv"), ("final/", "ref_test.csv"))
+CHALLENGE_CREDIT = (
+    "Photographs and labels: the Butterfly Genetics Group, University of Cambridge, and collaborators "
+    "(CC BY 4.0), compiled by the Imageomics Institute."
+)
+Labelled = tuple[PathLike, PathLike]  # A folder of photos, and their table.
+log = logging.getLogger("hybridwing")
 
 
-def _reference_table(reference: Reference, names: list[str]) -> bytes:
-    """The only record of which photo is which. Its order says nothing, as errors give row numbers."""
-    labels = reference.labels
-    columns = {
-        "filename": names,
-        "hybrid_stat": labels.hybrid.astype(int).astype(str),
-        "ssp_indicator": [metrics.GROUPS[group] for group in labels.group],
-        "subspecies_ref": reference.subspecies,
-        "original_filename": reference.filenames,
-    }
-    with tempfile.TemporaryDirectory(prefix="reference-") as scratch:
-        table = Output(Path(scratch, "reference.csv"), "reference")
-        write_csv(table, list(columns), sorted(zip(*columns.values(), strict=True)))
-        return table.path.read_bytes()
-
-
-def _program(name: str, entry_point: str, packages: list[str]) -> Contents:
+def _program(name: str, entry_point: str, packages: list[str]) -> dict[str, Path]:
     """An installed wheel keeps a program's packages apart from its entry point, so each is looked up."""
     root = shipped_folder(f"hybridwing_{name}.{entry_point}")
     contents = {f"{name}/{file}": root / file for file in (f"{entry_point}.py", "metadata.yaml")}
@@ -59,91 +51,172 @@ def _program(name: str, entry_point: str, packages: list[str]) -> Contents:
     return contents
 
 
-def _competition(title: str) -> bytes:
-    # The first one ranks.
-    keys = sorted(metrics.LEADERBOARD, key=lambda key: key != "challenge_score")
-    columns = [
-        {
-            "title": metrics.LEADERBOARD[key],
-            "key": key,
-            "index": index,
-            "sorting": "desc",
-            "precision": 4,
-        }
-        for index, key in enumerate(keys)
-    ]
-    parts = ("input_data", "reference_data", "ingestion_program", "scoring_program")
-    phase = {
-        "index": 0,
-        "name": "Development",
-        "start": f"{datetime.date.today()} 00:00:00",
-        "tasks": [0],
-        "execution_time_limit": platform_facts.TIME_LIMIT,
-        "starting_kit": "starting_kit",
-        # The scores of single photos, and the curves drawn from them, add up to the labels.
-        "hide_prediction_output": True,
-        "hide_score_output": True,
+def _programs(has_final: bool) -> Contents:
+    """The final phase's ingestion is sealed, so that no log carries its photos to an entrant."""
+    ingestion = _program("ingestion_program", "ingest", ["hybridwing_ingest"])
+    contents: dict[str, Path | bytes] = {
+        **{f"starting_kit/{name}": text.encode() for name, text in starter_files().items()},
+        **_program("scoring_program", "score", ["hybridwing_score", "hybridwing_io"]),
+        **ingestion,
     }
+    if has_final:
+        folder, name = PLACES[1][0], "ingestion_program/metadata.yaml"
+        metadata = yaml.safe_load(ingestion[name].read_bytes())
+        metadata["command"] += " --sealed"
+        contents |= {folder + name: path for name, path in ingestion.items()}
+        contents[folder + name] = yaml.safe_dump(metadata, width=1000).encode()
+    return contents
+
+
+def _describe_phases(phases: Sequence[Phase], has_training: bool) -> dict[str, Any]:
+    tasks, described = [], []
+    for index, (phase, (folder, _)) in enumerate(zip(phases, PLACES, strict=False)):
+        parts = ("input_data", "reference_data", "ingestion_program")
+        tasks.append(
+            {"index": index, "name": f"Find the hybrids: {phase.name.lower()}"}
+            | {part: folder + part for part in parts}
+            | {"scoring_program": "scoring_program"}
+        )
+        described.append(
+            {
+                "index": index,
+                "name": phase.name,
+                "start": str(phase.start),
+                **({"end": str(phase.end)} if phase.end else {}),
+                "tasks": [index],
+                "execution_time_limit": platform_facts.TIME_LIMIT,
+                "max_submissions_per_day": phase.daily_submissions,
+                "max_submissions": phase.submissions,
+                "auto_migrate_to_this_phase": False,  # Entrants choose their final entry.
+                "starting_kit": "starting_kit",
+                **({"public_data": PUBLIC_DATA} if has_training else {}),
+                # The scores of single photos, and the curves drawn from them, add up to the labels.
+                "hide_prediction_output": True,
+                "hide_score_output": True,
+            }
+        )
+    return {"tasks": tasks, "phases": described}
+
+
+def _competition(settings: dict[str, Any], figures: Sequence[str]) -> bytes:
+    columns = [
+        {"title": metrics.NAMES[key], "key": key, "index": index, "sorting": "desc", "precision": 4}
+        for index, key in enumerate(figures)
+    ]
     description = {
         "version": 2,
-        "title": title,
         "image": "logo.png",
         "terms": f"pages/{TERMS}",
         "docker_image": platform_facts.DOCKER_IMAGE,
         "enable_detailed_results": False,
         "pages": [{"title": name, "file": f"pages/{file}"} for name, file in PAGES.items()],
-        "tasks": [{"index": 0, "name": "Find the hybrids"} | {part: part for part in parts}],
-        "phases": [phase],
+        **settings,
         "leaderboards": [{"title": "Results", "key": "results", "columns": columns}],
     }
     return yaml.safe_dump(description, sort_keys=False, allow_unicode=True).encode()
 
 
-def _fixed_parts(photos: int) -> Contents:
+def _as_markdown(text: str) -> str:
+    """Text that stays text."""
+    return re.sub(r"[\\`*_\[\]<>&#|~]", lambda mark: f"&#{ord(mark[0])};", " ".join(text.split()))
+
+
+def _pages(**facts: Any) -> Contents:
     pages = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).with_name("competition")),
         keep_trailing_newline=True,
+        trim_blocks=True,
+        undefined=jinja2.StrictUndefined,
     )
+    pages.filters["text"] = _as_markdown
+    pages.globals |= {"platform": platform_facts, "names": metrics.NAMES}
+    files = {f"pages/{file}": file for file in (*PAGES.values(), TERMS)}
+    if facts["training"]:
+        files[f"{PUBLIC_DATA}/README.md"] = "training.md"
     logo = io.BytesIO()
     with Image.open(min(hybridwing_samples.VAL.iterdir())) as drawn:
         drawn.save(logo, "PNG")
-    return {
-        "logo.png": logo.getvalue(),
-        **{
-            f"pages/{file}": pages.get_template(file)
-            .render(photos=photos, platform=platform_facts)
-            .encode()
-            for file in (*PAGES.values(), TERMS)
-        },
-        **{f"starting_kit/{name}": text.encode() for name, text in starter_files().items()},
-        **_program("ingestion_program", "ingest", ["hybridwing_ingest"]),
-        **_program("scoring_program", "score", ["hybridwing_score", "hybridwing_io"]),
+    rendered = {
+        name: pages.get_template(file).render(facts).encode() for name, file in files.items()
     }
+    return {"logo.png": logo.getvalue(), **rendered}
+
+
+def _is_the_challenges(table: Path) -> bool:
+    try:
+        return table.is_file() and bool(read_table(table, ["CAMID", "file_url", "hybrid_stat"]))
+    except TableError:
+        return False
+
+
+def _credit(given: str | None, tables: Sequence[Path]) -> str:
+    if given is None and all(map(_is_the_challenges, tables)):
+        return CHALLENGE_CREDIT
+    if given is None:
+        log.warning("The pages credit nobody for the photos; give their source with --credit.")
+    return given or ""
 
 
 def bundle(
-    images: PathLike, reference: PathLike, out: PathLike, *, title: str = TITLE, force: bool = False
+    images: PathLike,
+    reference: PathLike,
+    out: PathLike,
+    *,
+    title: str = TITLE,
+    final: Labelled | None = None,
+    training: Labelled | None = None,
+    start: Moment | None = None,
+    final_start: Moment | None = None,
+    end: Moment | None = None,
+    credit: str | None = None,
+    daily_submissions: int = schedule.DAILY_SUBMISSIONS,
+    submissions: int = schedule.SUBMISSIONS,
+    final_submissions: int = schedule.FINAL_SUBMISSIONS,
+    auto_approve: bool = False,
+    force: bool = False,
 ) -> Path:
-    """Write the competition's zip, and return its path. Only its reference data holds the labels."""
-    truth = read_reference(Path(reference))
-    if gaps := explain_gaps(
-        truth.labels, metrics.leaderboard(truth.labels, truth.labels.hybrid * 1.0)
-    ):
-        logging.getLogger("hybridwing").warning(
-            "Some of the leaderboard's columns will be empty. %s", gaps[0]
+    """Write the competition's zip, and return its path. `final` and `training` are (images, table)."""
+    if bool(final) != bool(final_start):
+        raise HybridwingError(
+            "a final phase needs both --final IMAGES TABLE and --final-start DATE"
         )
-    located = locate(truth.filenames, Path(images))
-    if missing := [name for name, path in zip(truth.filenames, located, strict=True) if not path]:
-        raise HybridwingError(f"{images} lacks {name_some(missing)}")
-    paths = list(filter(None, located))
-    with claim_file(Path(out), "competition", [Path(reference), *paths], force) as output:
-        photos = disguise(paths, truth.labels.hybrid)
+    phases = schedule.plan_phases(
+        start, final_start, end, daily_submissions, submissions, final_submissions
+    )
+    public = photo_sets.read_public_set(*map(Path, training)) if training else None
+    sets = [
+        photo_sets.read_phase_set(phase.name.lower(), *map(Path, given))
+        for phase, given in zip(phases, filter(None, [(images, reference), final]), strict=True)
+    ]
+    every = [*filter(None, [public]), *sets]
+    inputs = [path for each in every for path in (each.table, *each.paths)]
+    with claim_file(Path(out), "competition", inputs, force) as output:
+        sets = photo_sets.with_common_figures(
+            [photo_sets.without_repeats(each, every[: every.index(each)]) for each in sets]
+        )
+        # The first column ranks.
+        ranked_by = metrics.ranking_key(sets[0].figures)
+        figures = sorted(sets[0].figures, key=lambda key: key != ranked_by)
+        settings = {"title": title, "registration_auto_approve": auto_approve}
+        settings |= _describe_phases(phases, has_training=bool(public))
         contents = {
-            "competition.yaml": _competition(title),
-            "reference_data/ref_val.csv": _reference_table(truth, list(photos)),
-            **{f"input_data/{name}": photo for name, photo in photos.items()},
-            **_fixed_parts(len(paths)),
+            "competition.yaml": _competition(settings, figures),
+            **_programs(has_final=bool(final)),
+            **(public_data(public) if public else {}),
+            **_pages(
+                phases=[(phase, len(each.paths)) for phase, each in zip(phases, sets, strict=True)],
+                training=len(public.paths) if public else 0,
+                figures=figures,
+                plain=sets[0].labels.is_plain,
+                credit=_credit(credit, [each.table for each in every]),
+                auto_approve=auto_approve,
+            ),
         }
+        for each, place in zip(sets, PLACES, strict=False):
+            contents |= phase_data(each, *place)
         with output.replacing() as draft:
             write_zip(draft, contents)
+    for phase, each in zip(phases, sets, strict=True):
+        print(f"{phase}; photos: {len(each.paths)}", file=sys.stderr)
+    print(f"Ranked by: {metrics.NAMES[figures[0]]}", file=sys.stderr)
     return output.path

@@ -1,0 +1,71 @@
+"""A bundle's photos and tables, by their names in the zip."""
+
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+from hybridwing_api.entering.archives import Contents
+from hybridwing_api.hosting.disguise import disguise
+from hybridwing_api.hosting.photo_sets import PhaseSet, PublicSet
+from hybridwing_collection.headers import PARENT_COLUMNS
+from hybridwing_io.outputs import Output
+from hybridwing_io.spreadsheets import write_csv
+from hybridwing_score import metrics
+
+PUBLIC_DATA = "public_data"
+
+
+def _table(columns: dict[str, Sequence[str]]) -> bytes:
+    """In the order of the random names, since the scoring program's errors give row numbers."""
+    with tempfile.TemporaryDirectory(prefix="reference-") as scratch:
+        table = Output(Path(scratch, "reference.csv"), "reference")
+        write_csv(table, list(columns), sorted(zip(*columns.values(), strict=True)))
+        return table.path.read_bytes()
+
+
+def phase_data(photos: PhaseSet, folder: str, table: str) -> Contents:
+    """A phase's input and reference data. The reference is the only record of which photo is which."""
+    labels = photos.labels
+    files = disguise(photos.paths, labels.hybrid)
+    groups = [metrics.GROUP_NAMES[group] for group in labels.group]
+    columns: dict[str, Sequence[str]] = {
+        "filename": list(files),
+        "hybrid_stat": labels.hybrid.astype(int).astype(str).tolist(),
+        **({} if labels.is_plain else {"ssp_indicator": groups}),
+        "subspecies_ref": photos.subspecies,
+        "original_filename": photos.filenames,
+    }
+    return {
+        f"{folder}reference_data/{table}": _table(columns),
+        **{f"{folder}input_data/{name}": photo for name, photo in files.items()},
+    }
+
+
+def public_data(photos: PublicSet) -> Contents:
+    """The training photos, disguised as the phases' are, and no more of their table than `train` needs."""
+    files = disguise(photos.paths, photos.labels.hybrid)
+    numbers: dict[int, str] = {}
+    rows = []
+    for name, photo in zip(files, photos.photos, strict=True):
+        row, hybrid = photo.row, bool(photo.row.is_hybrid)
+        first, second = [*(() if row.doubt else row.name.ancestry), "", ""][:2]
+        names = ["", first, second] if hybrid else [first, "", ""]
+        specimen = numbers.setdefault(photo.specimen, Path(name).stem)
+        status = "hybrid" if hybrid else "non-hybrid"
+        rows.append([name, status, *names, row.name.species, photo.view, specimen])
+    header = (
+        "filename",
+        "hybrid_stat",
+        "subspecies",
+        *PARENT_COLUMNS,
+        "species",
+        "view",
+        "specimen",
+    )
+    columns = dict(zip(header, zip(*rows, strict=True), strict=True))
+    return {
+        f"{PUBLIC_DATA}/train.csv": _table(
+            {key: cells for key, cells in columns.items() if any(cells)}
+        ),
+        **{f"{PUBLIC_DATA}/train/{name}": photo for name, photo in files.items()},
+    }

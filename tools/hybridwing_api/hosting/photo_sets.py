@@ -1,0 +1,137 @@
+"""A competition's labelled photos: for training, for development and for the final phase."""
+
+import itertools
+import logging
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from hybridwing.errors import HybridwingError
+from hybridwing_api.entering.references import KnownPhoto, known_photos, locate_reference
+from hybridwing_api.hosting.repeats import repeated, thumbnails
+from hybridwing_collection.matching import list_folder
+from hybridwing_collection.record import count_each, gather
+from hybridwing_collection.sheets import read_sheet
+from hybridwing_collection.specimens import specimen_key
+from hybridwing_io.tables import name_some
+from hybridwing_score import metrics
+from hybridwing_score.details import explain_gaps
+
+log = logging.getLogger("hybridwing")
+
+
+@dataclass(frozen=True, eq=False)
+class PhotoSet:
+    """Photos, and the table that labels them."""
+
+    name: str
+    table: Path
+    paths: list[Path]
+    labels: metrics.Labels
+
+    @cached_property
+    def pictures(self) -> np.ndarray:
+        """By which copies are known."""
+        return thumbnails(self.paths)
+
+    @cached_property
+    def specimens(self) -> list[Hashable]:
+        """A key for each photo. A number is one specimen across tables, unless they differ on its status."""
+        keys: dict[int, Hashable] = {}
+        for specimen in gather(read_sheet(self.table), self.paths).specimens:
+            number = next(filter(None, map(specimen_key, specimen.rows)), None)
+            own = number or self.paths[specimen.photos[0]].resolve()
+            keys |= {place: (own, bool(self.labels.hybrid[place])) for place in specimen.photos}
+        return [keys[place] for place in range(len(self.paths))]
+
+
+@dataclass(frozen=True, eq=False)
+class PhaseSet(PhotoSet):
+    """A phase's photos."""
+
+    filenames: list[str]
+    subspecies: list[str]
+
+    @property
+    def figures(self) -> list[str]:
+        """The keys of the figures that its labels define."""
+        return list(metrics.leaderboard(self.labels, np.zeros(len(self.paths))))
+
+    def take(self, kept: np.ndarray) -> "PhaseSet":
+        """The photos of a mask."""
+        return replace(
+            self,
+            paths=list(itertools.compress(self.paths, kept)),
+            labels=self.labels.take(kept),
+            filenames=list(itertools.compress(self.filenames, kept)),
+            subspecies=list(itertools.compress(self.subspecies, kept)),
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class PublicSet(PhotoSet):
+    """The photos that entrants download."""
+
+    photos: list[KnownPhoto]
+
+
+def _say(table: Path, notes: Sequence[str]) -> None:
+    for note in notes:
+        log.warning("%s: %s", table, note)
+
+
+def read_phase_set(name: str, images: Path, table: Path) -> PhaseSet:
+    """Every photo that the table labels must be there."""
+    reference, paths = locate_reference(table, images)
+    _say(table, reference.notes)
+    return PhaseSet(name, table, paths, reference.labels, reference.filenames, reference.subspecies)
+
+
+def read_public_set(images: Path, table: Path) -> PublicSet:
+    """A missing photo is left out, as it is in training."""
+    known = known_photos(read_sheet(table), list_folder(images))
+    _say(table, known.notes + count_each({f"Photos that {images} lacks": known.missing}))
+    if not known.photos:
+        raise HybridwingError(f"{images} has no photo that {table} labels")
+    labels = metrics.Labels.plain(np.array([photo.row.is_hybrid for photo in known.photos]))
+    paths = [photo.path for photo in known.photos]
+    return PublicSet("training", table, paths, labels, known.photos)
+
+
+def without_repeats(photos: PhaseSet, earlier: Sequence[PhotoSet]) -> PhaseSet:
+    """Less the photos whose labels entrants have been given, or could have probed for."""
+    kept = np.ones(len(photos.paths), bool)
+    for other in earlier:
+        found = kept & repeated(photos.pictures, photos.specimens, other.pictures, other.specimens)
+        kept &= ~found
+        advice = "If specimens' numbers only coincide, give each table a `collection` column"
+        if not kept.any():
+            raise HybridwingError(
+                f"all the {photos.name} photos, or their specimens, are among the {other.name} photos; "
+                f"give the phase photos of its own. {advice}"
+            )
+        if names := list(itertools.compress(photos.filenames, found)):
+            log.warning(
+                "Left out of the %s phase, as they or their specimens are among the %s photos: %d (%s). %s.",
+                photos.name, other.name, len(names), name_some(names, 5), advice,
+            )  # fmt: skip
+    return photos if kept.all() else photos.take(kept)
+
+
+def with_common_figures(sets: list[PhaseSet]) -> list[PhaseSet]:
+    """The phases share one leaderboard, so where their groups give different figures, none has groups."""
+    for each in sets:
+        if not metrics.has_both(each.labels.hybrid):
+            raise HybridwingError(
+                f"the {each.name} phase has only {'' if each.labels.hybrid[0] else 'non-'}hybrids, "
+                f"and a ranking needs both; see {each.table}"
+            )
+    first = sets[0]
+    if first.figures and all(each.figures == first.figures for each in sets):
+        _say(first.table, explain_gaps(first.labels, dict.fromkeys(first.figures, 0.0)))
+        return sets
+    log.warning("ssp_indicator is ignored, as its groups don't give every phase the same figures.")
+    return [replace(each, labels=metrics.Labels.plain(each.labels.hybrid)) for each in sets]
