@@ -74,9 +74,9 @@ def train_tiny(family, folder):
     return train_sample(folder / "run", "paper", f"backbone={backbone}", *QUICK, SMALL_HEAD)
 
 
-def species_folder(folder):
+def species_folder(folder, seed=0):
     """Species that their colour gives away."""
-    random = np.random.default_rng(0)
+    random = np.random.default_rng(seed)
     for name, (colour, count) in SPECIES.items():
         (folder / name).mkdir(parents=True)
         for number in range(count):
