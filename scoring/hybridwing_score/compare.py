@@ -25,7 +25,7 @@ def short_names(paths: Sequence[Path]) -> list[str]:
         while len({each[end] for each in parts}) == 1 and min(map(len, parts)) > 1:
             for each in parts:
                 del each[end]
-    return ["/".join(each) for each in parts]
+    return ["/".join(each).removesuffix("/predictions.txt") for each in parts]
 
 
 def require_rankable(labels: metrics.Labels) -> str:

@@ -1,5 +1,6 @@
 """Finding the photos of one set that an earlier set gives away: copies, and their specimens' other photos."""
 
+import itertools
 from collections.abc import Hashable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -49,5 +50,5 @@ def repeated(
 ) -> np.ndarray:
     """Whether each photo shows a specimen that the earlier set shows, by its key or by a copied photo."""
     is_copy = nearest_distances(pictures, earlier_pictures) <= COPY_DISTANCE
-    seen = {*earlier_specimens, *(specimens[place] for place in np.flatnonzero(is_copy))}
+    seen = {*earlier_specimens, *itertools.compress(specimens, is_copy)}
     return np.array([specimen in seen for specimen in specimens])

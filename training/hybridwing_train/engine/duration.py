@@ -29,7 +29,7 @@ def warn_if_long(run: Run, backbone: Backbone, view: View, photos: int, cpu_reci
     recipe = run.recipe
     if run.accelerator.device.type != "cpu":
         return
-    passes = photos * (view.size // view.input_size[0])  # A plate may pass as two wings.
+    passes: float = photos * (view.size // view.input_size[0])  # A plate may pass as two wings.
     if isinstance(recipe, LoopRecipe) and not recipe.frozen:
         learning = BACKWARD_COST * (1 - recipe.freeze_first)
         passes *= (1 - recipe.validation) * recipe.epochs * (1 + learning)
