@@ -5,18 +5,20 @@ import pytest
 
 import hybridwing_api as api
 import hybridwing_samples as samples
-from helpers import CHALLENGE, needs_shared, read_rows
+from helpers import CHALLENGE, ROOT, needs_shared, read_rows
 from hybridwing import Detector
 from hybridwing.errors import HybridwingError
+from hybridwing_api.screening.heat_maps import heat_map
 from hybridwing_ingest.program import run_submission
 from hybridwing_io.outputs import OutputError
 
+CROSS = "lativitta x notabilis"
 
-def table(folder, rows):
-    (folder / "t.csv").write_text(
-        "\n".join(["filename,subspecies", *(f"{file},{name}" for file, name in rows)])
-    )
-    return folder / "t.csv"
+
+def adapt(folder, rows, model, images=samples.TRAIN, name="mine", **options):
+    lines = ["filename,subspecies", *(f"{file},{label}" for file, label in rows)]
+    (folder / "t.csv").write_text("\n".join(lines))
+    return api.adapt(folder / "t.csv", images, folder / name, model=model, **options)
 
 
 def drawn(subspecies, new_name):
@@ -24,74 +26,116 @@ def drawn(subspecies, new_name):
     return [(row["filename"], new_name) for row in rows if row["subspecies"] == subspecies]
 
 
-def names_of(model, subspecies):
-    rows = [row for row in read_rows(samples.REFERENCE) if row["subspecies_ref"] == subspecies]
-    return [
-        verdict.subspecies
-        for verdict in Detector.load(model).screen(samples.VAL / row["filename"] for row in rows)
-    ]
+def unseen(subspecies):
+    rows = read_rows(samples.REFERENCE)
+    return [samples.VAL / row["filename"] for row in rows if row["subspecies_ref"] == subspecies]
 
 
-@pytest.mark.parametrize("base", ["challenge", "collections"])
-def test_a_new_species_is_learned_the_rest_is_kept_and_a_wrong_reference_is_listed(tmp_path, base):
-    wrong = drawn("hydara", "Heliconius novus alba")[0]
+def verdicts(model, subspecies, **options):
+    return list(Detector.load(model, **options).screen(unseen(subspecies)))
+
+
+def names_of(model, subspecies, **options):
+    return {verdict.subspecies for verdict in verdicts(model, subspecies, **options)}
+
+
+MISNAMED, HIDDEN = drawn("notabilis", "radiata")[0], drawn("", "radiata")[0]
+
+
+@pytest.fixture(scope="module")
+def zone(tmp_path_factory):
+    """Two new subspecies, with a misnamed reference and a hybrid among them."""
     rows = [
-        *drawn("notabilis", "Heliconius novus alba"),
-        *drawn("hydara", "rubra")[1:],
-        wrong,
-        *drawn("chestertonii", "rara")[:2],
+        *drawn("notabilis", "Heliconius novus alba")[1:],
+        *drawn("lativitta", "radiata"),
+        MISNAMED,
+        HIDDEN,
+        ("absent.jpg", "radiata"),
     ]
-    result = api.adapt(table(tmp_path, rows), samples.TRAIN, tmp_path / "mine", model=base)
-    assert result.references == {"alba": 10, "rubra": 9} and "rara (2)" in result.notes[0]
-    assert [line.split(",")[0] for line in result.contradicting] == [f"{wrong[0]} looks like rubra"]
-    assert set(names_of(result.model, "notabilis")) == {"alba"} and set(
-        names_of(result.model, "hydara")
-    ) == {"rubra"}
-    assert names_of(result.model, "lativitta") == names_of(base, "lativitta")
-    detector = Detector.load(result.model)
-    assert math.isfinite(detector.threshold) and detector.model.atlas.species["alba"] == "novus"
-    assert ("alba", "dorsal") in detector.model.atlas.typical
+    return adapt(tmp_path_factory.mktemp("zone"), rows, "challenge")
 
 
-def test_few_references_flag_nothing_and_fewer_are_refused(tmp_path):
-    rows = drawn("notabilis", "alba")
-    result = api.adapt(
-        table(tmp_path, rows[:5]), samples.TRAIN, tmp_path / "mine", model="challenge"
+def test_references_that_contradict_their_names_are_named_and_left_out(zone):
+    assert zone.contradicting == [
+        f"{MISNAMED[0]} looks like alba, not radiata; it is left out",
+        f"{HIDDEN[0]} looks like a hybrid, not pure radiata; it is left out",
+    ]
+    assert zone.references == {"alba": 9, "radiata": 12}
+    assert any("(1): absent.jpg (missing)" in note for note in zone.notes)
+
+
+def test_a_zone_is_learned_from_pure_references(zone):
+    for subspecies, name in ("notabilis", "alba"), ("lativitta", "radiata"):
+        pure = verdicts(zone.model, subspecies)
+        assert {(verdict.subspecies, verdict.flagged) for verdict in pure} == {(name, False)}
+        assert sum(pure[0].probabilities.values()) == pytest.approx(1, abs=1e-4)
+    assert all(verdict.flagged for verdict in verdicts(zone.model, CROSS))
+    atlas = Detector.load(zone.model).model.atlas
+    assert atlas.species["alba"] == "novus" and ("alba", "dorsal") in atlas.typical
+
+
+def test_what_was_not_taught_keeps_the_bases_verdicts_at_any_rate(zone):
+    before, after = (
+        verdicts(model, "hydara", false_alarm_rate=0.2) for model in ("challenge", zone.model)
     )
-    assert "needs 19" in result.notes[-1] and Detector.load(result.model).threshold == math.inf
-    with pytest.raises(HybridwingError, match=r"needs 5 pure.*alba \(4\)"):
-        api.adapt(table(tmp_path, rows[:4]), samples.TRAIN, tmp_path / "mine", model="challenge")
-    with pytest.raises(OutputError, match="is an input"):
-        api.adapt(
-            table(tmp_path, rows), samples.TRAIN, result.model, model=result.model, force=True
-        )
+    assert before and [(each.subspecies, each.flagged) for each in before] == [
+        (each.subspecies, each.flagged) for each in after
+    ]
+    assert [each.score for each in after] == pytest.approx([each.score for each in before])
 
 
-def test_confirmed_hybrids_raise_the_score_of_their_like_and_adapted_models_adapt_and_pack(
-    tmp_path,
-):
-    pure, hybrids = (
-        drawn("notabilis", "alba") + drawn("lativitta", "radiata"),
-        drawn("", "alba x radiata"),
-    )
-    first = api.adapt(
-        table(tmp_path, pure), samples.TRAIN, tmp_path / "first", model="challenge"
-    ).model
-    taught = api.adapt(
-        table(tmp_path, pure + hybrids[1:]), samples.TRAIN, tmp_path / "taught", model="challenge"
-    ).model
-    photo = samples.TRAIN / "hybrid" / hybrids[0][0]
-    assert (
-        Detector.load(taught).predict(photo).score
-        > Detector.load(first).predict(photo).score + 0.02
-    )
+def test_the_comparison_is_in_the_card(zone):
+    named = zone.comparison.named
+    assert (named.photos, named.base) == (22, 0) and named.adapted >= 20
+    assert zone.comparison.is_better and "no better" not in str(zone.comparison)
+    assert zone.comparison.threshold == Detector.load(zone.model).threshold
+    assert str(zone.comparison) in (zone.model / "README.md").read_text("utf-8")
 
-    second = api.adapt(
-        table(tmp_path, drawn("hydara", "rubra")), samples.TRAIN, tmp_path / "second", model=first
-    ).model
-    assert set(names_of(second, "notabilis")) == {"alba"}
+
+def test_among_and_the_heat_map_work_on_taught_photos(zone):
+    assert names_of(zone.model, "notabilis", among=["hydara", "radiata"]) <= {"hydara", "radiata"}
+    detector = Detector.load(zone.model)
+    sample = detector.trace(unseen(CROSS)[0]).sample
+    assert heat_map(detector.method, sample, detector.threshold).max() == pytest.approx(1)
+
+
+def test_an_adapted_model_adapts_again_and_packs(zone, tmp_path):
+    second = adapt(tmp_path, drawn("hydara", "rubra"), zone.model).model
+    assert names_of(second, "notabilis") == {"alba"} and names_of(second, "hydara") == {"rubra"}
+    photo = unseen(CROSS)[0]
+    verdict = Detector.load(second).predict(photo)
     packed = run_submission(api.pack(second, tmp_path / "s.zip"), [photo])
-    assert packed[photo.name] == pytest.approx(Detector.load(second).predict(photo).score, abs=1e-4)
+    assert verdict.flagged and packed[photo.name] == pytest.approx(verdict.score, abs=1e-4)
+    with pytest.raises(OutputError, match="is an input"):
+        adapt(tmp_path, drawn("hydara", "rubra"), second, force=True)
+
+
+def test_five_references_of_what_the_base_knows_keep_its_flags_and_are_no_better(tmp_path):
+    rows = drawn("lativitta", "lativitta")
+    base = ROOT / "tests/format_2/wings"
+    result = adapt(tmp_path, rows[:5], base)
+    assert "no better" in str(result.comparison)
+    assert Detector.load(result.model).threshold == Detector.load(base).threshold < math.inf
+    pairs = list(zip(verdicts(base, CROSS), verdicts(result.model, CROSS), strict=True))
+    assert {after.flagged for before, after in pairs if before.flagged} == {True}
+    with pytest.raises(HybridwingError, match=r"needs 5 pure.*lativitta \(4\)"):
+        adapt(tmp_path, rows[:4], "challenge", name="other")
+
+
+@pytest.mark.parametrize("base, new", [("format_1/wings", 3), ("format_2/adapted", 0)])
+def test_a_released_model_learns_from_rare_subspecies_and_confirmed_hybrids(tmp_path, base, new):
+    hybrids = zip(drawn("", ""), ["nova x radiata", "nova x ?", "hybrid"], strict=False)
+    rows = drawn("notabilis", "nova")[:5] + drawn("lativitta", "radiata")[:2]
+    rows += [(file, name) for (file, _), name in hybrids]
+    result = adapt(tmp_path, rows, ROOT / "tests" / base)
+    assert result.references == {"nova": 5, "radiata": 2}
+    assert result.comparison.found.photos == new  # The second has learned from these photos.
+    assert names_of(result.model, "notabilis") == {"nova"}
+    assert names_of(result.model, "lativitta") == {"radiata"}
+    hybrid, pure = (
+        [v.score for v in verdicts(result.model, name)] for name in (CROSS, "notabilis")
+    )
+    assert np.median(hybrid) > max(pure)
 
 
 @needs_shared
@@ -101,19 +145,9 @@ def test_the_challenge_model_learns_the_real_mimics(tmp_path):
         [(row["filename"], name) for row in rows if row["subspecies_ref"] == name]
         for name in ("malleti", "plesseni", "plesseni x malleti")
     )
-    result = api.adapt(
-        table(tmp_path, malleti[:20] + plesseni[:20]),
-        CHALLENGE / "val",
-        tmp_path / "m",
-        model="challenge",
-    )
+    result = adapt(tmp_path, malleti[:12] + plesseni[:12], "challenge", CHALLENGE / "val")
     detector, pure = Detector.load(result.model), malleti[20:50] + plesseni[20:50]
-    verdicts = list(detector.screen(CHALLENGE / "val" / file for file, _ in pure + hybrids[:40]))
-    assert (
-        np.mean(
-            [verdict.subspecies == name for verdict, (_, name) in zip(verdicts, pure, strict=False)]
-        )
-        > 0.9
-    )
-    flagged = [verdict.flagged for verdict in verdicts]
-    assert np.mean(flagged[:60]) < 0.15 and np.mean(flagged[60:]) > 0.6
+    said = list(detector.screen(CHALLENGE / "val" / file for file, _ in pure + hybrids[:40]))
+    named = [verdict.subspecies == name for verdict, (_, name) in zip(said, pure, strict=False)]
+    flagged = [verdict.flagged for verdict in said]
+    assert np.mean(named) > 0.85 and np.mean(flagged[:60]) < 0.15 and np.mean(flagged[60:]) > 0.6

@@ -4,6 +4,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from hybridwing_api.adapting import adapt as adapt
     from hybridwing_api.entering.audit import audit as audit
     from hybridwing_api.entering.check import check as check
     from hybridwing_api.entering.comparing import compare as compare
@@ -18,13 +19,13 @@ if TYPE_CHECKING:
     from hybridwing_api.measuring.measure import measure as measure
     from hybridwing_api.screening.predict import predict as predict
     from hybridwing_api.screening.species_predict import predict_species as predict_species
-    from hybridwing_api.training import adapt as adapt
     from hybridwing_api.training import crossval as crossval
     from hybridwing_api.training import evaluate_species as evaluate_species
     from hybridwing_api.training import train as train
     from hybridwing_api.training import train_species as train_species
 
 _MODULES = {
+    "adapt": "hybridwing_api.adapting",
     "audit": "hybridwing_api.entering.audit",
     "bundle": "hybridwing_api.hosting.bundle",
     "init": "hybridwing_api.entering.starting",
@@ -38,7 +39,7 @@ _MODULES = {
     "predict_species": "hybridwing_api.screening.species_predict",
     **dict.fromkeys(("evaluate", "ingest", "score"), "hybridwing_api.entering.leaderboard"),
     **dict.fromkeys(
-        ("adapt", "crossval", "evaluate_species", "train", "train_species"),
+        ("crossval", "evaluate_species", "train", "train_species"),
         "hybridwing_api.training",
     ),
 }

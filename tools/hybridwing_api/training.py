@@ -6,13 +6,11 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from hybridwing.detector import DEFAULT_MODEL
 from hybridwing.devices import present_device
 from hybridwing.errors import HybridwingError
 from hybridwing_api.default_recipe import DEFAULT_RECIPE, cannot_run
 from hybridwing_collection.labels import Source
 from hybridwing_io.outputs import PathLike
-from hybridwing_train.adapting import program as adapting
 from hybridwing_train.crossval import program as cross_validation
 from hybridwing_train.engine.pretrained import WeightsError
 from hybridwing_train.engine.run import RunOptions, with_cpu_fallback
@@ -78,18 +76,6 @@ def train(
             raise
         cause = str(error).partition("\n")[0]
         raise cannot_run(f"needs BioCLIP; {cause}", sources, out, force) from error
-
-
-def adapt(
-    labels: PathLike,
-    images: PathLike,
-    out: PathLike,
-    *,
-    model: PathLike | None = None,
-    force: bool = False,
-) -> adapting.Adaptation:
-    """Teach a model your own subspecies, from five or more pure specimens of each."""
-    return adapting.adapt(Path(labels), Path(images), Path(out), model or DEFAULT_MODEL, force)
 
 
 def crossval(

@@ -130,12 +130,14 @@ def adapt(
     images: Annotated[Path, Argument(help="The folder of photos.")],
     out: OutFolder,
     model: ModelName = None,
+    device: Device = None,
     force: Force = False,
 ) -> None:
-    """Teach a model your own subspecies, from five or more pure specimens of each."""
-    result = api.adapt(labels, images, out, model=model, force=force)
-    taught = ", ".join(f"{name} {count}" for name, count in sorted(result.references.items()))
+    """Teach a model your own subspecies and their hybrids, from a few pure specimens of each."""
+    result = api.adapt(labels, images, out, model=model, force=force, device=device)
+    taught = ", ".join(f"{name} {count}" for name, count in result.references.items())
     print(f"References: {taught}", *result.contradicting, *result.notes, sep="\n")
+    print(f"\n{result.comparison}")
     print(f"The model is in {result.model}")
 
 

@@ -1,4 +1,4 @@
-"""Another method, taught a user's own subspecies by a few reference photos and no training."""
+"""What `adapt` made before it bred crosses: references that are compared with each photo."""
 
 from dataclasses import dataclass
 from typing import Any

@@ -1,7 +1,5 @@
 """The card that is saved with every model."""
 
-from pathlib import Path
-
 from hybridwing.saved import SavedModel
 from hybridwing_io.pages import figure
 from hybridwing_train.data.training_set import Scored, TrainingSet
@@ -67,15 +65,4 @@ def species_card(model: SavedModel, train: int, test: int, figures: dict[str, fl
     ]
     return _card(
         model, "Species classifier", f"{train} trained on, {test} tested on", figures, limits
-    )
-
-
-def adapted_card(references: dict[str, int], base_card: Path) -> str:
-    """An adapted model's README.md. It keeps the base's, whose credits still apply."""
-    taught = ", ".join(f"{name} ({count})" for name, count in sorted(references.items()))
-    base = base_card.read_text(encoding="utf-8") if base_card.exists() else ""
-    return (
-        "# Adapted hybrid detector\n\n"
-        f"It adds these pure reference specimens to the model below: {taught}. Its threshold comes "
-        f"from them, each scored without itself.\n\n---\n\n{base}"
     )

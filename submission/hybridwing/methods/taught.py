@@ -1,0 +1,270 @@
+"""Another method, with small heads that `adapt` taught a user's own subspecies and their crosses."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from hybridwing.atlas import Atlas
+from hybridwing.backbones import Backbone, BackboneSpec
+from hybridwing.method import METHODS, DetectionSettings, Identity, Method, Prediction
+from hybridwing.methods.specimens import PATTERN_LEVELS, likeliest_two
+from hybridwing.photos import Photo
+from hybridwing.settings import from_plain
+from hybridwing.speedups import fold_batch_norm
+from hybridwing.views import Sample
+from hybridwing.wings.pigments import PATTERN_WIDTH, Pigments
+from hybridwing.wings.plates import Exposure
+
+
+@dataclass(frozen=True)
+class EyeSettings:
+    """Frozen backbones that were trained on plates, and how they were shown them."""
+
+    backbone: BackboneSpec
+    count: int
+    size: int
+    exposure: Exposure
+    cells: int = 4  # Their maps are pooled to this many a side.
+
+
+@dataclass(frozen=True, kw_only=True)
+class TaughtSettings(DetectionSettings):
+    """The base as its own description has it, the shapes of what is added, and its numbers."""
+
+    base_method: str
+    base_settings: dict[str, Any]
+    base_classes: list[str]
+    eyes: EyeSettings
+    features: int
+    patterns: int
+    rivals: int
+    judge_components: int
+    namer_components: int = 96
+    folds: int = 5
+    hidden: int = 128
+    pigments: Pigments = Pigments()
+    quality_weight: float = 2.0  # How much poor wings count against being a hybrid.
+    underside_weight: float = 0.25  # Beside an upper side.
+    least_parent_chance: float = 0.15
+    least_claim: float = 1.0  # As log-odds. In doubt, the base keeps a photo.
+    rival_advantage: float = 1.3  # A photo this many times nearer to a rival is not claimed.
+    # A flag of the base's starts to be lifted this far below the heads' threshold, and is by this far.
+    sure_range: tuple[float, float] = (0.0, 0.8)
+
+
+@dataclass(frozen=True, kw_only=True)
+class TaughtPrediction(Prediction):
+    """With the base's own."""
+
+    base: Prediction
+    claimed: Tensor  # [N] whether it is of a taught subspecies, or a hybrid of one.
+
+
+class Opinion(NamedTuple):
+    """What the heads make of some photos."""
+
+    chances: Tensor  # [N, (forewing, hindwing, both), classes]
+    hybrid: Tensor  # [N] about -2 for a pure butterfly, and 2 for a hybrid.
+    ours: Tensor  # [N] log-odds that it is of a taught subspecies, or a hybrid of one.
+    ventral: Tensor  # [N] whether it is judged as an underside.
+
+
+class Eyes(nn.Module):
+    """Plates [N, sides, RGBA, H, W] -> features [N, sides, D]."""
+
+    def __init__(self, settings: EyeSettings) -> None:
+        super().__init__()
+        self.settings = settings
+        self.backbones: Any = nn.ModuleList(
+            Backbone(settings.backbone) for _ in range(settings.count)
+        )
+
+    def forward(self, plates: Tensor) -> Tensor:
+        even, size = self.settings.exposure.even_out(plates[:, :, :3]), self.settings.size
+        even = even.flatten(0, 1)
+        if even.shape[-1] != size:
+            even = functional.interpolate(even, size, mode="bilinear", antialias=True)
+        maps = torch.cat([backbone.feature_map(even) for backbone in self.backbones], dim=1)
+        pooled = functional.adaptive_avg_pool2d(maps, self.settings.cells)
+        return pooled.flatten(1).unflatten(0, plates.shape[:2])
+
+
+class Heads(nn.Module):
+    """Two-layer heads side by side, on the features' main components. Each left out one fold."""
+
+    centre: Tensor
+    axes: Tensor
+
+    def __init__(self, settings: TaughtSettings, components: int, outputs: int) -> None:
+        super().__init__()
+        self.register_buffer("centre", torch.zeros(settings.features))
+        self.register_buffer("axes", torch.zeros(settings.features, components))
+        count, hidden = settings.folds, settings.hidden
+        self.first = nn.Parameter(torch.zeros(count, components, hidden))
+        self.first_bias = nn.Parameter(torch.zeros(count, 1, hidden))
+        self.second = nn.Parameter(torch.zeros(count, hidden, outputs))
+        self.second_bias = nn.Parameter(torch.zeros(count, 1, outputs))
+
+    def project(self, features: Tensor) -> Tensor:
+        """[..., features] -> [..., components]"""
+        return (features - self.centre) @ self.axes
+
+    def forward(self, components: Tensor) -> Tensor:
+        """[N, components], or some for each head -> logits [heads, N, outputs]."""
+        return (components @ self.first + self.first_bias).relu() @ self.second + self.second_bias
+
+
+def split_names(logits: Tensor) -> tuple[Tensor, Tensor]:
+    """The namers' output -> that for an Opinion's `chances`, and its `ours`."""
+    return logits[..., 1:].unflatten(-1, (3, -1)), logits[..., 0]
+
+
+@METHODS.register("taught")
+class Taught(Method):
+    """The heads claim the taught subspecies and their hybrids. The base keeps all other photos."""
+
+    settings_type = TaughtSettings
+    settings: TaughtSettings
+    patterns: Tensor  # Of the references and their crosses, as bytes.
+    reach: Tensor  # A photo further than this from all of them is never claimed.
+    rivals: Tensor  # The typical patterns of the subspecies that were not taught.
+    base_threshold: Tensor  # As evidence. The heads' evidence is brought to the same scale.
+    gain: Tensor
+    levels: Tensor  # The heads' threshold, by view; infinite for one that was not taught.
+    # By class: how much more the heads need to flag a photo; how much is taken off the base's
+    # evidence; and how much more is, if the heads are sure that the photo is pure.
+    reserve: Tensor
+    discount: Tensor
+    relief: Tensor
+    takes: (
+        Tensor  # [class, class]: whether the first may have photos that the base calls the second.
+    )
+
+    def __init__(
+        self,
+        settings: TaughtSettings,
+        classes: list[str],
+        base: Method | None = None,
+        eyes: Eyes | None = None,
+    ) -> None:
+        super().__init__(settings, classes)
+        kind = METHODS[settings.base_method]
+        self.base = base or kind(
+            from_plain(kind.settings_type, settings.base_settings), settings.base_classes
+        )
+        self.eyes = eyes or Eyes(settings.eyes)
+        self.judges = Heads(settings, settings.judge_components, 1)
+        self.namers = Heads(settings, settings.namer_components, 1 + 3 * len(classes))
+        self._places = [classes.index(name) for name in settings.base_classes]
+        shape = (settings.patterns, 2 * PATTERN_WIDTH)
+        self.register_buffer("patterns", torch.zeros(shape, dtype=torch.uint8))
+        self.register_buffer("rivals", torch.zeros(settings.rivals, shape[1]))
+        self.register_buffer("takes", torch.zeros(len(classes), len(classes)))
+        self.register_buffer("levels", torch.zeros(2))
+        for name in ("reach", "base_threshold", "gain"):
+            self.register_buffer(name, torch.zeros(()))
+        for name in ("reserve", "discount", "relief"):
+            self.register_buffer(name, torch.zeros(len(classes)))
+
+    @property
+    def network(self) -> nn.Module:  # type: ignore[override]
+        return nn.ModuleList([self.eyes, self.base.network])
+
+    def prepare(self, photo: Photo) -> Sample:
+        return self.base.prepare(photo)
+
+    def score_every_photo(self) -> None:
+        self.base.score_every_photo()
+
+    def optimise_for_inference(self) -> None:
+        self.base.optimise_for_inference()
+        fold_batch_norm(self.eval().eyes)
+        self.requires_grad_(False).eyes.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+    def forward(self, images: Tensor, quality: Tensor, pinned: Tensor) -> TaughtPrediction:
+        base = self.base(images, quality, pinned)
+        opinion = self.consult(self.eyes(images).cpu(), quality, base.ventral)
+        patterns = self.settings.pigments.of_photos(images, quality).flatten(1)
+        return self.decide(base, opinion, self.novelty(patterns))
+
+    def novelty(self, patterns: Tensor, allowed: Tensor | slice = slice(None)) -> Tensor:
+        """How far each of [N, width] patterns is from the stored ones; infinite if it is a rival's."""
+        stored = self.patterns[allowed].float()
+        nearest = torch.cdist(patterns * PATTERN_LEVELS, stored).amin(dim=1) / PATTERN_LEVELS
+        rivals = self.settings.rival_advantage * torch.cdist(patterns, self.rivals)
+        return nearest.masked_fill((rivals < nearest[:, None]).any(dim=1), torch.inf)
+
+    def consult(
+        self, features: Tensor, quality: Tensor, ventral: Tensor | None, head: int | None = None
+    ) -> Opinion:
+        """Of [N, sides, D] features. With `head`, that one alone answers: for the fold it left out."""
+        settings, shape = self.settings, features.shape[:2]
+        ventral = torch.zeros(shape, dtype=torch.bool) if ventral is None else ventral
+        weights = quality.amin(dim=2) * torch.where(ventral, settings.underside_weight, 1)
+        weights = weights / weights.sum(dim=1, keepdim=True)
+
+        def ask(heads: Heads) -> Tensor:
+            logits = heads(heads.project(features.flatten(0, 1).float())).unflatten(1, shape)
+            return ((logits if head is None else logits[head, None]) * weights[..., None]).sum(
+                dim=2
+            )
+
+        hybrid, (names, ours) = ask(self.judges)[..., 0], split_names(ask(self.namers))
+        damage = settings.quality_weight * quality.amax(dim=1).mean(dim=1).log()
+        # Chances are averaged, since the head that never saw a rare subspecies rules it out.
+        return Opinion(
+            names.softmax(dim=-1).mean(dim=0),
+            hybrid.mean(dim=0) + damage,
+            ours.mean(dim=0),
+            ventral.all(dim=1),
+        )
+
+    def widen(self, chances: Tensor) -> Tensor:
+        """[..., the base's classes] -> [..., classes]"""
+        wide = chances.new_zeros(*chances.shape[:-1], len(self.classes))
+        wide[..., self._places] = chances
+        return wide
+
+    def decide(self, base: Prediction, opinion: Opinion, novelty: Tensor) -> TaughtPrediction:
+        """Weigh the heads' opinion against the base's."""
+        level = self.levels[opinion.ventral.long()]
+        claimed = (
+            (opinion.ours > self.settings.least_claim) & (novelty < self.reach) & level.isfinite()
+        )
+        is_taught = self.takes.diagonal()
+        shares = (opinion.chances[:, 2].detach() + 1e-6) * is_taught
+        shares = shares / shares.sum(dim=1, keepdim=True)
+
+        margin = opinion.hybrid - level.nan_to_num(posinf=0)
+        start, end = self.settings.sure_range
+        sure = ((-margin.detach() - start) / (end - start)).clamp(0, 1)
+        kept = base.evidence - shares @ self.discount - sure * (shares @ self.relief)
+        own = self.base_threshold + self.gain * (margin - shares @ self.reserve)
+        evidence = torch.where(claimed, kept.maximum(own), base.evidence)
+
+        by_wing = base.wing_probabilities
+        assert by_wing is not None
+        before = self.widen(torch.cat([by_wing, base.probabilities[:, None]], dim=1))
+        wanted = opinion.chances * claimed[:, None, None]
+        after = before * (1 - wanted @ self.takes) + wanted * (before @ self.takes.T)
+        return TaughtPrediction(
+            evidence,
+            after[:, 2],
+            base.embedding,
+            after[:, :2],
+            base.ventral,
+            None if base.unfamiliar is None else base.unfamiliar & ~claimed,
+            base=base,
+            claimed=claimed,
+        )
+
+    def identify(self, prediction: Prediction, flagged: bool, atlas: Atlas) -> Identity:
+        assert isinstance(prediction, TaughtPrediction)
+        base = self.base.identify(prediction.base, flagged, atlas)
+        if not prediction.claimed:
+            return base
+        least = self.settings.least_parent_chance
+        return Identity(*likeliest_two(self.rank(prediction), flagged, atlas, least), base.view)

@@ -1,0 +1,21 @@
+"""Adapting a model, with plain arguments. It needs none of the trainers."""
+
+from pathlib import Path
+
+from hybridwing.detector import DEFAULT_MODEL
+from hybridwing_io.outputs import PathLike
+from hybridwing_train.adapting import program
+
+
+def adapt(
+    labels: PathLike,
+    images: PathLike,
+    out: PathLike,
+    *,
+    model: PathLike | None = None,
+    force: bool = False,
+    device: str | None = None,
+) -> program.Adaptation:
+    """Teach a model your own subspecies and their hybrids, from a few pure specimens of each."""
+    paths = Path(labels), Path(images), Path(out)
+    return program.adapt(*paths, model or DEFAULT_MODEL, force, device)
