@@ -39,17 +39,26 @@ def is_held_out(name):
     return zlib.crc32(name.encode()) % 2 == 1
 
 
+def _key(path):
+    """A museum specimen's two photos go together, and a photo of val goes with its mask."""
+    return f"{path.name}.png" if path.parent.name == "val" else path.name.split("_")[0]
+
+
 def pure_photos(data):
     """By collection and view: each held-out pure specimen's photo and subspecies."""
     tables = {
-        "detached": (data / "challenge/butterfly_anomaly_train.csv", data / "challenge/train"),
+        "detached, train": (
+            data / "challenge/butterfly_anomaly_train.csv",
+            data / "challenge/train",
+        ),
+        "detached, val": (data / "challenge/ref_val.csv", data / "challenge/val"),
         "pinned": (data / "museum/specimens.csv", data / "museum"),
     }
     found, counts = defaultdict(list), Counter()
     for mount, source in tables.items():
         listing = list_photos([source])
         for label, path in zip(listing.labels, listing.paths, strict=True):
-            if not label.hybrid and is_held_out(path.name.split("_")[0]):
+            if not label.hybrid and is_held_out(_key(path)):
                 counts[mount, label.view, label.name] += 1
                 if counts[mount, label.view, label.name] <= MOST_OF_A_SUBSPECIES:
                     found[mount, label.view].append((path, label.name))

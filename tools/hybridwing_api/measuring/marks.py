@@ -81,9 +81,11 @@ def find_marks(plates: np.ndarray, ventral: Sequence[bool]) -> Marks:
     palest_red = PALEST_RED + np.multiply.outer(ventral, _each_kind(PINK_ALLOWANCE, 0)).astype("f")
     paleness = ramp(hue, palest_red, palest_red + 0.15)
     redness = 1 - paleness
-    # On a hindwing, what lies between the two is only a browner part of the ground.
-    redness[:, HIND] = ramp(hue[:, HIND], 0.66, 0.54)
-    paleness[:, HIND] = ramp(hue[:, HIND], 0.75, 0.87)
+    # On a hindwing, what lies between the two is only a browner ground, unless it is a bright orange.
+    orange = ramp(hue[:, HIND], 0.85, 0.75) * ramp(blueness[:, HIND], 0.48, 0.33)
+    orange *= ramp(lift[:, HIND] / ground[0, :, HIND].clip(0.02), 0.5, 0.9)
+    redness[:, HIND] = np.maximum(ramp(hue[:, HIND], 0.66, 0.54), orange)
+    paleness[:, HIND] = ramp(hue[:, HIND], 0.75, 0.87) * (1 - orange)
     # A worn margin is light too, but it stays brown.
     brown = ramp(colours[1, :, HIND] / colours[0, :, HIND].clip(0.02), 0.9, 0.82)
     paleness[:, HIND] *= 1 - brown * ramp(depth[:, HIND], 0.55, 0.7)
@@ -123,7 +125,9 @@ def _discount_grey_strips(
     bar = yellow * ramp(hind, 0.14, 0.2) * ramp(ALONG, 0.15, 0.25)
     paleness *= 1 - np.stack([rear, front * (1 - bar)], axis=1)
     redness[:, FORE] *= 1 - rear * ramp(hue[:, FORE], 0.65, 0.75)
-    redness[:, HIND] *= 1 - front * ramp(hue[:, HIND] + blueness[:, HIND], 0.55, 0.75)
+    dullest_red = 0.55 + 0.35 * ramp(hind, 0.22, 0.32)
+    dull = ramp(hue[:, HIND] + blueness[:, HIND], dullest_red, dullest_red + 0.2)
+    redness[:, HIND] *= 1 - front * dull
 
 
 def _fill_rim(maps: np.ndarray, inside: np.ndarray) -> np.ndarray:

@@ -34,12 +34,12 @@ class Element:
 
 ELEMENTS = {
     "dennis": Element(FORE, RED, (0.72, 0.92), (0, 0.8), (0.15, 0.3)),
-    "rays": Element(HIND, RED, (0.4, 0.85), (0.35, 0.8), (0.05, 0.08)),
+    "rays": Element(HIND, RED, (0.4, 0.85), (0.35, 0.8), (0.06, 0.09)),
     "hindwing_bar": Element(HIND, PALE, (0.45, 0.8), (0.15, 0.6), (0.09, 0.14)),
     "hindwing_margin": Element(HIND, PALE, (0.25, 0.7), (0.88, 1), (0.2, 0.26)),
 }
 TRAITS = (*ELEMENTS, "band_colour", "band_shape")
-BAND_VALUES = ("band_area", "band_red", "band_gap", "band_scatter")
+BAND_VALUES = ("band_area", "band_red", "band_position", "band_gap", "band_scatter")
 LEAST_BAND_AREA, MIXED_BAND, SPLIT_GAP, BROKEN_SCATTER = 0.03, (0.04, 0.6), 0.45, 0.53
 _ROWS, _COLUMNS = np.mgrid[: SIDE // 2, :SIDE]
 # Where each pixel lies along the wing, for each slant that a gap between two patches may have.
@@ -95,6 +95,8 @@ def trait_values(marks: Marks, weights: np.ndarray) -> Values:
     values |= {
         "band_area": areas.sum(),
         "band_red": areas[RED] / max(areas.sum(), 1e-6),
+        "band_position": fore
+        @ [(each > 0).sum(axis=0) @ ALONG / max((each > 0).sum(), 1) for each in patches],
         "band_gap": fore @ [_gap(each > 0) for each in patches],
         "band_scatter": fore @ [_scatter(each > 0) for each in patches],
     }

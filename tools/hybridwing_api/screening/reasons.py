@@ -132,6 +132,8 @@ def _reasons(detector: Detector, trace: Trace) -> tuple[str, str]:
     if detector.method.settings.view.sides == 1:
         return ("This model judges the whole photo, so it can name no trait.",) * 2
     own, view = _seen_states(trace)
+    if own["hindwing_margin"] != PRESENT:  # A wing's outline often leaves a pale margin out.
+        del own["hindwing_margin"]
     if not verdict.subspecies:
         return (
             f"It is unlike every pattern that the model knows, and has {_has(own, _worn(own, own))}.",
