@@ -147,7 +147,7 @@ def test_lengths_and_masks_are_in_the_originals_frame(source, tmp_path):
 def test_sides_are_never_mixed_and_typical_wings_stand_in(tmp_path):
     for name, source in {"a_d": LATIVITTA, "a_v": NOTABILIS, "b_v": LATIVITTA}.items():
         shutil.copy(source, tmp_path / f"{name}.jpg")
-    options = {"between": ("notabilis", "lativitta"), "pictures": False}
+    options = {"between": ("notabilis", "lativitta"), "pictures": False, "model": "challenge"}
     done = api.measure(tmp_path, tmp_path / "out", **options)
     first, second = read_rows(tmp_path / "out/specimens.csv")
     assert (first["filename"], first["specimen"], first["rays"]) == ("a_d.jpg", "a", "present")

@@ -54,7 +54,7 @@ def _wings(plates: np.ndarray) -> np.ndarray:
         # As CMYK, since Pillow would multiply RGBA by its alpha a second time.
         pictures = (Image.frombytes("CMYK", plate.shape[:2], plate.tobytes()) for plate in plates)
         plates = np.stack(
-            [each.resize((SIDE, SIDE), Image.Resampling.BILINEAR) for each in pictures]
+            [np.asarray(each.resize((SIDE, SIDE), Image.Resampling.BILINEAR)) for each in pictures]
         )
     channels = np.ascontiguousarray(np.moveaxis(plates, -1, 0), np.float32) / 255
     return channels.reshape(4, -1, 2, SIDE // 2, SIDE)

@@ -9,7 +9,6 @@ from pathlib import Path
 from hybridwing.atlas import Atlas
 from hybridwing.detector import DEFAULT_MODEL, Detector
 from hybridwing.errors import HybridwingError, PhotoError
-from hybridwing.methods.specimens import SpecimenView
 from hybridwing.saved import ModelSource, load_model, model_files
 from hybridwing_api.measuring.along import read_along
 from hybridwing_api.measuring.gallery import Gallery, picture_names, possible_names
@@ -53,13 +52,12 @@ def _check_options(
         raise HybridwingError(f"--view is dorsal or ventral, not {view!r}")
 
 
-def _load(model: ModelSource, device: str | None) -> tuple[Detector, Atlas, str]:
-    """What finds the wings, the typical wings, and the finder's identity."""
-    saved = load_model(model, "hybrid")
-    atlas = saved.atlas
-    if not isinstance(saved.method.settings.view, SpecimenView):  # It can't tell a pose or a side.
-        model, saved = DEFAULT_MODEL, load_model(DEFAULT_MODEL, "hybrid")
-    return Detector(saved, device=device), atlas, model_identity(model)
+def _load(model: ModelSource, device: str | None) -> tuple[Detector, Atlas]:
+    """The default model always finds the wings, so that everyone's measures can be compared."""
+    detector = Detector.load(device=device)
+    return detector, (
+        detector.model if model == DEFAULT_MODEL else load_model(model, "hybrid")
+    ).atlas
 
 
 def _photo_notes(rows: Iterable[Row], stated: Iterable[str]) -> list[str]:
@@ -102,7 +100,7 @@ def measure(
     stated = {entry.path: entry.view for entry in collection.entries}
     subjects = list_subjects(collection, names)
     column = read_along(along, collection.sheet, subjects) if along else None
-    detector, atlas, identity = _load(model, device)
+    detector, atlas = _load(model, device)
     ends = read_ends(between, subjects, atlas) if between else []
 
     def work(paths: list[Path]) -> Iterator[Row]:
@@ -121,7 +119,7 @@ def measure(
         if pictures:
             gallery.require_free(names, inputs)
         views = hashlib.sha256(repr(list(stated.values())).encode()).hexdigest()
-        settings = f"{identity} {pictures} {views}"
+        settings = f"{model_identity(DEFAULT_MODEL)} {pictures} {views}"
         stored = stack.enter_context(journalled(outputs[WINGS].path, named, settings, work))
         for path, row in zip(named, stored(), strict=True) if pictures else ():
             if gallery.lacks(row):  # Deleted since an interrupted run.

@@ -39,7 +39,8 @@ def list_subjects(collection: Collection, names: Sequence[str]) -> list[Subject]
         places = sorted(specimen.photos, key=lambda at: collection.entries[at].view == "ventral")
         filename = names[places[0]]
         name = specimen.number or (shared_name(filename) if len(places) > 1 else filename)
-        group, pure, ancestry = UNLABELLED, "", ()
+        group, pure = UNLABELLED, ""
+        ancestry: tuple[str, ...] = ()
         if row := specimen.in_force(next(iter(specimen.rows), None)):
             ancestry = row.name.ancestry
             if ancestry or row.name.hybrid:

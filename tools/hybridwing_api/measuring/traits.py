@@ -64,8 +64,8 @@ def _patches(band: np.ndarray) -> np.ndarray:
 
 def _gap(band: np.ndarray) -> float:
     """How deep the clearest gap across the wing is, against the band's greatest height."""
-    profiles = np.stack([np.bincount(places, band.ravel(), 2 * SIDE) for places in _SLANTED])
-    profiles = (profiles[:, :-2] + profiles[:, 1:-1] + profiles[:, 2:]) / 3
+    heights = np.stack([np.bincount(places, band.ravel(), 2 * SIDE) for places in _SLANTED])
+    profiles = (heights[:, :-2] + heights[:, 1:-1] + heights[:, 2:]) / 3
     before = np.maximum.accumulate(profiles, axis=1)
     after = np.maximum.accumulate(profiles[:, ::-1], axis=1)[:, ::-1]
     return float(((np.minimum(before, after) - profiles).max(axis=1) / before[:, -1].clip(1)).max())

@@ -118,7 +118,7 @@ def _seen_states(trace: Trace) -> tuple[States, str]:
     """The traits of a photo's plates, and their view: from above if any shows that."""
     assert trace.sample and trace.prediction
     told = trace.prediction.ventral
-    below = np.zeros(2, bool) if told is None else told[0].numpy()
+    below = np.full(2, trace.verdict.view == "ventral") if told is None else told[0].numpy()
     view = "ventral" if below.all() else "dorsal"
     weights = trace.sample.quality * (below == below.all())[:, None]
     marks = find_marks(trace.sample.pixels, below.tolist())
