@@ -12,6 +12,7 @@ from hybridwing.errors import HybridwingError
 from hybridwing_api.measuring import measure as measuring
 from hybridwing_api.measuring.along import read_along
 from hybridwing_api.measuring.gallery import picture_names
+from hybridwing_api.measuring.marks import FORE, HIND, PALE, find_marks
 from hybridwing_api.measuring.readings import PATTERN_SHAPE
 from hybridwing_api.measuring.space import principal_components
 from hybridwing_api.measuring.subjects import list_subjects
@@ -147,8 +148,8 @@ def test_lengths_and_masks_are_in_the_originals_frame(source, tmp_path):
 def test_sides_are_never_mixed_and_typical_wings_stand_in(tmp_path):
     for name, source in {"a_d": LATIVITTA, "a_v": NOTABILIS, "b_v": LATIVITTA}.items():
         shutil.copy(source, tmp_path / f"{name}.jpg")
-    options = {"between": ("notabilis", "lativitta"), "pictures": False, "model": "challenge"}
-    done = api.measure(tmp_path, tmp_path / "out", **options)
+    options = {"between": ("notabilis", "lativitta"), "pictures": False}
+    done = api.measure(tmp_path, tmp_path / "out", model="challenge", **options)
     first, second = read_rows(tmp_path / "out/specimens.csv")
     assert (first["filename"], first["specimen"], first["rays"]) == ("a_d.jpg", "a", "present")
     assert float(first["index"]) > 0.5 and "typical notabilis" in done.notes[0]
@@ -230,6 +231,18 @@ def test_pictures_stay_in_their_folders(filename, tmp_path):
         path = (tmp_path / name).resolve()
         assert path.is_relative_to(tmp_path.resolve() / folder) and len(path.name) < 240
     assert len(set(names)) == 3
+
+
+@pytest.mark.parametrize("exposure", [1, 0.5])
+def test_blue_sheen_and_the_grey_margin_are_no_marks(detector, exposure):
+    def shares(name):
+        plate = detector.model.atlas.typical[name, "dorsal"] * [exposure, exposure, exposure, 1]
+        marks = find_marks(plate.astype(np.uint8)[None], [False])
+        seen = marks.inside[0, :, None]
+        return (marks.colours[0] * seen).sum(axis=(2, 3)) / seen.sum(axis=(2, 3))
+
+    assert shares("chestertonii")[FORE].sum() < 0.02 and shares("hydara")[HIND].sum() < 0.02
+    assert shares("chestertonii")[HIND, PALE] > 0.15
 
 
 def test_components_are_those_of_a_plain_decomposition():
