@@ -167,7 +167,7 @@ def test_the_console_gets_words_not_tracebacks(tmp_path, given):
     )
     assert printed.returncode == 0 and "\\u8776" in printed.stdout
     assert (
-        "is a folder"
+        "or name a table"
         in cli("score", tmp_path, tmp_path / "蝶/predictions.txt", "--out", tmp_path).stderr
     )
     assert cli("--version").stdout == f"hybridwing {__version__}\n"

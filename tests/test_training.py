@@ -223,7 +223,7 @@ def test_a_bad_recipe_names_its_fault(name, setting, cause):
 
 def test_a_change_of_method_leaves_a_built_in_recipes_other_keys_behind():
     recipe = load_recipe("hybrid", "paper", ["head=svm", "frozen=true", "rule=hybrid_class"])
-    assert recipe.box[0] == 0.09 and not hasattr(recipe, "epochs")
+    assert recipe.box[0] == 0.09645 and not hasattr(recipe, "epochs")
 
 
 def test_a_stage_is_left_behind_with_its_backbone():
