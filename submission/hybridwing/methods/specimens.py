@@ -62,8 +62,14 @@ class SpecimensSettings(DetectionSettings):
     # Novelty is the distance to the nearest training pattern. Its log gains this much of the
     # networks' log-odds of another species; with 0, they have no such output.
     stranger_weight: float = added_later(0.125, released=0.0)
-    damage_allowance: float = added_later(0.5, released=0.0)  # And this much of log quality.
+    damage_allowance: float = added_later(1.0, released=0.0)  # And this much of log quality.
     underside_weight: float = added_later(0.25, released=1.0)  # Beside an upper side.
+    # The last so many training patterns are hybrids'. Evidence gains the weight for each factor
+    # of e by which the nearest few of them are nearer than the nearest few others.
+    hybrid_references: int = added_later(0, released=0)
+    nearness_weight: float = added_later(0.0, released=0.0)
+    neighbours: int = added_later(2, released=2)
+    nearest_distance: float = added_later(0.01, released=0.01)  # Any nearer counts as this.
 
 
 class Logits(NamedTuple):
@@ -188,7 +194,7 @@ class Specimens(Method):
     def forward(
         self, images: Tensor, quality: Tensor, pinned: Tensor, member: int | None = None
     ) -> SpecimenPrediction:
-        """With `member`, that one alone answers: for photos that it did not learn from."""
+        """With `member`, that network alone gives the evidence: for photos that it did not learn from."""
         settings, network = self.settings, self.network
         each, embeddings = network.each_member(images[:, :, :3], member)
         logits = Logits.split(each.mean(dim=0), len(self.classes))
@@ -211,13 +217,16 @@ class Specimens(Method):
             + settings.damage_allowance * quality.mean(dim=(1, 2)).log()
         )
         patterns = settings.pigments.of_photos(images, self._trusted(quality, ventral))
+        distances = self._distances(patterns.flatten(1))
+        if member is None:
+            evidence = evidence + self.nearness(distances)
         return SpecimenPrediction(
             evidence.double(),
             chances[:, 2],
             (embeddings * weights[..., None]).sum(dim=2).movedim(0, 1).flatten(1),
             chances[:, :2],
             ventral,
-            self.novelty(patterns.flatten(1)) * strangeness > network.novelty_limit.cpu(),
+            distances.amin(dim=1) * strangeness > network.novelty_limit.cpu(),
             strangeness=strangeness,
         )
 
@@ -232,9 +241,24 @@ class Specimens(Method):
 
     def novelty(self, patterns: Tensor) -> Tensor:
         """How far each of [N, width] patterns lies from the nearest that the model learned from."""
+        return self._distances(patterns).amin(dim=1)
+
+    def _distances(self, patterns: Tensor) -> Tensor:
         references, lengths = self._references
-        squares = (lengths - 2 * patterns @ references.T).amin(dim=1) + patterns.square().sum(dim=1)
+        squares = lengths - 2 * patterns @ references.T + patterns.square().sum(dim=1, keepdim=True)
         return squares.clamp(min=0).sqrt()
+
+    def nearness(self, distances: Tensor) -> Tensor:
+        """The evidence in [N, references] distances. It errs in other ways than the networks do."""
+        settings = self.settings
+        if not settings.nearness_weight:
+            return torch.zeros(len(distances))
+        others = settings.references - settings.hybrid_references
+        pure, hybrid = (
+            some.topk(settings.neighbours, largest=False).values.mean(dim=1).log()
+            for some in distances.clamp(settings.nearest_distance, 1).tensor_split([others], dim=1)
+        )
+        return settings.nearness_weight * (pure - hybrid)
 
     def keep_references(self, patterns: Tensor, novelty_limit: float) -> None:
         """Store the training patterns, and how far from them a photo may lie."""

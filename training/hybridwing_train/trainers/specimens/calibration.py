@@ -1,17 +1,20 @@
 """Making one threshold hold for every mount, view and subspecies, and setting what is unfamiliar."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from hybridwing.thresholds import FALSE_ALARM_RATE, conformal_threshold
 from hybridwing_collection.labels import Label
 from hybridwing_train.data.sampling import number_strata
 
-FAMILIAR_WITHIN = 0.99  # The share of a model's own specimens that must count as familiar.
-FAMILIAR_ACROSS = 0.95  # And of one collection's, when only the other collections are known.
+FAMILIAR_WITHIN = 0.985  # The share of a model's own specimens that must count as familiar.
+FAMILIAR_ACROSS = 0.9  # And of one collection's, when only the other collections are known.
+FAMILIAR_ALONE = 0.999  # In place of both, where no other collection shows how far cameras differ.
+UNSEEN_MARGIN = 0.5  # Pure specimens of a mount or view that training lacked look this much odder.
 # A subspecies' own false alarms count as much as the common rate once it has this many photos.
 OFFSET_PRIOR_PHOTOS = 20
 TOLERATED_RATE = 2 * FALSE_ALARM_RATE
@@ -20,14 +23,14 @@ TOLERATED_RATE = 2 * FALSE_ALARM_RATE
 def setting_offsets(evidence: np.ndarray, pinned: np.ndarray, ventral: np.ndarray) -> np.ndarray:
     """[pinned, ventral]: the threshold of each kind of photo, from its non-hybrids' evidence.
 
-    A kind with too few photos gets the strictest of the others.
+    A kind with too few photos gets the strictest of the others, and a margin.
     """
     offsets = np.full((2, 2), np.inf)
     for mount, view in np.ndindex(2, 2):
         own = evidence[(pinned == mount) & (ventral == view)]
         offsets[mount, view] = conformal_threshold(own.tolist(), FALSE_ALARM_RATE)
     known = np.isfinite(offsets)
-    return np.where(known, offsets, offsets[known].max() if known.any() else 0)
+    return np.where(known, offsets, offsets[known].max() + UNSEEN_MARGIN if known.any() else 0)
 
 
 def subspecies_offsets(evidence: np.ndarray, named: np.ndarray, classes: int) -> np.ndarray:
@@ -40,16 +43,21 @@ def subspecies_offsets(evidence: np.ndarray, named: np.ndarray, classes: int) ->
     return offsets
 
 
-def _novelty(patterns: np.ndarray, groups: np.ndarray, references: np.ndarray) -> np.ndarray:
-    """Each pattern's distance to the nearest of the rows `references` outside its own group."""
+def from_distances(
+    measure: Callable[[Tensor], Tensor],
+    patterns: np.ndarray,
+    groups: np.ndarray,
+    references: np.ndarray,
+) -> np.ndarray:
+    """`measure` of each pattern's distances to the rows `references`; infinite in its own group."""
     points, owners = torch.from_numpy(patterns), torch.from_numpy(groups)
-    nearest = []
+    measured = []
     for some, their_owners in zip(points.split(512), owners.split(512), strict=True):
-        distances = torch.cdist(some, points[references])
-        nearest.append(
-            distances.masked_fill(their_owners[:, None] == owners[references], math.inf).amin(dim=1)
+        is_own = their_owners[:, None] == owners[references]
+        measured.append(
+            measure(torch.cdist(some, points[references]).masked_fill(is_own, math.inf))
         )
-    return torch.cat(nearest).numpy()
+    return torch.cat(measured).numpy()
 
 
 def novelty_limit(
@@ -64,12 +72,18 @@ def novelty_limit(
     A limit from within collections alone would turn away other cameras, so the subspecies that
     several collections hold are also measured across them.
     """
-    within = strangeness * _novelty(patterns, specimens, references)
-    limit = np.quantile(within, FAMILIAR_WITHIN)
+
+    def novelty(groups: np.ndarray) -> np.ndarray:
+        return strangeness * from_distances(
+            lambda each: each.amin(dim=1), patterns, groups, references
+        )
+
+    within = novelty(specimens)
+    limit = np.quantile(within, FAMILIAR_ALONE)
     collections = number_strata([label.collection for label in labels])
     kinds = number_strata([(label.name, label.view) for label in labels])
     holders = np.bincount(np.unique(np.c_[kinds, collections], axis=0)[:, 0])
     if (shared := holders[kinds] > 1).any():
-        across = strangeness * _novelty(patterns, collections, references)
-        limit = max(limit, np.quantile(across[shared], FAMILIAR_ACROSS))
+        across = np.quantile(novelty(collections)[shared], FAMILIAR_ACROSS)
+        limit = max(np.quantile(within, FAMILIAR_WITHIN), across)
     return float(limit), within > limit

@@ -25,6 +25,7 @@ class SpecimensRecipe(LoopRecipe, DetectorRecipe):
     remount: float = Field(0.0, ge=0, le=1)
     damage: float = Field(0.0, ge=0, le=1)
     quality_weight: float = Field(0.0, ge=0)
+    nearness_weight: float = Field(0.0, ge=0)
     mixed_views: bool = False
     quick_poses: bool = False
 

@@ -27,6 +27,7 @@ from hybridwing_train.engine.trainer import TRAINERS, DetectorTrainer
 from hybridwing_train.engine.weights import freeze_first
 from hybridwing_train.trainers.specimens.batches import SpecimenBatches
 from hybridwing_train.trainers.specimens.calibration import (
+    from_distances,
     novelty_limit,
     setting_offsets,
     subspecies_offsets,
@@ -34,6 +35,7 @@ from hybridwing_train.trainers.specimens.calibration import (
 from hybridwing_train.trainers.specimens.recipe import SpecimensRecipe
 
 MOST_REFERENCES = 6000
+LEAST_REFERENCES = 20  # With fewer hybrids, the distance to the nearest says little.
 
 
 class _Answers(NamedTuple):
@@ -108,8 +110,11 @@ class SpecimensTrainer(DetectorTrainer):
         folds[rows] = assign_folds(strata_of(labels), specimens, recipe.members, run.seed)
         patterns, pinned = read_patterns(data.store.read, rows)
 
-        method = self._untrained(data, min(len(rows), MOST_REFERENCES))
         batches = SpecimenBatches(data.store, rows, labels, pinned, folds[rows], classes, recipe)
+        kept = np.random.default_rng(run.seed).permutation(len(rows))[:MOST_REFERENCES]
+        taught_hybrid = batches.hybrid & (batches.weights > 0)
+        kept = kept[np.argsort(taught_hybrid[kept], kind="stable")]
+        method = self._untrained(data, len(kept), int(taught_hybrid[kept].sum()))
         out_of_fold = _OutOfFold(data, method, folds)
         # The batches draw their own rows, so the loop only needs to know how many make an epoch.
         per_epoch = max(len(rows), recipe.least_steps * recipe.batch_size // recipe.epochs)
@@ -123,8 +128,8 @@ class SpecimensTrainer(DetectorTrainer):
         fit(method.network, job, run)
 
         answers = out_of_fold.answers(rows)
-        kept = np.random.default_rng(run.seed).permutation(len(rows))[:MOST_REFERENCES]
         flat = patterns.reshape(len(rows), -1)
+        answers.evidence[:] += from_distances(method.nearness, flat, specimens, kept)
         limit, unfamiliar = novelty_limit(flat, answers.strangeness, labels, specimens, kept)
         method.keep_references(torch.from_numpy(flat[kept]), limit)
         # Such a photo is never flagged, so it is no false alarm.
@@ -138,7 +143,7 @@ class SpecimensTrainer(DetectorTrainer):
         )
         return method
 
-    def _untrained(self, data: TrainingSet, references: int) -> Specimens:
+    def _untrained(self, data: TrainingSet, references: int, hybrids: int) -> Specimens:
         recipe, finder = self.recipe, data.store.finder
         assert isinstance(finder, SpecimenFinder)
         freeze_first(self.backbone, recipe.freeze_first)
@@ -151,6 +156,9 @@ class SpecimensTrainer(DetectorTrainer):
             references=references,
             quality_weight=recipe.quality_weight,
             finder=finder.settings,
+            hybrid_references=hybrids,
+            nearness_weight=recipe.nearness_weight
+            * (min(hybrids, references - hybrids) >= LEAST_REFERENCES),
         )
         if not recipe.strangers:
             settings = replace(settings, stranger_weight=0.0)
@@ -176,6 +184,9 @@ class SpecimensTrainer(DetectorTrainer):
                 for own in (pure & ~pinned, pure & pinned)
             ]
         )
+        for mount in (0, 1):  # With no photos of its own, a mount takes the other's.
+            if not (pure & (pinned == mount)).any():
+                by_name[mount] = by_name[1 - mount]
         # Those offsets have spent fewer false alarms than each kind of photo may, so set these again.
         evidence = evidence - (probabilities * by_name[cell[0]]).sum(axis=1)
         by_setting = setting_offsets(evidence[pure], pinned[pure], ventral[pure])
