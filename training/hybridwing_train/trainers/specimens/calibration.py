@@ -13,8 +13,8 @@ from hybridwing_train.data.sampling import number_strata
 
 FAMILIAR_WITHIN = 0.985  # The share of a model's own specimens that must count as familiar.
 FAMILIAR_ACROSS = 0.9  # And of one collection's, when only the other collections are known.
-FAMILIAR_ALONE = 0.999  # In place of both, where no other collection shows how far cameras differ.
-UNSEEN_MARGIN = 0.5  # Pure specimens of a mount or view that training lacked look this much odder.
+FAMILIAR_ALONE = 0.999  # In place of the first, where all have one mount, and so vary too little.
+UNSEEN_MARGIN = 1.0  # Pure specimens of a mount or view that training lacked look this much odder.
 # A subspecies' own false alarms count as much as the common rate once it has this many photos.
 OFFSET_PRIOR_PHOTOS = 20
 TOLERATED_RATE = 2 * FALSE_ALARM_RATE
@@ -64,6 +64,7 @@ def novelty_limit(
     patterns: np.ndarray,
     strangeness: np.ndarray,
     labels: Sequence[Label],
+    pinned: np.ndarray,
     specimens: np.ndarray,
     references: np.ndarray,
 ) -> tuple[float, np.ndarray]:
@@ -79,11 +80,11 @@ def novelty_limit(
         )
 
     within = novelty(specimens)
-    limit = np.quantile(within, FAMILIAR_ALONE)
+    has_both_mounts = pinned.any() and not pinned.all()
+    limit = np.quantile(within, FAMILIAR_WITHIN if has_both_mounts else FAMILIAR_ALONE)
     collections = number_strata([label.collection for label in labels])
     kinds = number_strata([(label.name, label.view) for label in labels])
     holders = np.bincount(np.unique(np.c_[kinds, collections], axis=0)[:, 0])
     if (shared := holders[kinds] > 1).any():
-        across = np.quantile(novelty(collections)[shared], FAMILIAR_ACROSS)
-        limit = max(np.quantile(within, FAMILIAR_WITHIN), across)
+        limit = max(limit, np.quantile(novelty(collections)[shared], FAMILIAR_ACROSS))
     return float(limit), within > limit

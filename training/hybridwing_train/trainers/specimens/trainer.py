@@ -130,7 +130,9 @@ class SpecimensTrainer(DetectorTrainer):
         answers = out_of_fold.answers(rows)
         flat = patterns.reshape(len(rows), -1)
         answers.evidence[:] += from_distances(method.nearness, flat, specimens, kept)
-        limit, unfamiliar = novelty_limit(flat, answers.strangeness, labels, specimens, kept)
+        limit, unfamiliar = novelty_limit(
+            flat, answers.strangeness, labels, pinned, specimens, kept
+        )
         method.keep_references(torch.from_numpy(flat[kept]), limit)
         # Such a photo is never flagged, so it is no false alarm.
         answers.evidence[unfamiliar] = answers.evidence.min()
