@@ -1,143 +1,247 @@
 """`adapt` over many draws of references: python -m benchmarks.adapting DATA --out DIR
 
-The second part trains a model without one of the museum's subspecies, and then adapts it to that one.
+It trains four bases, unless the other benchmarks of `collections` left them in DIR. Every reference
+and every judged photo is an upper side that its base never saw. Draws from 100 on guided the design.
 """
 
-import contextlib
-import csv
-from collections import defaultdict
+import functools
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 import numpy as np
 import torch
 import typer
+from sklearn.metrics import roc_auc_score
 
-from hybridwing.errors import PhotoError
+from benchmarks.collection_tables import MUSEUM, sources
+from benchmarks.new_collection import train_without
 from hybridwing.method import Method, Prediction
-from hybridwing.parallel import map_photos
-from hybridwing.saved import SavedModel, load_model
+from hybridwing.parallel import batches
+from hybridwing.saved import DESCRIPTION, load_model
 from hybridwing.thresholds import FALSE_ALARM_RATE, conformal_threshold
-from hybridwing_api import train
-from hybridwing_collection.labels import Source, list_photos
-from hybridwing_train.adapting.program import Reference, find_contradictions, fit, read_reference
+from hybridwing_collection.labels import list_photos
+from hybridwing_train.adapting.program import fit
+from hybridwing_train.adapting.references import Examiner, base_answers, choose_eyes, stack
+from hybridwing_train.crossval.folds import name_folds
+from hybridwing_train.data.store import PhotoStore
+from hybridwing_train.engine.trainer import trainer_for
+from hybridwing_train.recipes.files import load_recipe
 
-DRAWS, REFERENCES = 20, 20
-WITHHELD, MIMIC = "cyrbia", "cythera"
+ZONE = {
+    *("lativitta", "notabilis", "etylus", "emma", "luscombei", "microclea"),
+    *("malleti", "plesseni", "ecuadorensis", "aglaope", "schunkei", "xenoclea"),
+}
+ERATO, MELPOMENE = ("lativitta", "notabilis"), ("malleti", "plesseni")
 
 
-def read_all(model: SavedModel, source: Source, keep) -> list[Reference]:
-    listing = list_photos([source])
+class Verdicts(NamedTuple):
+    scores: np.ndarray
+    flagged: np.ndarray
+    named: np.ndarray  # Rightly.
 
-    def attempt(row: int) -> Reference | None:
-        with contextlib.suppress(PhotoError):
-            return read_reference(model.method, listing.labels[row], listing.paths[row])
 
-    return list(
-        filter(
-            None,
-            map_photos(attempt, [row for row, label in enumerate(listing.labels) if keep(label)]),
+class Shelf:
+    """All the photos, and the bases that each left some of them out."""
+
+    def __init__(self, data: Path, out: Path) -> None:
+        self.data, self.out, listing = data, out, list_photos(sources(data))
+        recipe = load_recipe("hybrid", "collections")
+        trainer = trainer_for("hybrid", recipe.head)(recipe)
+        self.store = PhotoStore(listing.paths, trainer.view(), trainer.finder(), out / "cache")
+        self.store.prepare()
+        self.labels, self._worlds = listing.labels, {}
+
+    def left_out(self, base: str) -> np.ndarray:
+        labels, store = self.labels, self.store
+        if base == "fold":
+            digests = ["" if row in store.problems else it for row, it in enumerate(store.digests)]
+            return name_folds(labels, digests, 0) == "0"
+        if base == "zone":
+            in_zone = [any(name in label.name for name in ZONE) for label in labels]
+            return np.array([label.collection == "ref_val" for label in labels]) | in_zone
+        return np.array([(label.collection == MUSEUM) == (base == "museum") for label in labels])
+
+    def world(self, base: str) -> "World":
+        if base not in self._worlds:
+            rows = np.flatnonzero(self.left_out(base)).tolist()
+            run = "crossval-0/fold-0" if base == "fold" else f"without-{base}-0"
+            model = self.out / run / "model"
+            if not (model / DESCRIPTION).exists():
+                model = train_without(self.data, self.out, rows, base, 0)
+            self._worlds[base] = World(
+                self, model, [row for row in rows if self._is_used(row, base)]
+            )
+        return self._worlds[base]
+
+    def _is_used(self, row: int, base: str) -> bool:
+        label = self.labels[row]
+        # The challenge's training table holds too many of two subspecies to be worth the time.
+        wanted = base in ("fold", "museum") or label.collection == "ref_val"
+        return wanted and label.view == "dorsal" and row not in self.store.problems
+
+
+class World:
+    """A base, and photos that it never saw."""
+
+    def __init__(self, shelf: Shelf, model: Path, rows: list[int]) -> None:
+        self.base = load_model(model, "hybrid")
+        self.eyes = choose_eyes(self.base.method)
+        examiner, self.photos = Examiner(load_model(model, "hybrid"), self.eyes), []
+        for some in batches(rows, 8):
+            labels = [shelf.labels[row] for row in some]
+            self.photos += examiner.examine(labels, shelf.store.read(np.array(some)))
+        self.names = np.array([photo.label.name for photo in self.photos])
+        self.hybrid = np.array([photo.label.hybrid for photo in self.photos])
+        self.pinned = np.array([photo.label.collection == MUSEUM for photo in self.photos])
+        self.answers = base_answers(self.photos)
+        self.before = self.verdicts(self.base.method, self.answers)
+
+    def verdicts(self, method: Method, answers: Prediction) -> Verdicts:
+        threshold = conformal_threshold(self.base.calibration["pure_scores"], FALSE_ALARM_RATE)
+        scores, judged = (
+            method.settings.scale.score(answers.evidence).numpy(),
+            ~answers.unfamiliar.numpy(),
         )
-    )
+        names = np.array(method.classes)[answers.probabilities.argmax(dim=1)]
+        return Verdicts(scores, judged & (scores > threshold), judged & (names == self.names))
 
+    def draw(self, random: np.random.Generator, count: int, *names: str, where=True) -> list[int]:
+        among = [np.flatnonzero((self.names == name) & where) for name in names]
+        return [row for own in among for row in random.choice(own, count, replace=False)]
 
-def remember_answers(base: Method) -> None:
-    """The base's answer for a photo is the same in every draw, so work it out once."""
-    forward, answers = base.forward, {}
+    def with_parent(self, *names: str) -> np.ndarray:
+        return np.array([bool({*photo.label.ancestry} & {*names}) for photo in self.photos])
 
-    def cached(images: torch.Tensor, *rest: torch.Tensor) -> Prediction:
-        key = hash(images.numpy().tobytes())
-        if key not in answers:
-            answers[key] = forward(images, *rest)
-        return answers[key]
-
-    base.forward = cached
-
-
-def judge(model: SavedModel, photos: list[Reference]) -> tuple[np.ndarray, np.ndarray]:
-    """Whether each is flagged, and whether it is named rightly."""
-    method, outcomes = model.method, []
-    threshold = conformal_threshold(model.calibration["pure_scores"], FALSE_ALARM_RATE)
-    for photo in photos:
-        prediction = method.predict(photo.batch)
-        flagged = bool(method.settings.scale.score(prediction.evidence) > threshold)
-        identity = method.identify(prediction, flagged, model.atlas)
-        outcomes.append(
-            (flagged and not identity.refusal, identity.subspecies in photo.label.ancestry)
-        )
-    return tuple(np.array(outcomes).T)
-
-
-def compare(base: SavedModel, photos: list[Reference], taught: tuple[str, ...]) -> None:
-    names = np.array([photo.label.name for photo in photos])
-    hybrid = np.array([photo.label.hybrid for photo in photos])
-    own = np.array([bool(set(photo.label.ancestry) & set(taught)) for photo in photos])
-
-    def figures(model: SavedModel, rest: np.ndarray) -> dict[str, float]:
-        flagged, named = judge(model, photos)
-        return {
-            "Pure flagged": flagged[rest & own & ~hybrid].mean(),
-            "Hybrids flagged": flagged[own & hybrid].mean(),
-            "Pure named": named[rest & own & ~hybrid].mean(),
-            "Other subspecies flagged": flagged[~own & ~hybrid].mean(),
-            "Other subspecies named": named[~own & ~hybrid].mean(),
+    @torch.no_grad()
+    def adapt(self, rows: list[int], hidden: dict[int, str]) -> tuple[Verdicts, set[int]]:
+        """The verdicts on all photos, and the references that were left out. `hidden` pass as pure."""
+        references = []
+        for row in rows:
+            photo = self.photos[row]
+            label = replace(photo.label, hybrid=False, ancestry=(hidden.get(row),))
+            references.append(replace(photo, label=label) if row in hidden else photo)
+        with torch.enable_grad():
+            fitted = fit(self.base, self.eyes, references)
+        method, kept = fitted.model.method, {each.digest for each in fitted.kept}
+        seen = (stack(self.photos, field) for field in ("features", "quality", "ventral"))
+        novelty = method.novelty(stack(self.photos, "pattern"))
+        answers = method.decide(self.answers, method.consult(*seen), novelty)
+        return self.verdicts(method, answers), {
+            r for r in rows if self.photos[r].digest not in kept
         }
 
-    remember_answers(base.method)
-    before, after = figures(base, np.ones(len(photos), bool)), defaultdict(list)
-    for seed in range(DRAWS):
-        random = np.random.default_rng(seed)
-        drawn = np.concatenate(
-            [random.choice(np.flatnonzero(names == name), REFERENCES, False) for name in taught]
-        )
-        misnamed, _ = find_contradictions(base, [photos[row] for row in drawn])
-        model = fit(base, [photos[row] for place, row in enumerate(drawn) if place not in misnamed])
-        for name, value in figures(model, ~np.isin(range(len(photos)), drawn)).items():
-            after[name].append(value)
-    print(f"\n| {', '.join(taught)} | Before | After | Range of {DRAWS} draws |\n|---|---|---|---|")
-    for name, values in after.items():
-        print(
-            f"| {name} | {before[name]:.1%} | {np.mean(values):.1%} | {min(values):.0%}–{max(values):.0%} |",
-            flush=True,
-        )
+
+@dataclass(frozen=True)
+class Case:
+    title: str
+    base: str
+    taught: Callable[[World, np.random.Generator], list[int]]
+    hidden: tuple[str, str] | None = None  # A cross, two of which are given as this subspecies.
+    judged: Callable[[World], np.ndarray] | None = None  # By default, every photo.
 
 
-def withheld_from_museum(museum: Path, out: Path, epochs: int) -> None:
-    """The base sees no photo of WITHHELD or its mimic, nor the fold that stands for other subspecies."""
-    with (museum / "specimens.csv").open(encoding="utf-8") as file:
-        rows = list(csv.DictReader(file))
-    out.mkdir(parents=True, exist_ok=True)
-    with (out / "training.csv").open("w", encoding="utf-8", newline="") as file:
-        writer = csv.DictWriter(file, list(rows[0]))
-        writer.writeheader()
-        writer.writerows(
-            row for row in rows if row["subspecies"] not in (WITHHELD, MIMIC) and row["fold"] != "0"
-        )
-    settings = {"epochs": epochs, "validate_every": epochs}
-    base = load_model(
-        train(
-            out / "training.csv",
-            museum,
-            out / "base",
-            recipe="collections",
-            settings=settings,
-            resume=True,
-        ),
-        "hybrid",
+def pure(count: int, *names: str, pinned: bool = False) -> Callable:
+    return lambda world, random: world.draw(random, count, *names, where=world.pinned == pinned)
+
+
+def top_ranked(world: World, random: np.random.Generator, pinned: bool) -> list[int]:
+    """What a review of a random half of one collection would confirm as pure."""
+    reviewed = (random.random(len(world.names)) < 0.5) & (world.pinned == pinned)
+    rows = np.flatnonzero(reviewed & ~world.hybrid)
+    return rows[np.argsort(-world.before.scores[rows])][:20].tolist()
+
+
+def zone(parents: tuple[str, str]) -> Callable:
+    return lambda world: np.isin(world.names, [*parents, " x ".join(parents)])
+
+
+CROSS = " x ".join(ERATO), ERATO[0]
+CASES = {
+    "erato": Case("New: *lativitta*, *notabilis*", "zone", pure(20, *ERATO), None, zone(ERATO)),
+    "melpomene": Case(
+        "New: *malleti*, *plesseni*", "zone", pure(20, *MELPOMENE), None, zone(MELPOMENE)
+    ),
+    "few": Case("The second, with 5 + 5", "zone", pure(5, *MELPOMENE), None, zone(MELPOMENE)),
+    "new-hidden": Case(
+        "The first, with two hybrids hidden", "zone", pure(20, *ERATO), CROSS, zone(ERATO)
+    ),
+    "hidden": Case("Two hybrids among 20 *lativitta*", "fold", pure(18, "lativitta"), CROSS),
+    "top": Case(
+        "The 20 top-ranked pure, detached", "fold", functools.partial(top_ranked, pinned=False)
+    ),
+    "top-pinned": Case("The same, pinned", "fold", functools.partial(top_ranked, pinned=True)),
+    "five": Case("Five *lativitta*", "fold", pure(5, "lativitta")),
+    "lab": Case(
+        "Detached *hydara* and *demophoon*; on the museum",
+        "fold",
+        pure(12, "hydara", "demophoon"),
+        judged=lambda world: world.pinned,
+    ),
+    "new-lab": Case(
+        "A base that never saw the museum, given four of its subspecies",
+        "museum",
+        pure(10, "hydara", "petiverana", "phyllis", "cyrbia", pinned=True),
+        judged=lambda world: world.with_parent(*world.base.method.classes),
+    ),
+}
+
+
+def measure(case: Case, world: World, draw: int) -> dict[str, tuple[float, ...]]:
+    random = np.random.default_rng(draw)
+    rows = case.taught(world, random)
+    hidden = (
+        dict.fromkeys(world.draw(random, 2, case.hidden[0]), case.hidden[1]) if case.hidden else {}
     )
+    after, left_out = world.adapt([*rows, *hidden], hidden)
+    both = before, _ = world.before, after
+    unseen = ~np.isin(range(len(world.names)), [*rows, *hidden])
+    judged = unseen & (case.judged(world) if case.judged else True)
+    hybrids, pures = judged & world.hybrid, judged & ~world.hybrid
+    others = ~world.hybrid & ~world.with_parent(*world.names[rows])
+    return {
+        "Hybrids flagged": tuple(each.flagged[hybrids].mean() for each in both),
+        "Pure flagged": tuple(each.flagged[pures].mean() for each in both),
+        "Pure named": tuple(each.named[pures].mean() for each in both),
+        "ROC AUC": tuple(roc_auc_score(hybrids[judged], each.scores[judged]) for each in both),
+        "Flags kept": (share(after.flagged, hybrids & before.flagged),),
+        "Names kept": (share(after.named, pures & before.named),),
+        "Untaught names kept": (share(after.named, others & before.named),),
+        "Pure left out": (len(left_out - set(hidden)) / len(rows),),
+        "Hidden left out": (len(left_out & set(hidden)) / len(hidden) if hidden else np.nan,),
+    }
 
-    def is_tested(label) -> bool:
-        is_other = label.fold == "0" and MIMIC not in label.ancestry
-        return label.view == "dorsal" and (WITHHELD in label.ancestry or is_other)
 
-    compare(base, read_all(base, (museum / "specimens.csv", museum), is_tested), (WITHHELD,))
+def share(outcomes: np.ndarray, rows: np.ndarray) -> float:
+    return outcomes[rows].mean() if rows.any() else np.nan
 
 
-def main(data: Path, out: Annotated[Path, typer.Option()], epochs: int = 24) -> None:
-    base, challenge = load_model("challenge", "hybrid"), data / "challenge"
-    photos = read_all(base, (challenge / "ref_val.csv", challenge / "val"), lambda label: True)
-    compare(base, photos, ("malleti", "plesseni"))
-    withheld_from_museum(data / "museum", out, epochs)
+def cell(column: str, draws: list[tuple[float, ...]]) -> str:
+    """The base's mean, where there is one, and the adapted model's with its range."""
+    values = np.array(draws) * (1 if column == "ROC AUC" else 100)
+    if np.isnan(values).any():
+        return ""
+    digits = 2 if column == "ROC AUC" else 0
+    means = " → ".join(f"{mean:.{digits + 1}f}" for mean in values.mean(axis=0))
+    return f"{means} ({values[:, -1].min():.{digits}f}–{values[:, -1].max():.{digits}f})"
+
+
+def main(
+    data: Path,
+    out: Annotated[Path, typer.Option()],
+    case: Annotated[list[str] | None, typer.Option(help=", ".join(CASES))] = None,
+    draws: int = 10,
+    first_draw: int = 0,
+) -> None:
+    shelf = Shelf(data, out)
+    for place, chosen in enumerate(CASES[name] for name in case or CASES):
+        world = shelf.world(chosen.base)
+        figures = [measure(chosen, world, first_draw + draw) for draw in range(draws)]
+        if not place:
+            print(f"| | {' | '.join(figures[0])} |\n{'|---' * (len(figures[0]) + 1)}|")
+        cells = (cell(column, [each[column] for each in figures]) for column in figures[0])
+        print(f"| {chosen.title} | {' | '.join(cells)} |", flush=True)
 
 
 if __name__ == "__main__":
