@@ -22,8 +22,9 @@ from hybridwing.parallel import batches
 from hybridwing.saved import DESCRIPTION, load_model
 from hybridwing.thresholds import FALSE_ALARM_RATE, conformal_threshold
 from hybridwing_collection.labels import list_photos
+from hybridwing_train.adapting.bases import enrol
 from hybridwing_train.adapting.program import fit
-from hybridwing_train.adapting.references import Examiner, base_answers, choose_eyes, stack
+from hybridwing_train.adapting.references import Examiner, base_answers, stack
 from hybridwing_train.crossval.folds import name_folds
 from hybridwing_train.data.store import PhotoStore
 from hybridwing_train.engine.trainer import trainer_for
@@ -78,7 +79,7 @@ class Shelf:
     def _is_used(self, row: int, base: str) -> bool:
         label = self.labels[row]
         # The challenge's training table holds too many of two subspecies to be worth the time.
-        wanted = base in ("fold", "museum") or label.collection == "ref_val"
+        wanted = base == "fold" or label.collection in ("ref_val", MUSEUM)
         return wanted and label.view == "dorsal" and row not in self.store.problems
 
 
@@ -86,9 +87,8 @@ class World:
     """A base, and photos that it never saw."""
 
     def __init__(self, shelf: Shelf, model: Path, rows: list[int]) -> None:
-        self.base = load_model(model, "hybrid")
-        self.eyes = choose_eyes(self.base.method)
-        examiner, self.photos = Examiner(load_model(model, "hybrid"), self.eyes), []
+        self.base, self.eyes, _ = enrol(load_model(model, "hybrid"))
+        examiner, self.photos = Examiner(self.base, self.eyes), []
         for some in batches(rows, 8):
             labels = [shelf.labels[row] for row in some]
             self.photos += examiner.examine(labels, shelf.store.read(np.array(some)))
@@ -154,9 +154,10 @@ def top_ranked(world: World, random: np.random.Generator, pinned: bool) -> list[
 
 
 def zone(parents: tuple[str, str]) -> Callable:
-    return lambda world: np.isin(world.names, [*parents, " x ".join(parents)])
+    return lambda world: np.isin(world.names, [*parents, " x ".join(parents)]) & ~world.pinned
 
 
+PINNED = *ERATO, "plesseni", "aglaope"
 CROSS = " x ".join(ERATO), ERATO[0]
 CASES = {
     "erato": Case("New: *lativitta*, *notabilis*", "zone", pure(20, *ERATO), None, zone(ERATO)),
@@ -166,6 +167,12 @@ CASES = {
     "few": Case("The second, with 5 + 5", "zone", pure(5, *MELPOMENE), None, zone(MELPOMENE)),
     "new-hidden": Case(
         "The first, with two hybrids hidden", "zone", pure(20, *ERATO), CROSS, zone(ERATO)
+    ),
+    "museum": Case(
+        "New, pinned: 8 each of four subspecies",
+        "zone",
+        pure(8, *PINNED, pinned=True),
+        judged=lambda world: world.with_parent(*PINNED) & world.pinned,
     ),
     "hidden": Case("Two hybrids among 20 *lativitta*", "fold", pure(18, "lativitta"), CROSS),
     "top": Case(

@@ -2,6 +2,7 @@ import math
 
 import numpy as np
 import pytest
+from PIL import Image
 
 import hybridwing_api as api
 import hybridwing_samples as samples
@@ -136,6 +137,23 @@ def test_a_released_model_learns_from_rare_subspecies_and_confirmed_hybrids(tmp_
         [v.score for v in verdicts(result.model, name)] for name in (CROSS, "notabilis")
     )
     assert np.median(hybrid) > max(pure)
+
+
+@pytest.mark.parametrize("base", ["whole_photo", "svm"])
+def test_a_whole_photo_model_is_taught_too_and_still_scores_a_photo_without_wings(tmp_path, base):
+    base = ROOT / "tests/format_1" / base
+    rows = drawn("notabilis", "nova")[:8] + drawn("lativitta", "radiata")[:10]
+    model = adapt(tmp_path, rows, base).model
+    assert names_of(model, "notabilis") == {"nova"}
+    assert math.isfinite(Detector.load(model).threshold)
+    hybrid, pure = ([v.score for v in verdicts(model, name)] for name in (CROSS, "notabilis"))
+    assert np.median(hybrid) > max(pure)
+    before, after = Detector.load(base), Detector.load(model)
+    for detector in before, after:
+        detector.method.score_every_photo()
+    card = Image.new("RGB", (300, 200), (200, 190, 150))
+    assert 0 < after.predict(card).score == pytest.approx(before.predict(card).score, abs=1e-4)
+    api.predict(unseen(CROSS)[:2], tmp_path / "r.csv", model=model, report=tmp_path / "r.html")
 
 
 @needs_shared

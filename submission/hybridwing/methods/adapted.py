@@ -1,17 +1,14 @@
 """What `adapt` made before it bred crosses: references that are compared with each photo."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from hybridwing.atlas import Atlas
-from hybridwing.method import METHODS, DetectionSettings, Identity, Method, Prediction
-from hybridwing.photos import Photo
-from hybridwing.settings import from_plain
-from hybridwing.views import Sample
+from hybridwing.method import METHODS, Identity, Prediction
 from hybridwing.wings.pigments import PATTERN_WIDTH, Pigments
+from hybridwing.wrapper import Wrapper, WrapperSettings
 
 HYBRID = -1  # In place of a class, for a reference that is a confirmed hybrid.
 
@@ -26,12 +23,9 @@ class AdaptedPrediction(Prediction):
 
 
 @dataclass(frozen=True, kw_only=True)
-class AdaptedSettings(DetectionSettings):
-    """The base as its own description has it, and the numbers that weigh the references."""
+class AdaptedSettings(WrapperSettings):
+    """The numbers that weigh the references."""
 
-    base_method: str
-    base_settings: dict[str, Any]
-    base_classes: list[str]
     references: int
     anchors: int
     pigments: Pigments = Pigments()
@@ -43,7 +37,7 @@ class AdaptedSettings(DetectionSettings):
 
 
 @METHODS.register("adapted")
-class Adapted(Method):
+class Adapted(Wrapper):
     """The references claim the photos that resemble them; the base keeps all others."""
 
     settings_type = AdaptedSettings
@@ -56,30 +50,14 @@ class Adapted(Method):
     advantage: Tensor  # The references claim a photo up to this many times as far as the anchors.
     reach: Tensor  # Within this distance of them, a photo is familiar whatever the base says.
 
-    def __init__(
-        self, settings: AdaptedSettings, classes: list[str], base: Method | None = None
-    ) -> None:
+    def __init__(self, settings: AdaptedSettings, classes: list[str]) -> None:
         super().__init__(settings, classes)
-        kind = METHODS[settings.base_method]
-        self.base = base or kind(
-            from_plain(kind.settings_type, settings.base_settings), settings.base_classes
-        )
         self.register_buffer("patterns", torch.zeros(settings.references, 2, PATTERN_WIDTH))
         self.register_buffer("owners", torch.zeros(settings.references, dtype=torch.long))
         self.register_buffer("anchors", torch.zeros(settings.anchors, 2 * PATTERN_WIDTH))
         self.register_buffer("offsets", torch.zeros(len(classes)))
         for name in ("base_offset", "advantage", "reach"):
             self.register_buffer(name, torch.zeros(()))
-
-    @property
-    def network(self) -> nn.Module:  # type: ignore[override]
-        return self.base.network
-
-    def prepare(self, photo: Photo) -> Sample:
-        return self.base.prepare(photo)
-
-    def optimise_for_inference(self) -> None:
-        self.base.optimise_for_inference()
 
     def class_distances(self, distances: Tensor) -> Tensor:
         """[..., references] -> [..., classes]: the mean over each class's nearest; infinite if it has none."""

@@ -9,14 +9,14 @@ from torch.nn import functional
 
 from hybridwing.atlas import Atlas
 from hybridwing.backbones import Backbone, BackboneSpec
-from hybridwing.method import METHODS, DetectionSettings, Identity, Method, Prediction
+from hybridwing.method import METHODS, Identity, Method, Prediction
 from hybridwing.methods.specimens import PATTERN_LEVELS, likeliest_two
-from hybridwing.photos import Photo
-from hybridwing.settings import from_plain
 from hybridwing.speedups import fold_batch_norm
-from hybridwing.views import Sample
 from hybridwing.wings.pigments import PATTERN_WIDTH, Pigments
 from hybridwing.wings.plates import Exposure
+from hybridwing.wrapper import Wrapper, WrapperSettings
+
+SIDES = 2  # A sample's first pictures are the plates of this many sides.
 
 
 @dataclass(frozen=True)
@@ -31,12 +31,9 @@ class EyeSettings:
 
 
 @dataclass(frozen=True, kw_only=True)
-class TaughtSettings(DetectionSettings):
-    """The base as its own description has it, the shapes of what is added, and its numbers."""
+class TaughtSettings(WrapperSettings):
+    """The shapes of what is added to the base, and its numbers."""
 
-    base_method: str
-    base_settings: dict[str, Any]
-    base_classes: list[str]
     eyes: EyeSettings
     features: int
     patterns: int
@@ -46,7 +43,8 @@ class TaughtSettings(DetectionSettings):
     folds: int = 5
     hidden: int = 128
     pigments: Pigments = Pigments()
-    quality_weight: float = 2.0  # How much poor wings count against being a hybrid.
+    # How much poor wings count against being a hybrid: the better of each kind, and all four.
+    quality_weights: tuple[float, float] = (2.0, 1.5)
     underside_weight: float = 0.25  # Beside an upper side.
     least_parent_chance: float = 0.15
     least_claim: float = 1.0  # As log-odds. In doubt, the base keeps a photo.
@@ -123,7 +121,7 @@ def split_names(logits: Tensor) -> tuple[Tensor, Tensor]:
 
 
 @METHODS.register("taught")
-class Taught(Method):
+class Taught(Wrapper):
     """The heads claim the taught subspecies and their hybrids. The base keeps all other photos."""
 
     settings_type = TaughtSettings
@@ -150,11 +148,7 @@ class Taught(Method):
         base: Method | None = None,
         eyes: Eyes | None = None,
     ) -> None:
-        super().__init__(settings, classes)
-        kind = METHODS[settings.base_method]
-        self.base = base or kind(
-            from_plain(kind.settings_type, settings.base_settings), settings.base_classes
-        )
+        super().__init__(settings, classes, base)
         self.eyes = eyes or Eyes(settings.eyes)
         self.judges = Heads(settings, settings.judge_components, 1)
         self.namers = Heads(settings, settings.namer_components, 1 + 3 * len(classes))
@@ -173,22 +167,18 @@ class Taught(Method):
     def network(self) -> nn.Module:  # type: ignore[override]
         return nn.ModuleList([self.eyes, self.base.network])
 
-    def prepare(self, photo: Photo) -> Sample:
-        return self.base.prepare(photo)
-
-    def score_every_photo(self) -> None:
-        self.base.score_every_photo()
-
     def optimise_for_inference(self) -> None:
-        self.base.optimise_for_inference()
+        super().optimise_for_inference()
         fold_batch_norm(self.eval().eyes)
         self.requires_grad_(False).eyes.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     def forward(self, images: Tensor, quality: Tensor, pinned: Tensor) -> TaughtPrediction:
         base = self.base(images, quality, pinned)
+        images, quality = images[:, :SIDES], quality[:, :SIDES]
         opinion = self.consult(self.eyes(images).cpu(), quality, base.ventral)
         patterns = self.settings.pigments.of_photos(images, quality).flatten(1)
-        return self.decide(base, opinion, self.novelty(patterns))
+        blank = images.flatten(1).amax(dim=1).cpu() == 0
+        return self.decide(base, opinion, self.novelty(patterns).masked_fill(blank, torch.inf))
 
     def novelty(self, patterns: Tensor, allowed: Tensor | slice = slice(None)) -> Tensor:
         """How far each of [N, width] patterns is from the stored ones; infinite if it is a rival's."""
@@ -196,6 +186,13 @@ class Taught(Method):
         nearest = torch.cdist(patterns * PATTERN_LEVELS, stored).amin(dim=1) / PATTERN_LEVELS
         rivals = self.settings.rival_advantage * torch.cdist(patterns, self.rivals)
         return nearest.masked_fill((rivals < nearest[:, None]).any(dim=1), torch.inf)
+
+    def damage(self, quality: Tensor) -> Tensor:
+        """[N, sides, (fore, hind)] -> [N], at most 0. A broken wing looks unusual too."""
+        best, overall = self.settings.quality_weights
+        return (
+            best * quality.amax(dim=1).mean(dim=1).log() + overall * quality.mean(dim=(1, 2)).log()
+        )
 
     def consult(
         self, features: Tensor, quality: Tensor, ventral: Tensor | None, head: int | None = None
@@ -213,11 +210,10 @@ class Taught(Method):
             )
 
         hybrid, (names, ours) = ask(self.judges)[..., 0], split_names(ask(self.namers))
-        damage = settings.quality_weight * quality.amax(dim=1).mean(dim=1).log()
         # Chances are averaged, since the head that never saw a rare subspecies rules it out.
         return Opinion(
             names.softmax(dim=-1).mean(dim=0),
-            hybrid.mean(dim=0) + damage,
+            hybrid.mean(dim=0) + self.damage(quality),
             ours.mean(dim=0),
             ventral.all(dim=1),
         )
@@ -250,6 +246,8 @@ class Taught(Method):
         before = self.widen(torch.cat([by_wing, base.probabilities[:, None]], dim=1))
         wanted = opinion.chances * claimed[:, None, None]
         after = before * (1 - wanted @ self.takes) + wanted * (before @ self.takes.T)
+        if not self.base.classes:  # There is no name to take over.
+            after = wanted
         return TaughtPrediction(
             evidence,
             after[:, 2],

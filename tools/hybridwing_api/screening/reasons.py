@@ -129,7 +129,7 @@ def _reasons(detector: Detector, trace: Trace) -> tuple[str, str]:
     verdict, atlas = trace.verdict, detector.model.atlas
     if not trace.sample or verdict.status.kind == StatusKind.GREYSCALE:
         return "", ""
-    if detector.method.settings.view.sides == 1:
+    if detector.method.settings.view.sides != 2:
         return ("This model judges the whole photo, so it can name no trait.",) * 2
     own, view = _seen_states(trace)
     if own["hindwing_margin"] != PRESENT:  # A wing's outline often leaves a pale margin out.

@@ -80,7 +80,7 @@ def compare(course: Course, opinion: Opinion, novelty: Tensor, threshold: float)
     ):
         assert answers.unfamiliar is not None
         over = method.settings.scale.score(answers.evidence) > threshold
-        named.append((chances.argmax(dim=1) == truth) & ~answers.unfamiliar)
+        named.append((chances.argmax(dim=1) == truth) & chances.any(dim=1) & ~answers.unfamiliar)
         alarmed.append(over | answers.unfamiliar)
         flagged.append(over & ~answers.unfamiliar)
 
@@ -96,12 +96,15 @@ def compare(course: Course, opinion: Opinion, novelty: Tensor, threshold: float)
     )
 
 
-def adapted_card(references: dict[str, int], comparison: Comparison, base_card: str) -> str:
+def adapted_card(
+    references: dict[str, int], comparison: Comparison, borrows: bool, base_card: str
+) -> str:
     """An adapted model's README.md. It keeps the base's, whose credits still apply."""
     taught = ", ".join(f"{name} ({count})" for name, count in references.items())
+    borrowed = " It holds parts of the built-in `collections` model, whose credits apply too."
     return (
         "# Adapted hybrid detector\n\n"
         f"It adds these pure reference specimens to the model below: {taught}.\n\n{comparison}\n\n"
         "The references also helped to set the threshold, and are no random sample of a collection."
-        f"\n\n---\n\n{base_card}"
+        f"{borrowed * borrows}\n\n---\n\n{base_card}"
     )

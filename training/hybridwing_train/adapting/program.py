@@ -19,13 +19,13 @@ from hybridwing.thresholds import (
 from hybridwing.views import Batch
 from hybridwing_collection.labels import list_photos
 from hybridwing_io.tables import name_some
+from hybridwing_train.adapting.bases import enrol
 from hybridwing_train.adapting.comparison import Comparison, adapted_card, compare
 from hybridwing_train.adapting.misnamed import find_misnamed
 from hybridwing_train.adapting.references import (
     Examiner,
     Reference,
     base_answers,
-    choose_eyes,
     count_pure,
 )
 from hybridwing_train.adapting.teaching import Course
@@ -140,15 +140,10 @@ def adapt(
     table: Path, images: Path, out: Path, model: ModelSource, force: bool, device: str | None
 ) -> Adaptation:
     """Write the adapted model to the folder `out`."""
-    base = load_model(model, "hybrid")
-    if base.method.settings.view.sides != 2:
-        raise HybridwingError(
-            f"{model} sees whole photos; adapt needs a model that finds the wings"
-        )
+    base, eyes, borrows = enrol(load_model(model, "hybrid"))
     listing = list_photos([(table, images)], base.method.classes)
     with claim_model(out, [table, *listing.paths, *model_files(model)], force) as save:
-        eyes = choose_eyes(base.method)
-        references, unusable = Examiner(load_model(model, "hybrid"), eyes, device).read(listing)
+        references, unusable = Examiner(base, eyes, device).read(listing)
         unusable += [f"{name} (missing)" for name in listing.missing]
         notes = list(listing.notes)
         if unusable:
@@ -162,5 +157,5 @@ def adapt(
         )
         card = model_folder(model) / CARD
         base_card = card.read_text(encoding="utf-8") if card.exists() else ""
-        save(fitted.model, adapted_card(counts, fitted.comparison, base_card))
+        save(fitted.model, adapted_card(counts, fitted.comparison, borrows, base_card))
     return Adaptation(out, counts, fitted.contradicting, notes, fitted.comparison)

@@ -16,10 +16,10 @@ from hybridwing.devices import Runner
 from hybridwing.errors import PhotoError
 from hybridwing.method import Method, Prediction
 from hybridwing.methods.specimens import Specimens
-from hybridwing.methods.taught import Eyes, EyeSettings, Taught
+from hybridwing.methods.taught import SIDES, Eyes, Taught
 from hybridwing.parallel import map_batches
 from hybridwing.photos import Photo
-from hybridwing.saved import BUILT_IN, SavedModel, load_model
+from hybridwing.saved import SavedModel
 from hybridwing.status import StatusKind
 from hybridwing.tensors import to_images
 from hybridwing.views import Batch, Sample
@@ -28,8 +28,6 @@ from hybridwing_collection.labels import Label, Listing
 from hybridwing_io.progress import progress
 from hybridwing_train.data.sampling import specimen_groups
 
-EYES = 3
-EYE_LAYERS = 3  # Later layers have dropped the detail that their own subspecies did not need.
 MOST_PARENTS = 60  # Photos of a subspecies and view that are bred. The rest are kept as features.
 SAME_PHOTO = 0.012  # A pattern this near to one that the base stores is one that it learned from.
 
@@ -104,24 +102,6 @@ def typical_patterns(atlas: Atlas) -> dict[tuple[str, str], Tensor]:
     }
 
 
-def choose_eyes(base: Method) -> Eyes:
-    """The base's own small networks. Others are slower and see less, so the built-in's stand in."""
-    if isinstance(base, Taught):
-        return copy.deepcopy(base.eyes)
-    if not (isinstance(base, Specimens) and base.settings.backbone.family == "plain"):
-        base = load_model(BUILT_IN["collections"], "hybrid").method
-        assert isinstance(base, Specimens)
-    own, members = base.settings, base.network.members[:EYES]
-    spec = own.backbone
-    if spec.family == "plain":
-        spec = replace(spec, config={key: each[:EYE_LAYERS] for key, each in spec.config.items()})
-    eyes = Eyes(EyeSettings(spec, len(members), own.view.size, own.exposure))
-    for backbone, member in zip(eyes.backbones, members, strict=True):
-        weights = member.backbone.state_dict()
-        backbone.load_state_dict({name: weights[name] for name in backbone.state_dict()})
-    return eyes.eval()
-
-
 def _has_learned(method: Method, patterns: Tensor) -> Tensor:
     """As far as can be told: only some methods store the patterns that they learned from."""
     learned = torch.zeros(len(patterns), dtype=torch.bool)
@@ -132,23 +112,30 @@ def _has_learned(method: Method, patterns: Tensor) -> Tensor:
 
 
 class Examiner:
-    """Shows photos to a base, which can't be saved afterwards, and to the eyes."""
+    """Shows photos to a base and to the eyes."""
 
     def __init__(self, base: SavedModel, eyes: Eyes, device: str | None = None) -> None:
-        self.base, self.eyes, self.runner = base, eyes, Runner(base.method, device)
+        self.base, self.eyes = (
+            copy.deepcopy(base),
+            eyes,
+        )  # A method that is made fast can't be saved.
+        self.runner = Runner(self.base.method, device)
 
     def prepare(self, photo: Photo) -> Sample:
         """Raises PhotoError if the photo can't serve."""
         sample = self.base.method.prepare(photo)
         if photo.overview and is_greyscale(photo.overview):
             raise PhotoError(StatusKind.GREYSCALE)
+        if not sample.pixels[:SIDES].any():
+            raise PhotoError(StatusKind.NO_WINGS)
         return sample
 
     @torch.no_grad()
     def examine(self, labels: Sequence[Label], batch: Batch) -> Iterator[Reference]:
         """A reference for each label."""
         method, answers = self.base.method, self.runner.predict(batch)
-        images, quality = to_images(batch.pixels), torch.from_numpy(batch.quality)
+        plates, quality = batch.pixels[:, :SIDES], torch.from_numpy(batch.quality[:, :SIDES])
+        images = to_images(plates)
         features, patterns = self.eyes(images), Pigments().of_photos(images, quality).flatten(1)
         learned = _has_learned(method, patterns)
         for place, label in enumerate(labels):
@@ -159,10 +146,10 @@ class Examiner:
             )
             yield Reference(
                 label,
-                batch.pixels[place].copy(),
+                plates[place].copy(),
                 quality[place],
                 bool(batch.pinned[place]),
-                hashlib.sha256(batch.pixels[place].tobytes()).hexdigest(),
+                hashlib.sha256(plates[place].tobytes()).hexdigest(),
                 features[place].half(),
                 patterns[place],
                 float(answer.evidence),

@@ -5,15 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 import torch
-from PIL import Image
 from torch import Tensor
 
 from hybridwing.methods.specimens import PATTERN_LEVELS
 from hybridwing.methods.taught import Eyes, Opinion, Taught, TaughtSettings
 from hybridwing.parallel import map_photos
 from hybridwing.saved import SavedModel
-from hybridwing.settings import to_plain
 from hybridwing.wings.pigments import Pigments
+from hybridwing.wrapper import describe_base
 from hybridwing_collection.labels import Label
 from hybridwing_train.adapting.heads import find_axes, judging_loss, naming_loss, train_heads
 from hybridwing_train.adapting.lessons import AT_ONCE, TYPICAL, Lessons, Nursery, Parents
@@ -87,8 +86,7 @@ class Course:
         views = {"ventral" if below else "dorsal" for below in ventral}
         for (name, view), plate in atlas.typical.items():
             if view in views:
-                channels = Image.fromarray(plate).split()  # Pillow would multiply by alpha again.
-                plates.append(np.dstack([each.resize(plates[0].shape[:2]) for each in channels]))
+                plates.append(plate)
                 labels.append(Label("", False, (name,)))
                 ventral.append(view == "ventral")
         added = (0, len(plates) - len(rows))
@@ -136,12 +134,7 @@ class Course:
         base, typical = self.base.method, typical_patterns(self.base.atlas)
         rivals = [pattern for (name, _), pattern in typical.items() if name not in taught]
         settings = TaughtSettings(
-            **{
-                name: getattr(base.settings, name) for name in ("backbone", "head", "view", "scale")
-            },
-            base_method=base.name,
-            base_settings=to_plain(base.settings),
-            base_classes=base.classes,
+            **describe_base(base),
             eyes=eyes.settings,
             features=self.features.shape[1],
             patterns=0,

@@ -12,11 +12,13 @@ from hybridwing_train.adapting.teaching import Course
 
 # References are few and hand-picked, so their own tail can't set a threshold. The judges' log-odds
 # mean much the same in any zone: the threshold starts from this, and the references move it.
-USUAL_LEVEL, USUAL_LEVEL_WEIGHT = -0.8, 40  # The weight is as of so many references.
+USUAL_LEVEL, USUAL_LEVEL_WEIGHT = -0.68, 30  # The weight is as of so many references.
+BULK, ABOVE_BULK = 0.8, 0.66  # Hidden hybrids may fill the top tenth, so it is judged from below.
 USUAL_SPAN = 1.1  # From the median pure photo up to the threshold.
 LEAST_JUDGED = 5  # With fewer specimens of a new subspecies, one that is left out seems odd anyway.
 SUSPECT_MARGIN = 1.0  # Over the threshold by this much, a reference is taken for a hybrid.
 KNOWN_RESERVE = 0.8
+SUSPECT_SPANS = 1.5  # Or, to a base that knows its subspecies, this far above the others' median.
 MOST_RELIEF = 2.0  # In spans of the base's own.
 REACH, LEAST_REACH = 3.0, 0.15  # The first is in units of the references' usual novelty.
 CONFUSED_SHARE = 0.15  # Of a subspecies' references; fewer are slips that any model makes.
@@ -46,34 +48,39 @@ def _can_be_judged(course: Course) -> np.ndarray:
 def _levels(course: Course, opinion: Opinion, kept: np.ndarray) -> Tensor:
     """The judges' threshold for upper sides and for undersides."""
     levels = torch.full((2,), torch.inf)
+    damage = course.method.damage(stack(course.references, "quality"))
     for view in opinion.ventral[kept & course.pure].unique().tolist():
-        own = kept & _can_be_judged(course) & (opinion.ventral == view).numpy()
-        count, level = len(np.unique(course.specimens[own])), USUAL_LEVEL
-        if count:
-            # Hidden hybrids reach the top tenth, so the tail is judged from below it.
-            middle, upper = np.quantile(opinion.hybrid[own], [0.5, 0.8])
-            estimate = upper + (upper - middle + USUAL_SPAN / 2) / 2
+        seen = kept & course.pure & (opinion.ventral == view).numpy()
+        own = seen & _can_be_judged(course)
+        level = USUAL_LEVEL + float(damage[seen].quantile(BULK))
+        if count := len(np.unique(course.specimens[own])):
+            estimate = float(opinion.hybrid[own].quantile(BULK)) + ABOVE_BULK
             level += (estimate - level) * count / (count + USUAL_LEVEL_WEIGHT)
         levels[int(view)] = level
     return levels
 
 
 def find_suspects(course: Course, opinion: Opinion) -> np.ndarray:
-    """The pure references that look like hybrids: all photos of at most half of any subspecies."""
+    """The pure references that look like hybrids, with their specimens' other photos."""
     levels = _levels(course, opinion, np.ones(len(course.pure), bool))
     margins = (opinion.hybrid - levels[opinion.ventral.long()]).numpy()
-    subspecies, references = course.ancestry.argmax(axis=1), course.references
-    # Where the base knows the subspecies and flags the photo too, less is enough.
-    flagged = stack(references, "evidence").numpy() > base_scale(course.base)[0]
-    needed = np.where(flagged & ~is_new(course)[subspecies], 0, SUSPECT_MARGIN)
-    excess = np.where(_can_be_judged(course), margins - needed, -np.inf)
-    suspects = []
-    for name in np.unique(subspecies[course.pure]):
-        own = np.flatnonzero(course.pure & (subspecies == name))
-        worst_first = own[np.argsort(-excess[own])]
-        specimens = dict.fromkeys(course.specimens[worst_first[excess[worst_first] > 0]])
-        suspects += list(specimens)[: len(np.unique(course.specimens[own])) // 2]
-    return np.isin(course.specimens, suspects) & course.pure
+    threshold, span = base_scale(course.base)
+    base_margins = (stack(course.references, "evidence").numpy() - threshold) / span
+    subspecies, judged, suspects = course.ancestry.argmax(axis=1), _can_be_judged(course), []
+    for place in np.unique(subspecies[judged]):
+        own = np.flatnonzero(judged & (subspecies == place))
+        count = len(np.unique(course.specimens[own]))
+        if is_new(course)[place]:
+            excess = margins[own] - SUSPECT_MARGIN
+        else:
+            # The base flags it, and the judges agree or it stands out from the rest of its kind.
+            usual = np.median(base_margins[own]) if count >= LEAST_JUDGED else -1
+            second_sign = np.maximum(margins[own], base_margins[own] - usual - SUSPECT_SPANS)
+            excess = np.minimum(base_margins[own], second_sign)
+        worst_first = own[np.argsort(-excess)][: (excess > 0).sum()]
+        suspects += list(dict.fromkeys(course.specimens[worst_first]))[: -(-count // 2)]
+    left_out = np.isin(course.specimens, suspects) & course.pure
+    return left_out & (course.pure & ~left_out).any()
 
 
 @torch.no_grad()
