@@ -43,7 +43,7 @@ class SpecimensRecipe(LoopRecipe, DetectorRecipe):
         return self
 
     def idle_keys(self) -> dict[str, str]:
-        idle = ("stage", "pretrained") if self.backbone == SMALL.name else ()
+        idle = ["stage", *["pretrained"] * self.pretrained] if self.backbone == SMALL.name else []
         return super().idle_keys() | dict.fromkeys(idle, f"backbone={SMALL.name}")
 
     def variation(self) -> PlateVariation:
