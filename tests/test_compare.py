@@ -69,3 +69,22 @@ def test_predicts_tables_are_ranked_by_a_collections_specimens(tmp_path):
     assert "unsure: 1 (e.jpg)" in result["notes"][0] and "lost.jpg" in result["notes"][1]
     with pytest.raises(ValueError, match="no prediction for lost.jpg"):
         api.score(tmp_path / "labels.csv", entries[0])
+
+
+def test_submissions_get_the_figures_that_score_gives_them(tmp_path):
+    names = [f"{number}_{side}.jpg" for number in "abcd" for side in "dv"]
+    table = tmp_path / "t.csv"
+    table.write_text(
+        "\n".join(["filename,hybrid_stat", *(f"{name},{int(name < 'c')}" for name in names)])
+    )
+    for entry in ("one", "two"):
+        (tmp_path / entry).mkdir()
+        lines = (
+            f"{name},{score}" for name, score in zip(names, (9, 1, 8, 2, 4, 3, 5, 0), strict=True)
+        )
+        (tmp_path / entry / "predictions.txt").write_text("\n".join(lines))
+    ranked = api.compare(table, [tmp_path / "one", tmp_path / "two"], tmp_path / "out")
+    assert (
+        ranked["entries"][0]["scores"]
+        == api.score(table, tmp_path / "one/predictions.txt")["scores"]
+    )

@@ -13,6 +13,7 @@ from PIL import Image
 import hybridwing_api as api
 import hybridwing_samples as samples
 from helpers import read_rows
+from hybridwing_api.hosting.photo_sets import read_phase_set, without_repeats
 from hybridwing_collection.labels import list_photos
 
 ROWS = read_rows(samples.REFERENCE)
@@ -177,3 +178,15 @@ def test_a_competition_that_cannot_work_is_refused(tmp_path, final, options, cau
     with pytest.raises(ValueError, match=cause):
         hosted(tmp_path, *tables, **options)
     assert not (tmp_path / "c.zip").exists()
+
+
+def test_a_specimens_other_side_is_known_by_its_name(tmp_path):
+    sets = []
+    for side, sources in (("d", ("01", "02")), ("v", ("13", "20", "33"))):
+        (tmp_path / side).mkdir()
+        rows = [f"CAM{number}_{side}.jpg,{number % 2}" for number in range(len(sources))]
+        for row, source in zip(rows, sources, strict=True):
+            shutil.copy(samples.VAL / f"drawn_val_{source}.jpg", tmp_path / side / row[:-2])
+        (tmp_path / f"{side}.csv").write_text("\n".join(["filename,hybrid_stat", *rows]))
+        sets.append(read_phase_set(side, tmp_path / side, tmp_path / f"{side}.csv"))
+    assert without_repeats(sets[1], sets[:1]).filenames == ["CAM2_v.jpg"]

@@ -14,7 +14,7 @@ from hybridwing_collection.paths import path_parts, printable
 from hybridwing_collection.rows import Row
 
 # Such a name comes again in every box. Any other stays its photo's, even after that is retouched.
-_COUNTED = re.compile(r"_?(img|mg|dsc[a-z]?|p|pict?|image|photo)?[ _-]?\d*")
+CAMERA_NAME = re.compile(r"_?(img|mg|dsc[a-z]?|p|pict?|image|photo)?[ _-]?\d*")
 
 
 def photo_identity(path: Path, is_readable: bool = True) -> str:
@@ -55,7 +55,7 @@ class Identities:
             return filename
         name = loosest_name(parts[-1])
         namesakes = self._namesakes.get(name, [])
-        is_at_risk = any(row.decision) and bool(_COUNTED.fullmatch(name))
+        is_at_risk = any(row.decision) and bool(CAMERA_NAME.fullmatch(name))
         if not namesakes or not (is_at_risk or namesakes[0].parent != namesakes[-1].parent):
             return filename
         folders = {

@@ -152,7 +152,7 @@ def _explain_ties(scores: np.ndarray) -> list[str]:
     if 2 * tied <= len(scores):
         return []
     return [
-        f"{tied} of {len(scores)} photos share their score with many others, so they are not ranked. "
+        f"{tied} of {len(scores)} photos share their score with many others, so they are in no order. "
         "The platform rounds scores to four decimals; spread them out, such as by returning log-odds."
     ]
 

@@ -5,13 +5,14 @@ import sys
 import tempfile
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
 
 from hybridwing.errors import HybridwingError
-from hybridwing_api.entering.leaderboard import photos_in
+from hybridwing_api.entering.leaderboard import lacking, photos_in
 from hybridwing_api.entering.references import (
     Known,
     known_photos,
@@ -78,13 +79,22 @@ def _specimen_scores(file: Path, known: Known, specimens: Mapping[int, str]) -> 
 
 
 def _by_specimen(
-    sheet: Sheet, files: Mapping[Path, Path | str]
+    sheet: Sheet, files: Mapping[Path, Path | str], by_photo: bool
 ) -> tuple[Reference, comparison.Entries]:
-    """A specimen counts once, since its photos are no independent tests. Each that any entry has, counts."""
+    """A specimen counts once, since its photos are no independent tests. Each that any entry has, counts.
+
+    With `by_photo`, each photo counts as a specimen, as it does on the platform.
+    """
+    numbers: dict[Path, int] = {}
 
     @functools.cache
     def known_in(file: Path) -> Known:
-        return known_photos(sheet, list(map(Path, predicted_names(file))))
+        known = known_photos(sheet, list(map(Path, predicted_names(file))))
+        apart = (
+            replace(photo, specimen=numbers.setdefault(photo.path, len(numbers)))
+            for photo in known.photos
+        )
+        return replace(known, photos=list(apart)) if by_photo else known
 
     found = _for_each(known_in, files)
     comparison.require_one_working(found)
@@ -121,9 +131,9 @@ def compare(
     if images is not None and any(entries.values()):  # A fault of the host's is no entrant's.
         photos = photos_in(Path(images))
         names = {path: same_text(path.name) for path in photos}
-        wanted = reference_for(truth, names, f"{images} lacks")
+        wanted = reference_for(truth, names, lacking(images))
         if missing := sorted(set(wanted.filenames) - set(names.values())):
-            raise HybridwingError(f"{images} lacks {name_some(missing)}")
+            raise HybridwingError(f"{lacking(images)} {name_some(missing)}")
         comparison.require_rankable(wanted.labels)
 
     inputs = [Path(reference), *entries, *photos]
@@ -144,7 +154,10 @@ def compare(
 
         files = _for_each(predict, {entry: entry for entry in entries})
         if isinstance(truth, Sheet):
-            result, texts = comparison.compare(*_by_specimen(truth, files), unit="specimens")
+            # Submissions alone are ranked as `evaluate` and the platform would score them.
+            by_photo = all(is_run or path.name == PREDICTIONS for path, is_run in entries.items())
+            unit = "photos" if by_photo else "specimens"
+            result, texts = comparison.compare(*_by_specimen(truth, files, by_photo), unit=unit)
         else:
             scores = _for_each(lambda file: read_predictions(file, truth), files)
             result, texts = comparison.compare(truth, scores)

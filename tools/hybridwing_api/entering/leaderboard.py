@@ -8,6 +8,7 @@ from hybridwing_api.entering.runnable import require_runnable, runnable
 from hybridwing_ingest import program as ingestion
 from hybridwing_ingest.program import LABEL_FOLDERS, PREDICTIONS, list_files
 from hybridwing_io.outputs import Output, PathLike, claim_folder, require_existing, require_files
+from hybridwing_io.spreadsheets import SUFFIXES as TABLES
 from hybridwing_score import program as scoring
 from hybridwing_score.inputs import Reference, predicted_names
 from hybridwing_score.metrics import TARGET
@@ -16,8 +17,16 @@ EVALUATION = (PREDICTIONS, *scoring.OUTPUTS)
 
 
 def photos_in(images: Path) -> list[Path]:
-    """An earlier run may have written its results beside the photos."""
-    return [path for path in list_files(images, LABEL_FOLDERS) if path.name not in EVALUATION]
+    """The photos' table, and an earlier run's results, may lie beside them."""
+    files = list_files(images, LABEL_FOLDERS)
+    return [
+        path for path in files if path.name not in EVALUATION and path.suffix.lower() not in TABLES
+    ]
+
+
+def lacking(images: PathLike) -> str:
+    """The start of a message that names missing photos."""
+    return f"{images}, read without its subfolders as on the platform, lacks"
 
 
 def _remove_all(outputs: dict[str, Output]) -> None:
@@ -90,7 +99,7 @@ def evaluate_into(
     scoring.require_valid_target(target)
     # A bad table should not wait for a long ingestion.
     photos = {path: path.name for path in photos_in(images)}
-    truth = reference_for(read_truth(reference), photos, f"{images} lacks")
+    truth = reference_for(read_truth(reference), photos, lacking(images))
     _remove_all(outputs)
     outputs[PREDICTIONS].write_text(_ingest(submission, list(photos), install))
     result, files = scoring.score(truth, outputs[PREDICTIONS].path, target=target)

@@ -19,6 +19,8 @@ def zip_contents(model: ModelSource) -> dict[str, Path | bytes]:
         logging.getLogger("hybridwing").warning(
             "This zip is not a lawful entry: its model learned from more than the challenge's training table."
         )
+    if caveat := saved.calibration.get("held_out", {}).get("near_chance"):
+        logging.getLogger("hybridwing").warning("Warning: %s", caveat)
     family = saved.method.settings.backbone.family
     requirements = ["numpy", "Pillow", "scipy", "transformers", *REQUIREMENTS.get(family, [])]
     package, root = Path(hybridwing.__file__).parent, shipped_folder("hybridwing_zip.model")

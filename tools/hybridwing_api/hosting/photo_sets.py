@@ -12,10 +12,12 @@ import numpy as np
 from hybridwing.errors import HybridwingError
 from hybridwing_api.entering.references import KnownPhoto, known_photos, locate_reference
 from hybridwing_api.hosting.repeats import repeated, thumbnails
+from hybridwing_collection.identities import CAMERA_NAME
 from hybridwing_collection.matching import list_folder
 from hybridwing_collection.record import count_each, gather
 from hybridwing_collection.sheets import read_sheet
 from hybridwing_collection.specimens import specimen_key
+from hybridwing_collection.views import views_by_name
 from hybridwing_io.tables import name_some
 from hybridwing_score import metrics
 from hybridwing_score.details import explain_gaps
@@ -38,13 +40,21 @@ class PhotoSet:
         return thumbnails(self.paths)
 
     @cached_property
-    def specimens(self) -> list[Hashable]:
-        """A key for each photo. A number is one specimen across tables, unless they differ on its status."""
-        keys: dict[int, Hashable] = {}
-        for specimen in gather(read_sheet(self.table), self.paths).specimens:
-            number = next(filter(None, map(specimen_key, specimen.rows)), None)
-            own = number or self.paths[specimen.photos[0]].resolve()
-            keys |= {place: (own, bool(self.labels.hybrid[place])) for place in specimen.photos}
+    def specimens(self) -> list[set[Hashable]]:
+        """All that each photo's specimen is known by across tables: its number, and its photos' names.
+
+        Two tables that differ on its status mean two specimens.
+        """
+        collection, named = gather(read_sheet(self.table), self.paths), views_by_name(self.paths)
+        keys: dict[int, set[Hashable]] = {}
+        for specimen in collection.specimens:
+            own: set[Hashable] = set(map(specimen_key, specimen.rows)) - {None}
+            for (folders, name), view in (named[place] for place in specimen.photos):
+                own.add((folders, name))
+                if view and not CAMERA_NAME.fullmatch(name):
+                    own.add(("", name))  # As a number with no collection: CAM100 of CAM100_v.jpg.
+            for place in specimen.photos:
+                keys[place] = {(key, bool(self.labels.hybrid[place])) for key in own}
         return [keys[place] for place in range(len(self.paths))]
 
 
@@ -96,6 +106,8 @@ def read_public_set(images: Path, table: Path) -> PublicSet:
     _say(table, known.notes + count_each({f"Photos that {images} lacks": known.missing}))
     if not known.photos:
         raise HybridwingError(f"{images} has no photo that {table} labels")
+    if not any(photo.row.name.ancestry for photo in known.photos):
+        _say(table, ["It names no subspecies, so entrants can't give it to `hybridwing train`."])
     labels = metrics.Labels.plain(np.array([photo.row.is_hybrid for photo in known.photos]))
     paths = [photo.path for photo in known.photos]
     return PublicSet("training", table, paths, labels, known.photos)

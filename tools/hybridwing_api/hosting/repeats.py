@@ -44,11 +44,11 @@ def nearest_distances(new: np.ndarray, old: np.ndarray) -> np.ndarray:
 
 def repeated(
     pictures: np.ndarray,
-    specimens: Sequence[Hashable],
+    specimens: Sequence[set[Hashable]],
     earlier_pictures: np.ndarray,
-    earlier_specimens: Sequence[Hashable],
+    earlier_specimens: Sequence[set[Hashable]],
 ) -> np.ndarray:
-    """Whether each photo shows a specimen that the earlier set shows, by its key or by a copied photo."""
+    """Whether each photo shows a specimen that the earlier set shows, by a key or by a copied photo."""
     is_copy = nearest_distances(pictures, earlier_pictures) <= COPY_DISTANCE
-    seen = {*earlier_specimens, *itertools.compress(specimens, is_copy)}
-    return np.array([specimen in seen for specimen in specimens])
+    seen = set().union(*earlier_specimens, *itertools.compress(specimens, is_copy))
+    return np.array([not seen.isdisjoint(keys) for keys in specimens])

@@ -119,7 +119,8 @@ def read_photos(
     )
     # A mistyped label becomes a class of its own, which shows here.
     counts = Counter(
-        labels[row].name for row in np.setdiff1d(range(len(labels)), excluded).astype(int)
+        labels[row].name
+        for row in np.setdiff1d(range(len(labels)), [*excluded, *store.problems]).astype(int)
     ).most_common()
     run.say("Photos: " + ", ".join(f"{name} {count}" for name, count in counts))
     return labels
@@ -141,6 +142,10 @@ def split(
     enough = needed if 2 * needed <= pure.sum() and rules.holds_out_enough_for_a_threshold else 0
     strata = strata_of(rows)[firsts]
     held = hold_out(strata, run.recipe.validation, run.seed, top_up=(pure, enough))[group_of]
+    if hybrid.all():
+        raise HybridwingError(
+            "training needs non-hybrids whose subspecies is named, and there are none"
+        )
     if not (held & ~hybrid).any():
         raise HybridwingError("too few photos: the threshold needs a subspecies with three or more")
     withheld = hybrid & getattr(run.recipe, "withhold_hybrids", False)

@@ -64,7 +64,8 @@ def trim(data: TrainingSet, below: float) -> np.ndarray:
         run.output("trimmed.txt").write_text(
             "".join(f"{data.labels[row].filename}\n" for row in dropped)
         )
-    run.say(
-        f"{len(dropped)} photos do not look like their subspecies, and are not trained on; see trimmed.txt"
-    )
+    if dropped:
+        run.say(
+            f"{len(dropped)} photos do not look like their subspecies, and are not trained on; see trimmed.txt"
+        )
     return np.setdiff1d(data.train, dropped)
