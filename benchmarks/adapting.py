@@ -192,7 +192,14 @@ CASES = {
         pure(10, "hydara", "petiverana", "phyllis", "cyrbia", pinned=True),
         judged=lambda world: world.with_parent(*world.base.method.classes),
     ),
+    "mimics": Case(
+        "That base, given the new mimics *melpomene* and *rosina*",
+        "museum",
+        pure(15, "melpomene", "rosina", pinned=True),
+        judged=lambda world: world.with_parent("melpomene", "rosina", *world.base.method.classes),
+    ),
 }
+MAIN_CASES = "erato", "melpomene", "hidden", "top", "five", "lab"  # They get more draws.
 
 
 def measure(case: Case, world: World, draw: int) -> dict[str, tuple[float, ...]]:
@@ -238,11 +245,11 @@ def main(
     data: Path,
     out: Annotated[Path, typer.Option()],
     case: Annotated[list[str] | None, typer.Option(help=", ".join(CASES))] = None,
-    draws: int = 10,
     first_draw: int = 0,
 ) -> None:
     shelf = Shelf(data, out)
-    for place, chosen in enumerate(CASES[name] for name in case or CASES):
+    for place, name in enumerate(case or CASES):
+        chosen, draws = CASES[name], 10 if name in MAIN_CASES else 3
         world = shelf.world(chosen.base)
         figures = [measure(chosen, world, first_draw + draw) for draw in range(draws)]
         if not place:

@@ -50,7 +50,7 @@ class TaughtSettings(WrapperSettings):
     least_claim: float = 1.0  # As log-odds. In doubt, the base keeps a photo.
     rival_advantage: float = 1.3  # A photo this many times nearer to a rival is not claimed.
     # A flag of the base's starts to be lifted this far below the heads' threshold, and is by this far.
-    sure_range: tuple[float, float] = (0.0, 0.8)
+    sure_range: tuple[float, float] = (0.4, 0.8)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -79,6 +79,11 @@ class Eyes(nn.Module):
         self.backbones: Any = nn.ModuleList(
             Backbone(settings.backbone) for _ in range(settings.count)
         )
+
+    def make_fast(self) -> "Eyes":
+        """They can't be saved afterwards."""
+        fold_batch_norm(self.eval())
+        return self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     def forward(self, plates: Tensor) -> Tensor:
         even, size = self.settings.exposure.even_out(plates[:, :, :3]), self.settings.size
@@ -137,9 +142,7 @@ class Taught(Wrapper):
     reserve: Tensor
     discount: Tensor
     relief: Tensor
-    takes: (
-        Tensor  # [class, class]: whether the first may have photos that the base calls the second.
-    )
+    takes: Tensor  # [class, class]: the share that the first may take of what the base gives the second.
 
     def __init__(
         self,
@@ -169,8 +172,7 @@ class Taught(Wrapper):
 
     def optimise_for_inference(self) -> None:
         super().optimise_for_inference()
-        fold_batch_norm(self.eval().eyes)
-        self.requires_grad_(False).eyes.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.requires_grad_(False).eyes.make_fast()
 
     def forward(self, images: Tensor, quality: Tensor, pinned: Tensor) -> TaughtPrediction:
         base = self.base(images, quality, pinned)

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from hybridwing.tensors import to_images
-from hybridwing_train.breeding.breeder import Breeder, Stock
+from hybridwing_train.breeding.breeder import HYBRID_GAP, Breeder, Stock, coarse_maps
 from hybridwing_train.breeding.genes import BAND, FATHER, RAYS, Genes
 from hybridwing_train.breeding.painting import paint
 from hybridwing_train.data.augment import Augmentation
@@ -91,6 +91,20 @@ class Nursery:
             for name, own in zip(self.stock_subspecies, members, strict=True)
         )
         self.weights = parents.quality * np.bincount(self.stocks + 1)[self.stocks + 1] ** -0.5
+
+    def mimics(self) -> np.ndarray:
+        """[class, class]: whether the first's references have the traits of the second's typical wings."""
+        parents, classes = self.parents, self.parents.ancestry.shape[1]
+        alike = np.zeros((classes, classes), bool)
+        typical = np.unique(self.stocks[self.typical])
+        for stock in np.unique(self.stocks[self.pure]):
+            own = np.flatnonzero(self.stocks == stock)
+            mean = coarse_maps(to_images(parents.plates[own])).mean(dim=0, keepdim=True)
+            gaps = self.breeder.gaps(mean, self.breeder.views[[stock]])[0, typical]
+            alike[
+                self.stock_subspecies[stock], self.stock_subspecies[typical[gaps < HYBRID_GAP]]
+            ] = True
+        return alike
 
     def _one_of(
         self, kinds: list[np.ndarray], shares: tuple[float, ...], random: np.random.Generator

@@ -27,13 +27,15 @@ from hybridwing_train.adapting.references import (
     Reference,
     base_answers,
     count_pure,
+    stack,
 )
 from hybridwing_train.adapting.teaching import Course
-from hybridwing_train.adapting.weighing import find_suspects, weigh
+from hybridwing_train.adapting.weighing import base_scale, find_suspects, is_new, weigh
 from hybridwing_train.data.patterns import make_atlas
 from hybridwing_train.engine.model_output import claim_model
 
 LEAST_REFERENCES = 5
+TAKEN_FOR = 0.4  # The base passes this share of a subspecies' references as another that it knows.
 
 
 @dataclass(frozen=True)
@@ -53,6 +55,7 @@ class Fitted(NamedTuple):
     model: SavedModel
     kept: list[Reference]
     contradicting: list[str]
+    mimics: list[str]
     comparison: Comparison
 
 
@@ -83,6 +86,25 @@ def _extend_atlas(known: Atlas, references: list[Reference], classes: list[str])
     )
 
 
+def _mimics(course: Course) -> list[str]:
+    """A note for each new subspecies that will draw photos from one that had no references."""
+    names, untaught = np.array(course.classes), ~(course.ancestry == 1).any(axis=0)
+    answers, threshold = base_answers(course.references), base_scale(course.base)[0]
+    passed = (answers.evidence <= threshold) & ~stack(course.references, "unfamiliar")
+    is_own, given = (
+        course.ancestry == 1,
+        course.method.widen(answers.probabilities * passed[:, None]),
+    )
+    taken_for = is_own.T @ given.numpy() > TAKEN_FOR * is_own.sum(axis=0)[:, None]
+    mimics = (course.mimics | taken_for) & untaught
+    return [
+        f"{name} looks like {name_some(names[alike].tolist())}, and may be given their photos. "
+        "If you have more than one of these, give references of each."
+        for name, alike, new in zip(names, mimics, is_new(course), strict=True)
+        if new and alike.any()
+    ]
+
+
 def fit(base: SavedModel, eyes: Eyes, references: list[Reference]) -> Fitted:
     """Leave out the references that contradict their names, and learn from the rest."""
     misnamed = find_misnamed(base, references)
@@ -102,6 +124,8 @@ def fit(base: SavedModel, eyes: Eyes, references: list[Reference]) -> Fitted:
         f"{label.filename} looks like a hybrid, not pure {label.name}; it is left out"
         for label in (references[row].label for row in np.flatnonzero(~kept))
     ]
+    taught = [references[row] for row in np.flatnonzero(kept)]
+    atlas = _extend_atlas(base.atlas, taught, course.classes)
     weigh(course, opinion, novelty, kept)
 
     method, scores = course.method, base.calibration["pure_scores"]
@@ -110,30 +134,14 @@ def fit(base: SavedModel, eyes: Eyes, references: list[Reference]) -> Fitted:
         firsts = np.intersect1d(course.specimens, np.flatnonzero(kept & course.pure))
         scores = sorted(scores + method.settings.scale.score(evidence[firsts]).tolist())
     comparison = compare(course, opinion, novelty, conformal_threshold(scores, FALSE_ALARM_RATE))
-    taught = [references[row] for row in np.flatnonzero(kept)]
     model = SavedModel(
         method,
         {"pure_scores": scores},
         base.recipe | {"outside_data": True},
         base.seed,
-        _extend_atlas(base.atlas, taught, course.classes),
+        atlas,
     )
-    return Fitted(model, taught, contradicting, comparison)
-
-
-def _mimics(base: SavedModel, fitted: Fitted) -> list[str]:
-    """A note for each new subspecies that may draw photos from one that had no references."""
-    taught, known = count_pure(fitted.kept), base.method.classes
-    untaught = {
-        name: [other for other in fitted.model.atlas.look_alikes(name) if other not in taught]
-        for name in taught
-        if name not in known
-    }
-    return [
-        f"{name} looks like {name_some(others)}. If you have both, give references of both."
-        for name, others in untaught.items()
-        if others
-    ]
+    return Fitted(model, taught, contradicting, _mimics(course), comparison)
 
 
 def adapt(
@@ -152,9 +160,7 @@ def adapt(
 
         fitted = fit(base, eyes, references)
         counts, held_out = count_pure(fitted.kept), len(fitted.model.calibration["pure_scores"])
-        notes += filter(
-            None, [*_mimics(base, fitted), explain_no_threshold(held_out, FALSE_ALARM_RATE)]
-        )
+        notes += filter(None, [*fitted.mimics, explain_no_threshold(held_out, FALSE_ALARM_RATE)])
         card = model_folder(model) / CARD
         base_card = card.read_text(encoding="utf-8") if card.exists() else ""
         save(fitted.model, adapted_card(counts, fitted.comparison, borrows, base_card))

@@ -112,13 +112,10 @@ def _has_learned(method: Method, patterns: Tensor) -> Tensor:
 
 
 class Examiner:
-    """Shows photos to a base and to the eyes."""
+    """Shows photos to fast copies of a base and of the eyes."""
 
     def __init__(self, base: SavedModel, eyes: Eyes, device: str | None = None) -> None:
-        self.base, self.eyes = (
-            copy.deepcopy(base),
-            eyes,
-        )  # A method that is made fast can't be saved.
+        self.base, self.eyes = copy.deepcopy(base), copy.deepcopy(eyes).make_fast()
         self.runner = Runner(self.base.method, device)
 
     def prepare(self, photo: Photo) -> Sample:

@@ -1,5 +1,6 @@
 """From references to heads, each of which has left some of them out."""
 
+import copy
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -56,7 +57,9 @@ class Course:
         self.folds = assign_folds(strata, self.specimens, TaughtSettings.folds, seed)
 
         random = np.random.default_rng(seed)
-        parts = [*self._bred(eyes), self._plain(random)]
+        self._nursery = Nursery(self._parents())
+        self.mimics = self._nursery.mimics()
+        parts = [*self._bred(copy.deepcopy(eyes).make_fast()), self._plain(random)]
         features, patterns, lessons = zip(*parts, strict=True)
         self.features, self._patterns = torch.cat(features), torch.cat(patterns)
         self.lessons = Lessons(*map(np.concatenate, zip(*lessons, strict=True)))
@@ -107,13 +110,12 @@ class Course:
         )
 
     def _bred(self, eyes: Eyes) -> list[tuple[Tensor, Tensor, Lessons]]:
-        nursery = Nursery(self._parents())
         bred = sum(each.plates is not None for each in self.references)
         count = int(np.clip(LESSONS_EACH * bred, LEAST_LESSONS, MOST_LESSONS))
 
         @torch.no_grad()
         def work(number: int) -> tuple[Tensor, Tensor, Lessons]:
-            plates, lessons = nursery.lessons(np.random.default_rng([self.seed, number]))
+            plates, lessons = self._nursery.lessons(np.random.default_rng([self.seed, number]))
             return eyes(plates[:, None])[:, 0], Pigments().of_plates(plates).flatten(1), lessons
 
         return list(map_photos(work, range(count // AT_ONCE)))

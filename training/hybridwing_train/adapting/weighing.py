@@ -10,14 +10,17 @@ from hybridwing.thresholds import FALSE_ALARM_RATE, conformal_threshold
 from hybridwing_train.adapting.references import stack
 from hybridwing_train.adapting.teaching import Course
 
-# References are few and hand-picked, so their own tail can't set a threshold. The judges' log-odds
+# References are few and hand-picked, so their own tail can't set a threshold. The judges' answers
 # mean much the same in any zone: the threshold starts from this, and the references move it.
-USUAL_LEVEL, USUAL_LEVEL_WEIGHT = -0.68, 30  # The weight is as of so many references.
-BULK, ABOVE_BULK = 0.8, 0.66  # Hidden hybrids may fill the top tenth, so it is judged from below.
+USUAL_LEVEL, USUAL_LEVEL_WEIGHT = -0.73, 30  # The weight is as of so many references.
+BULK, ABOVE_BULK = 0.8, 0.61  # Hidden hybrids may fill the top tenth, so it is judged from below.
 USUAL_SPAN = 1.1  # From the median pure photo up to the threshold.
 LEAST_JUDGED = 5  # With fewer specimens of a new subspecies, one that is left out seems odd anyway.
 SUSPECT_MARGIN = 1.0  # Over the threshold by this much, a reference is taken for a hybrid.
-KNOWN_RESERVE = 0.8
+# What more the judges need to flag a subspecies that the base knows; less, once they have earned it.
+RESERVE, EARNED_RESERVE = 1.5, 0.4
+MIMIC_RESERVE = 0.1  # The base may know a new subspecies' pattern by another name.
+MIMIC_SHARE = 0.65  # Typical wings are too little to rule that other out, so it keeps the rest.
 SUSPECT_SPANS = 1.5  # Or, to a base that knows its subspecies, this far above the others' median.
 MOST_RELIEF = 2.0  # In spans of the base's own.
 REACH, LEAST_REACH = 3.0, 0.15  # The first is in units of the references' usual novelty.
@@ -83,6 +86,16 @@ def find_suspects(course: Course, opinion: Opinion) -> np.ndarray:
     return left_out & (course.pure & ~left_out).any()
 
 
+def _weigh_new(course: Course, place: int, base_margins: Tensor, is_mimic: bool) -> None:
+    """The base's flags count only beyond those that it gives the references; far beyond, for a new pattern."""
+    method, clear = course.method, (base_margins.max() + base_scale(course.base)[1]).clamp(min=0)
+    method.discount[place] = base_margins.quantile(0.9).clamp(min=0) if is_mimic else clear
+    method.relief[place] = (
+        base_margins.max().clamp(min=method.discount[place]) - method.discount[place]
+    )
+    method.reserve[place] = MIMIC_RESERVE * is_mimic
+
+
 @torch.no_grad()
 def weigh(course: Course, opinion: Opinion, novelty: Tensor, kept: np.ndarray) -> None:
     """Fill in the method's numbers, from what was made of each reference as if it were new."""
@@ -94,19 +107,26 @@ def weigh(course: Course, opinion: Opinion, novelty: Tensor, kept: np.ndarray) -
     usual = float(novelty[kept & course.pure].nan_to_num(posinf=0).median())
     method.reach.fill_(max(REACH * usual, LEAST_REACH))
 
-    margins = stack(references, "evidence") - threshold
+    base_margins = stack(references, "evidence") - threshold
+    margins = opinion.hybrid - method.levels[opinion.ventral.long()]
+    only_judges = ((margins > EARNED_RESERVE) & (base_margins <= 0)).numpy()
     named = method.widen(stack(references, "probabilities")).argmax(dim=1)
-    for place, new in enumerate(is_new(course)):
-        own = kept & (course.ancestry[:, place] == 1)
-        if not own.any():
+    is_own = kept[:, None] & (course.ancestry == 1)
+    counts = np.array([len(np.unique(course.specimens[own])) for own in is_own.T])
+    is_rare = torch.from_numpy((counts > 0) & (counts < LEAST_JUDGED))
+    nearest = (opinion.chances[:, 2] * torch.from_numpy(counts > 0)).argmax(dim=1).numpy()
+    for place in np.flatnonzero(counts).tolist():
+        own = is_own[:, place]
+        if is_new(course)[place]:
+            alike = course.mimics[place]
+            _weigh_new(course, place, base_margins[own], alike.any())
+            method.takes[place] = torch.from_numpy(np.where(alike & (counts == 0), MIMIC_SHARE, 1))
             continue
-        if new:
-            # The base's flags count only well beyond those that it gives this subspecies' own.
-            method.discount[place] = (margins[own].max() + span).clamp(min=0)
-            method.takes[place] = 1
-        else:
-            method.reserve[place] = KNOWN_RESERVE
-            method.relief[place] = margins[own].quantile(0.9).clamp(0, MOST_RELIEF * span)
-            given = torch.bincount(named[own], minlength=len(course.classes))
-            method.takes[place] = given >= max(CONFUSED_SHARE * own.sum(), 2)
-            method.takes[place, place] = 1
+        hybrids = ~course.pure & ((course.ancestry[:, place] > 0) | (nearest == place))
+        has_earned = only_judges[hybrids].sum() > only_judges[own].sum() and not is_rare[place]
+        method.reserve[place] = EARNED_RESERVE if has_earned else RESERVE
+        relief = base_margins[own].quantile(0.9).clamp(0, MOST_RELIEF * span)
+        method.relief[place] = relief * min(counts[place] / LEAST_JUDGED, 1)
+        given = torch.bincount(named[own], minlength=len(course.classes))
+        method.takes[place] = (given >= max(CONFUSED_SHARE * own.sum(), 2)) & ~is_rare
+        method.takes[place, place] = 1
