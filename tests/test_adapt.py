@@ -12,6 +12,7 @@ from hybridwing.errors import HybridwingError
 from hybridwing_api.screening.heat_maps import heat_map
 from hybridwing_ingest.program import run_submission
 from hybridwing_io.outputs import OutputError
+from hybridwing_train.adapting import references
 
 CROSS = "lativitta x notabilis"
 
@@ -62,7 +63,8 @@ def test_references_that_contradict_their_names_are_named_and_left_out(zone):
         f"{HIDDEN[0]} looks like a hybrid, not pure radiata; it is left out",
     ]
     assert zone.references == {"alba": 9, "radiata": 12}
-    assert any("(1): absent.jpg (missing)" in note for note in zone.notes)
+    assert "Left out as unusable (1): absent.jpg (missing)." in zone.notes
+    assert "Photos left out for their looks: 2." in zone.notes
 
 
 def test_a_zone_is_learned_from_pure_references(zone):
@@ -130,6 +132,7 @@ def test_a_released_model_learns_from_rare_subspecies_and_confirmed_hybrids(tmp_
     rows += [(file, name) for (file, _), name in hybrids]
     result = adapt(tmp_path, rows, ROOT / "tests" / base)
     assert result.references == {"nova": 5, "radiata": 2}
+    assert any(note.endswith("to be sure of: radiata (2).") for note in result.notes)
     assert result.comparison.found.photos == new  # The second has learned from these photos.
     assert names_of(result.model, "notabilis") == {"nova"}
     assert names_of(result.model, "lativitta") == {"radiata"}
@@ -154,6 +157,23 @@ def test_a_whole_photo_model_is_taught_too_and_still_scores_a_photo_without_wing
     card = Image.new("RGB", (300, 200), (200, 190, 150))
     assert 0 < after.predict(card).score == pytest.approx(before.predict(card).score, abs=1e-4)
     api.predict(unseen(CROSS)[:2], tmp_path / "r.csv", model=model, report=tmp_path / "r.html")
+
+
+def test_references_past_those_that_are_bred_still_count(tmp_path, monkeypatch):
+    monkeypatch.setattr(references, "MOST_PARENTS", 4)
+    rows = drawn("notabilis", "alba") + drawn("lativitta", "radiata") + [HIDDEN]
+    result = adapt(tmp_path, rows, "collections")
+    assert result.references == {"alba": 10, "radiata": 12}
+    assert [line.split()[0] for line in result.contradicting] == [HIDDEN[0]]
+    assert names_of(result.model, "notabilis") == {"alba"}
+
+
+def test_a_name_for_every_row_is_refused_before_any_photo_is_read(tmp_path):
+    for number in range(301):
+        (tmp_path / f"{number}.jpg").touch()
+    rows = [(f"{number}.jpg", f"group{number}") for number in range(301)]
+    with pytest.raises(HybridwingError, match="names 301 subspecies"):
+        adapt(tmp_path, rows, "challenge", tmp_path)
 
 
 @needs_shared

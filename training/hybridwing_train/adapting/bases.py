@@ -40,8 +40,10 @@ def _eyes_of(method: Specimens) -> Eyes:
 
 def _with_plates(method: Method, lender: Specimens) -> PlatedPhoto:
     size = method.settings.view.size
+    shared = describe_base(method)
+    shared["view"] = PlatedPhotoView(size=size)
     settings = PlatedPhotoSettings(
-        **describe_base(method) | {"view": PlatedPhotoView(size=size)},
+        **shared,
         plates=replace(lender.settings.view, size=size),
         finder=lender.settings.finder,
     )
@@ -52,7 +54,7 @@ def _with_plates(method: Method, lender: Specimens) -> PlatedPhoto:
 
 def _resized(plate: np.ndarray, size: int) -> np.ndarray:
     channels = Image.fromarray(plate).split()  # Together, Pillow would multiply by alpha again.
-    return np.dstack([channel.resize((size, size)) for channel in channels])
+    return np.dstack([np.array(channel.resize((size, size))) for channel in channels])
 
 
 def enrol(base: SavedModel) -> Pupil:

@@ -19,6 +19,7 @@ from hybridwing.thresholds import (
 from hybridwing.views import Batch
 from hybridwing_collection.labels import list_photos
 from hybridwing_io.tables import name_some
+from hybridwing_train.adapting.advice import advise
 from hybridwing_train.adapting.bases import enrol
 from hybridwing_train.adapting.comparison import Comparison, adapted_card, compare
 from hybridwing_train.adapting.misnamed import find_misnamed
@@ -27,15 +28,14 @@ from hybridwing_train.adapting.references import (
     Reference,
     base_answers,
     count_pure,
-    stack,
 )
 from hybridwing_train.adapting.teaching import Course
-from hybridwing_train.adapting.weighing import base_scale, find_suspects, is_new, weigh
+from hybridwing_train.adapting.weighing import find_suspects, weigh
 from hybridwing_train.data.patterns import make_atlas
 from hybridwing_train.engine.model_output import claim_model
 
 LEAST_REFERENCES = 5
-TAKEN_FOR = 0.4  # The base passes this share of a subspecies' references as another that it knows.
+MOST_SUBSPECIES = 300  # Telling which look alike takes time by the square of their number.
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ class Fitted(NamedTuple):
     model: SavedModel
     kept: list[Reference]
     contradicting: list[str]
-    mimics: list[str]
+    advice: list[str]
     comparison: Comparison
 
 
@@ -84,25 +84,6 @@ def _extend_atlas(known: Atlas, references: list[Reference], classes: list[str])
         atlas.same_hindwing,
         atlas.typical | known.typical,
     )
-
-
-def _mimics(course: Course) -> list[str]:
-    """A note for each new subspecies that will draw photos from one that had no references."""
-    names, untaught = np.array(course.classes), ~(course.ancestry == 1).any(axis=0)
-    answers, threshold = base_answers(course.references), base_scale(course.base)[0]
-    passed = (answers.evidence <= threshold) & ~stack(course.references, "unfamiliar")
-    is_own, given = (
-        course.ancestry == 1,
-        course.method.widen(answers.probabilities * passed[:, None]),
-    )
-    taken_for = is_own.T @ given.numpy() > TAKEN_FOR * is_own.sum(axis=0)[:, None]
-    mimics = (course.mimics | taken_for) & untaught
-    return [
-        f"{name} looks like {name_some(names[alike].tolist())}, and may be given their photos. "
-        "If you have more than one of these, give references of each."
-        for name, alike, new in zip(names, mimics, is_new(course), strict=True)
-        if new and alike.any()
-    ]
 
 
 def fit(base: SavedModel, eyes: Eyes, references: list[Reference]) -> Fitted:
@@ -141,7 +122,7 @@ def fit(base: SavedModel, eyes: Eyes, references: list[Reference]) -> Fitted:
         base.seed,
         atlas,
     )
-    return Fitted(model, taught, contradicting, _mimics(course), comparison)
+    return Fitted(model, taught, contradicting, advise(course, count_pure(taught)), comparison)
 
 
 def adapt(
@@ -150,6 +131,10 @@ def adapt(
     """Write the adapted model to the folder `out`."""
     base, eyes, borrows = enrol(load_model(model, "hybrid"))
     listing = list_photos([(table, images)], base.method.classes)
+    if (names := len({each.name for each in listing.labels if not each.hybrid})) > MOST_SUBSPECIES:
+        raise HybridwingError(
+            f"{table} names {names} subspecies; adapt takes {MOST_SUBSPECIES} at most"
+        )
     with claim_model(out, [table, *listing.paths, *model_files(model)], force) as save:
         references, unusable = Examiner(base, eyes, device).read(listing)
         unusable += [f"{name} (missing)" for name in listing.missing]
@@ -160,7 +145,9 @@ def adapt(
 
         fitted = fit(base, eyes, references)
         counts, held_out = count_pure(fitted.kept), len(fitted.model.calibration["pure_scores"])
-        notes += filter(None, [*fitted.mimics, explain_no_threshold(held_out, FALSE_ALARM_RATE)])
+        if fitted.contradicting:
+            notes.append(f"Photos left out for their looks: {len(fitted.contradicting)}.")
+        notes += filter(None, [*fitted.advice, explain_no_threshold(held_out, FALSE_ALARM_RATE)])
         card = model_folder(model) / CARD
         base_card = card.read_text(encoding="utf-8") if card.exists() else ""
         save(fitted.model, adapted_card(counts, fitted.comparison, borrows, base_card))

@@ -171,8 +171,8 @@ class Course:
             order.append(np.flatnonzero(self.folds == fold))
             own = [self.references[row] for row in order[-1]]
             with torch.no_grad():
-                seen = (stack(own, name) for name in ("features", "quality", "ventral"))
-                opinion = method.consult(*seen, head=fold)
+                features, quality = stack(own, "features"), stack(own, "quality")
+                opinion = method.consult(features, quality, stack(own, "ventral"), fold)
             others = torch.from_numpy(allowed[fold, stored])
             answers.append((*opinion, method.novelty(stack(own, "pattern"), others)))
         back = np.argsort(np.concatenate(order))
