@@ -61,13 +61,13 @@ def _read(path: Path) -> Table:
     return table.with_column("filename", table.places["specimen"])
 
 
-def read_columns(path: Path) -> Table:
+def read_columns(path: Path, needs_names: bool = True) -> Table:
     """A collection's table, with all its cells."""
     table = _read(path)
     keys = list(map(column_key, table.header))
     for name in filter(table.has, (*_OURS, *(OUR_PREFIX + name for name in DECISION_COLUMNS))):
         table = table.with_column(name, keys.index(column_key(name)))
-    if not (
+    if needs_names and not (
         table.columns.keys() & {*_NAMING, *DECISION_COLUMNS} or table.has(OUR_PREFIX + "decision")
     ):
         raise TableError(

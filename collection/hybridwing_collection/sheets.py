@@ -16,9 +16,9 @@ from hybridwing_io.tables import Table
 _FIRST_EXPORT = {"hybrid_stat", "subspecies", *PARENT_COLUMNS, "decision", "note", "photo_id"}
 
 
-def read_sheet(source: Path) -> Sheet:
-    """docs/formats.md describes the table."""
-    table = _list_folders(source) if source.is_dir() else read_columns(source)
+def read_sheet(source: Path, needs_names: bool = True) -> Sheet:
+    """docs/formats.md describes the table. Without `needs_names`, a column of photos will do."""
+    table = _list_folders(source) if source.is_dir() else read_columns(source, needs_names)
     is_results = {"score", "second_subspecies"} <= table.columns.keys()
     if is_results:
         table = _without_guesses(table)

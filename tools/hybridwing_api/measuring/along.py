@@ -11,7 +11,8 @@ from hybridwing_collection.record import count_each
 from hybridwing_collection.rows import Sheet
 from hybridwing_io.tables import clean_label, column_key, is_name, name_some
 
-_NUMBER = re.compile(r"([+-]?[.,]?\d[\d.,]*(?:e[+-]?\d{1,2})?) ?([^\W\d_]*|°|%)\.?")
+_UNIT = r"[^\W\d_]+|°|%"
+_NUMBER = re.compile(rf"([+-]?[.,]?\d[\d.,]*(?:e[+-]?\d\d?)?) ?({_UNIT}|)\.?")
 _GROUPED = r"[+-]?[1-9]\d{0,2}(%s\d{3})+"
 
 
@@ -44,16 +45,34 @@ def _as_number(digits: str, point: str) -> float | None:
         return None
 
 
-def _decimal_point(written: Sequence[str], title: str) -> str:
-    """The one that reads more of the column. `1,200` alone could be either."""
+def _decimal_point(written: Sequence[str], title: str) -> tuple[str, list[str]]:
+    """The one that reads more of the column, and any note. `1,200` or `1.200` alone could be either."""
     read = {point: [_as_number(digits, point) for digits in written] for point in ".,"}
     point, comma = (read[each].count(None) for each in ".,")
-    if point == comma and (unclear := next((each for each in written if "," in each), "")):
+    unclear = [
+        each for each, one, other in zip(written, *read.values(), strict=True) if one != other
+    ]
+    if point != comma or not unclear:
+        return "," if comma < point else ".", []
+    # Where every number has a point, as coordinates do, either reading draws the same figure.
+    if all("." in each and "," not in each for each in written):
+        return ".", [f"In {title}, the point of {unclear[0]} is read as a decimal point."]
+    raise HybridwingError(
+        f"in the column {title}, the mark in {unclear[0]} could mean thousands or decimals; "
+        "write thousands without a mark (1200), and decimals with a point and not three places (1.2)"
+    )
+
+
+def _with_unit(title: str, units: set[str]) -> str:
+    """The axis' title. A bare number is in the unit that the header names, if it names one."""
+    named = units & set(re.findall(_UNIT, title.lower())) - {""}
+    if len(distinct := units - {""} if named else units) > 1:
         raise HybridwingError(
-            f"in the column {title}, the comma of {unclear} could mark thousands or decimals; "
-            "write the numbers without commas"
+            f"the column {title} mixes the units "
+            f"{name_some([unit or 'none' for unit in sorted(distinct, reverse=True)])}; "
+            "write plain numbers in one unit"
         )
-    return "," if comma < point else "."
+    return title if named or not any(units) else f"{title} ({max(units)})"
 
 
 def read_along(column: str, sheet: Sheet, subjects: Sequence[Subject]) -> Along:
@@ -70,11 +89,8 @@ def read_along(column: str, sheet: Sheet, subjects: Sequence[Subject]) -> Along:
         for each in subjects
     ]
     parts = {cell: split for own in cells for cell in sorted(own) if (split := _split(cell))}
-    if len(units := sorted({unit for _, unit in parts.values()} - {""})) > 1:
-        raise HybridwingError(
-            f"the column {title} mixes the units {name_some(units)}; write plain numbers in one unit"
-        )
-    point = _decimal_point([digits for digits, _ in parts.values()], title)
+    axis = _with_unit(title, {unit for _, unit in parts.values()})
+    point, notes = _decimal_point([digits for digits, _ in parts.values()], title)
     numbers = {cell: _as_number(digits, point) for cell, (digits, _) in parts.items()}
     found = [{numbers.get(cell) for cell in own} for own in cells]
     values = [own.pop() if len(own) == 1 else None for own in found]
@@ -87,4 +103,5 @@ def read_along(column: str, sheet: Sheet, subjects: Sequence[Subject]) -> Along:
         raise HybridwingError(
             f"--along needs numbers, and {title} has {name_some(unread, 3) or 'only empty cells'}"
         )
-    return Along(title, values, count_each({f"Specimens whose {title} is not one number": unread}))
+    notes += count_each({f"Specimens whose {title} is not one number": unread})
+    return Along(axis, values, notes)

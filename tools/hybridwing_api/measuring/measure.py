@@ -14,8 +14,13 @@ from hybridwing_api.measuring.along import read_along
 from hybridwing_api.measuring.gallery import Gallery, picture_names, possible_names
 from hybridwing_api.measuring.page import write_figures
 from hybridwing_api.measuring.readings import VIEWS, read
-from hybridwing_api.measuring.space import index_between, principal_components, read_ends
-from hybridwing_api.measuring.subjects import SIDE_NAMES, list_subjects, take_in, usual_view
+from hybridwing_api.measuring.space import (
+    index_between,
+    principal_components,
+    read_ends,
+    who_shapes,
+)
+from hybridwing_api.measuring.subjects import list_subjects, subject_notes, take_in, usual_view
 from hybridwing_api.measuring.tables import PCS, write_specimens, write_wings
 from hybridwing_api.screening.journal import Row, journalled, model_identity
 from hybridwing_api.screening.listing import Sources, name_photos
@@ -96,7 +101,8 @@ def measure(
     if not named:
         raise HybridwingError("these pictures are the output of `measure`; give it the photos")
     names = list(named.values())
-    collection = gather(read_sheet(Path(labels)) if labels else Sheet(), list(named))
+    sheet = read_sheet(Path(labels), needs_names=False) if labels else Sheet()
+    collection = gather(sheet, list(named))
     stated = {entry.path: entry.view for entry in collection.entries}
     subjects = list_subjects(collection, names)
     column = read_along(along, collection.sheet, subjects) if along else None
@@ -129,7 +135,8 @@ def measure(
         patterns = take_in(subjects, stored(), view)
         measured = [subject for subject in subjects if subject.values]
         patterns = patterns[[bool(subject.values) for subject in subjects]]
-        components, notes = principal_components(patterns), []
+        shaping, on_shaping = who_shapes(measured)
+        components, notes = principal_components(patterns, shaping), []
         for subject, scores in zip(measured, components.scores.tolist(), strict=True):
             subject.place = dict(zip(PCS, scores, strict=False))
         if ends and measured:
@@ -142,14 +149,13 @@ def measure(
             for subject, value in zip(subjects, column.values, strict=True):
                 subject.along = value
 
-        without = [subject.name for subject in subjects if not subject.values]
-        notes += count_each({f"Specimens with no usable {SIDE_NAMES[view]}": without})
+        notes += subject_notes(subjects, view) + on_shaping
         notes += _photo_notes(stored(), stated.values()) + collection.gaps(names)
         labelled = (name for subject in subjects for name in subject.ancestry)
         notes += suggest_names(labelled, detector.method.classes)
 
         write_wings(outputs[WINGS], stored(), subjects, pixels_per_mm, pictures)
-        write_specimens(outputs[SPECIMENS], collection, names, subjects, view, bool(ends))
+        notes += write_specimens(outputs[SPECIMENS], collection, names, subjects, view, bool(ends))
         write_figures(
             outputs[PAGE], measured, patterns, components, stored(),
             view=view, ends=ends, along=column, remarks=notes,

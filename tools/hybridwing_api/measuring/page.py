@@ -11,7 +11,7 @@ from PIL import Image
 from hybridwing_api.measuring.along import Along
 from hybridwing_api.measuring.outlines import PALETTE
 from hybridwing_api.measuring.space import Components
-from hybridwing_api.measuring.subjects import SIDE_NAMES, Subject
+from hybridwing_api.measuring.subjects import DOUBTFUL, SIDE_NAMES, STRANGERS, Subject
 from hybridwing_api.measuring.traits import trait_states
 from hybridwing_api.screening import report
 from hybridwing_api.screening.journal import Row
@@ -23,7 +23,10 @@ SPREADS = (-2, 0, 2)  # A component is drawn at these standard deviations.
 DRAWN_SIZES = (192, 96), (160, 112)  # Of a forewing and a hindwing.
 
 
-def _typeset(group: str) -> str:
+def _typeset(group: str, ends: list[str]) -> str:
+    """A cross of the index's two subspecies is named in the order that the index runs."""
+    if ends and group.removesuffix(DOUBTFUL) == " x ".join(ends[::-1]):
+        group = group.replace(" x ".join(ends[::-1]), " x ".join(ends))
     return group.replace(" x ", " × ")
 
 
@@ -48,8 +51,11 @@ def _drawing(pattern: np.ndarray, outlines: np.ndarray) -> str:
 
 def _components(patterns: np.ndarray, components: Components) -> list[Row]:
     """What each changes: the fine patterns, regressed on its scores."""
+    patterns = patterns[components.shaping]
     mean, drawn = patterns.mean(axis=0), []
-    for scores, share in zip(components.scores.T, components.explained, strict=True):
+    for scores, share in zip(
+        components.scores[components.shaping].T, components.explained, strict=True
+    ):
         step = np.einsum("n,n...->...", scores / (scores.std() * len(scores)), patterns)
         drawings = [_drawing(mean + spread * step, mean[:, 2]) for spread in SPREADS]
         drawn.append({"explained": share, "drawings": drawings})
@@ -64,11 +70,12 @@ def _groups(patterns: np.ndarray, subjects: Sequence[Subject], ends: list[str]) 
     for name, places in members.items():
         mean, ancestry = patterns[places].mean(axis=0), subjects[places[0]].ancestry
         group = {
-            "name": _typeset(name),
+            "name": _typeset(name, ends),
             "count": len(places),
             "drawing": _drawing(mean, mean[:, 2]),
         }
-        groups.append(group | {"named": bool(ancestry), "between": set(ancestry) <= set(ends)})
+        between = set(ancestry) <= set(ends) and name != STRANGERS
+        groups.append(group | {"named": bool(ancestry), "between": between})
     return sorted(
         groups, key=lambda each: (not (each["between"] and each["named"]), -each["count"])
     )
@@ -90,7 +97,7 @@ def write_figures(
     points = (
         {
             "name": subject.name,
-            "group": _typeset(subject.group),
+            "group": _typeset(subject.group, ends),
             "photo": subject.photo,
             "traits": trait_states(subject.values, view),
             "along": subject.along,
@@ -103,6 +110,9 @@ def write_figures(
         "components": _components(patterns, components) if subjects else [],
         "groups": _groups(patterns, subjects, ends),
         "ends": ends,
+        "palette": dict(
+            zip(("ground", "red or orange", "yellow or white"), PALETTE[1:], strict=True)
+        ),
         "along": along and along.title,
     }
     write_page(

@@ -33,6 +33,13 @@ def pattern_of(marks: Marks, weights: np.ndarray) -> np.ndarray:
     return ((rows[..., ::2] + rows[..., 1::2]) * 255 / 4).round().astype(np.uint8)
 
 
+def cells_of(patterns: np.ndarray) -> np.ndarray:
+    """[N, 1152] red and pale shares. They are coarse, so that a slight shift of a mark counts little."""
+    marks = patterns[:, :, :2].astype(np.float32) / (4 * 255)
+    rows = marks[..., ::2, :] + marks[..., 1::2, :]
+    return (rows[..., ::2] + rows[..., 1::2]).reshape(len(patterns), -1).astype(float)
+
+
 def stored_pattern(side: Row) -> np.ndarray:
     """The pattern of one of a row's `sides`."""
     return np.frombuffer(base64.b64decode(side["pattern"]), np.uint8).reshape(PATTERN_SHAPE)

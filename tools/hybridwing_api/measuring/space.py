@@ -9,8 +9,8 @@ import scipy.linalg
 from hybridwing.atlas import Atlas
 from hybridwing.errors import HybridwingError
 from hybridwing_api.measuring.marks import find_marks
-from hybridwing_api.measuring.readings import pattern_of
-from hybridwing_api.measuring.subjects import SIDE_NAMES, Subject
+from hybridwing_api.measuring.readings import cells_of, pattern_of
+from hybridwing_api.measuring.subjects import SIDE_NAMES, STRANGERS, Subject
 from hybridwing_collection.names import near_miss, read_name
 
 COMPONENTS = 10
@@ -18,15 +18,8 @@ LEAST_REFERENCES = 5  # With fewer of the user's own, a model's typical wings ar
 _CHUNK = 256  # Patterns are kept as bytes, and only so many are numbers at once.
 
 
-def _cells(patterns: np.ndarray) -> np.ndarray:
-    """[N, 1152] red and pale shares. They are coarse, so that a slight shift of a mark counts little."""
-    marks = patterns[:, :, :2].astype(np.float32) / (4 * 255)
-    rows = marks[..., ::2, :] + marks[..., 1::2, :]
-    return (rows[..., ::2] + rows[..., 1::2]).reshape(len(patterns), -1).astype(float)
-
-
 def _chunks(patterns: np.ndarray) -> Iterator[np.ndarray]:
-    return (_cells(patterns[at : at + _CHUNK]) for at in range(0, len(patterns), _CHUNK))
+    return (cells_of(patterns[at : at + _CHUNK]) for at in range(0, len(patterns), _CHUNK))
 
 
 @dataclass(frozen=True)
@@ -35,15 +28,29 @@ class Components:
 
     scores: np.ndarray  # [N, components]
     explained: list[float]  # Each one's share of the variance.
+    shaping: np.ndarray  # [N]: whether each pattern had a part in them.
 
 
-def principal_components(patterns: np.ndarray) -> Components:
-    """Each is signed so that its largest loading is positive."""
-    if len(patterns) < 2:
-        return Components(np.zeros((len(patterns), 0)), [])
-    mean = sum(chunk.sum(axis=0) for chunk in _chunks(patterns)) / len(patterns)
+def who_shapes(subjects: Sequence[Subject]) -> tuple[np.ndarray, list[str]]:
+    """A few strays of another species would take the components for themselves. Any note follows."""
+    familiar = np.array([subject.group != STRANGERS for subject in subjects], bool)
+    if familiar.all():
+        return familiar, []
+    if familiar.mean() < 0.5:
+        return np.ones_like(familiar), [
+            "Most patterns are unfamiliar, so all shape the components."
+        ]
+    return familiar, ["Unlabelled, unfamiliar patterns get components, but do not shape them."]
+
+
+def principal_components(patterns: np.ndarray, shaping: np.ndarray) -> Components:
+    """Of the patterns that `shaping` marks; the rest are only placed. The largest loading is positive."""
+    fitted = patterns[shaping]
+    if len(fitted) < 2:
+        return Components(np.zeros((len(patterns), 0)), [], shaping)
+    mean = sum(chunk.sum(axis=0) for chunk in _chunks(fitted)) / len(fitted)
     scatter = np.zeros((np.size(mean),) * 2)
-    for chunk in _chunks(patterns):
+    for chunk in _chunks(fitted):
         chunk -= mean
         scatter += chunk.T @ chunk
     last = len(scatter) - 1
@@ -52,7 +59,7 @@ def principal_components(patterns: np.ndarray) -> Components:
     axes = axes[:, kept]
     axes *= np.sign(axes[np.abs(axes).argmax(axis=0), range(len(kept))])
     scores = np.concatenate([(chunk - mean) @ axes for chunk in _chunks(patterns)])
-    return Components(scores, (variances[kept] / scatter.trace()).tolist())
+    return Components(scores, (variances[kept] / scatter.trace()).tolist(), shaping)
 
 
 def read_ends(between: Sequence[str], subjects: Sequence[Subject], atlas: Atlas) -> list[str]:
@@ -67,6 +74,10 @@ def read_ends(between: Sequence[str], subjects: Sequence[Subject], atlas: Atlas)
         if parsed.hybrid or len(parsed.ancestry) > 1 or not name:
             raise HybridwingError(
                 f"--between takes two pure subspecies, and {written!r} is not one"
+            )
+        if (species := atlas.species.get(name)) and parsed.species not in ("", name, species):
+            raise HybridwingError(
+                f"--between has {written!r}, but {name} is a subspecies of H. {species}"
             )
         if name not in typical and labelled.count(name) < LEAST_REFERENCES:
             meant = near_miss(name, typical | set(labelled) - {""})
@@ -100,11 +111,11 @@ def _end(
 ) -> tuple[np.ndarray, str]:
     own = patterns[[place for place, subject in enumerate(subjects) if subject.pure == name]]
     if len(own) >= LEAST_REFERENCES:
-        return _cells(own.mean(axis=0)[None])[0], f"the mean of your {len(own)} pure {name}"
+        return cells_of(own.mean(axis=0)[None])[0], f"the mean of your {len(own)} pure {name}"
     if (name, view) not in atlas.typical:
         raise HybridwingError(_lacking(name, len(own), SIDE_NAMES[view]))
     marks = find_marks(atlas.typical[name, view][None], [view == "ventral"])
-    return _cells(pattern_of(marks, np.ones((1, 2)))[None])[0], f"the model's typical {name}"
+    return cells_of(pattern_of(marks, np.ones((1, 2)))[None])[0], f"the model's typical {name}"
 
 
 def index_between(
@@ -125,4 +136,6 @@ def index_between(
     ]
     if ends[1] in atlas.look_alikes(ends[0]):
         notes.append(f"{ends[0]} and {ends[1]} look alike, so this index mostly measures noise.")
+    if len({atlas.species.get(name) for name in ends} - {None, ""}) > 1:
+        notes.append(f"{ends[0]} and {ends[1]} belong to different species.")
     return Index(ends, np.concatenate(along), np.concatenate(off), notes)

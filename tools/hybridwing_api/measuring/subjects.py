@@ -5,14 +5,20 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from hybridwing_api.measuring.readings import PATTERN_SHAPE, stored_pattern
+from hybridwing.status import OK, UNFAMILIAR, Status, StatusKind
+from hybridwing_api.measuring.readings import PATTERN_SHAPE, cells_of, stored_pattern
 from hybridwing_api.measuring.traits import Values
 from hybridwing_api.screening.journal import Row
 from hybridwing_api.screening.outcomes import shared_name
-from hybridwing_collection.record import Collection, Specimen
+from hybridwing_collection.record import Collection, Specimen, count_each
 
 SIDE_NAMES = {"dorsal": "upper side", "ventral": "underside"}
-UNLABELLED = "unlabelled"
+UNLABELLED, STRANGERS = "unlabelled", "unlabelled, unfamiliar"
+DOUBTFUL = " (doubtful)"
+UNLIKE = Status(StatusKind.SEVERAL_SPECIMENS, "its photos of one side show unlike patterns")
+MOST_UNLIKENESS = (
+    0.4  # Between photos of one butterfly. Its left and right are seldom so far apart.
+)
 
 
 @dataclass
@@ -26,6 +32,7 @@ class Subject:
     ancestry: tuple[str, ...]
     photo: int  # The best of that side; or else the one whose status says why there is none.
     status: str = ""
+    shown_in: list[int] = field(default_factory=list)  # All its photos of that side.
     weight: float = 0
     values: Values = field(default_factory=dict)
     place: Values = field(default_factory=dict)  # In pattern space, by column.
@@ -44,7 +51,7 @@ def list_subjects(collection: Collection, names: Sequence[str]) -> list[Subject]
         if row := specimen.in_force(next(iter(specimen.rows), None)):
             ancestry = row.name.ancestry
             if ancestry or row.name.hybrid:
-                group = str(row.name) + " (doubtful)" * bool(row.doubt)
+                group = str(row.name) + DOUBTFUL * bool(row.doubt)
                 group = group.replace("? x ?", "hybrid")
             pure = "" if row.doubt or row.name.hybrid else next(iter(ancestry), "")
         subjects.append(Subject(specimen, name, group, pure, ancestry, places[0]))
@@ -57,29 +64,63 @@ def usual_view(rows: Iterable[Row]) -> str:
     return "ventral" if seen.count("ventral") > 0.75 * len(seen) else "dorsal"
 
 
+def unlikeness(patterns: np.ndarray) -> float:
+    """Of two patterns: 0 if their marks are the same, and towards 1 if none overlap."""
+    first, second = cells_of(patterns)
+    return float(np.abs(first - second).sum() / ((first + second).sum() + 20))
+
+
 def take_in(subjects: Sequence[Subject], rows: Iterable[Row], view: str) -> np.ndarray:
     """Fill in the subjects from the photos' rows, and give their uint8 [N, *PATTERN_SHAPE] patterns.
 
-    Several photos of one side are averaged, and better wings count for more.
+    Several photos of one side are averaged, and better wings count for more. Unlike ones would
+    average to a hybrid, so their subject gets no values.
     """
     owners = {at: place for place, each in enumerate(subjects) for at in each.specimen.photos}
     patterns = np.zeros((len(subjects), *PATTERN_SHAPE), np.uint8)
-    best = np.zeros(len(subjects))
+    best, unlike = np.zeros(len(subjects)), set()
     for at, row in enumerate(rows):
         subject, side = subjects[place := owners[at]], row["sides"].get(view)
         if not side:
-            if not subject.weight and not row["sides"]:
+            if not subject.weight and row["status"] != OK:
                 subject.photo, subject.status = at, row["status"]
             continue
+        pattern = stored_pattern(side)
+        if subject.shown_in and unlikeness(np.stack([patterns[place], pattern])) > MOST_UNLIKENESS:
+            unlike.add(place)
+        subject.shown_in.append(at)
         if side["weight"] > best[place]:
             best[place], subject.photo, subject.status = side["weight"], at, row["status"]
         subject.weight += side["weight"]
         share = side["weight"] / subject.weight
-        patterns[place] = ((1 - share) * patterns[place] + share * stored_pattern(side)).round()
+        patterns[place] = ((1 - share) * patterns[place] + share * pattern).round()
         subject.values = {
             name: (1 - share) * subject.values.get(name, 0) + share * value
             for name, value in side["values"].items()
         }
-    for subject in subjects:
+    for place, subject in enumerate(subjects):
         subject.status = subject.status or f"no photo of the {SIDE_NAMES[view]}"
+        if place in unlike:
+            subject.status, subject.values = UNLIKE, {}
+        if subject.status == UNFAMILIAR and subject.group == UNLABELLED:
+            subject.group = STRANGERS
     return patterns
+
+
+def subject_notes(subjects: Sequence[Subject], view: str) -> list[str]:
+    """Who was left out, and who may be of another species."""
+    measured = [each for each in subjects if each.values]
+    left_out = [each for each in subjects if not each.values]
+    return count_each(
+        {
+            f"Specimens with no usable {SIDE_NAMES[view]}": [
+                each.name for each in left_out if each.status != UNLIKE
+            ],
+            "Specimens left out because their photos show unlike butterflies": [
+                each.name for each in left_out if each.status == UNLIKE
+            ],
+            "Unfamiliar patterns, whose traits and index mean nothing if they are of another species": [
+                each.name for each in measured if each.status == UNFAMILIAR
+            ],
+        }
+    )

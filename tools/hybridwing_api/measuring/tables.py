@@ -8,13 +8,14 @@ from hybridwing_api.measuring.subjects import Subject
 from hybridwing_api.measuring.traits import BAND_VALUES, ELEMENTS, TRAITS, trait_states
 from hybridwing_api.screening.journal import Row
 from hybridwing_collection.export import own_cells
-from hybridwing_collection.headers import beside
-from hybridwing_collection.record import Collection
+from hybridwing_collection.headers import OUR_PREFIX, beside
+from hybridwing_collection.record import Collection, count_each
 from hybridwing_io.outputs import Output
 from hybridwing_io.spreadsheets import write_csv
 from hybridwing_io.tables import column_key
 
 PCS = [f"pc{number + 1}" for number in range(COMPONENTS)]
+INDEX = ["index", "index_offset"]
 _VALUE_COLUMNS = {name: f"{name}_share" for name in ELEMENTS} | {name: name for name in BAND_VALUES}
 
 
@@ -27,7 +28,7 @@ def write_wings(
 ) -> None:
     """`rows` are the photos', in the collection's order."""
     owners = {at: subject.name for subject in subjects for at in subject.specimen.photos}
-    columns = ["filename", "specimen", "view", "mount", "kind", "side", "quality"]
+    columns = ["filename", "specimen", "view", "mount", "kind", "side", "quality", "status"]
     columns += ["length_px", "area_px", *(["length_mm", "area_mm2"] if pixels_per_mm else [])]
     columns += ["red", "pale", *(["cutout"] if has_cutouts else [])]
 
@@ -38,9 +39,18 @@ def write_wings(
                 if pixels_per_mm:
                     wing["length_mm"] = wing["length_px"] / pixels_per_mm
                     wing["area_mm2"] = wing["area_px"] / pixels_per_mm**2
-                yield wing | {"filename": row["filename"], "specimen": owners[at], "cutout": cutout}
+                yield row | wing | {"specimen": owners[at], "cutout": cutout}
 
     write_csv(output, columns, (map(wing.get, columns) for wing in wings()))
+
+
+def _header(users: list[str], ours: str) -> str:
+    """Columns that belong together share one prefix, so that `pc1` of one never sits by `pc2` of another."""
+    family = next((each for each in (PCS, INDEX) if ours in each), [ours])
+    prefix = ""
+    while any(beside(users, prefix + name) != prefix + name for name in family):
+        prefix += OUR_PREFIX
+    return prefix + ours
 
 
 def write_specimens(
@@ -50,16 +60,30 @@ def write_specimens(
     subjects: Sequence[Subject],
     view: str,
     has_index: bool,
-) -> None:
-    """The user's own `filename` and `specimen` give way to ours, which say the same of one side."""
+) -> list[str]:
+    """Gives a note of any columns that had to be renamed.
+
+    The user's own `filename` and `specimen` give way to ours, which say the same of one side.
+    """
     first, header = ["filename", "specimen"], collection.sheet.header
     kept = [at for at, name in enumerate(header) if column_key(name) not in map(column_key, first)]
-    ours = ["group", "status", "measured_view", *TRAITS, *_VALUE_COLUMNS.values(), *PCS]
-    ours += ["index", "index_offset"] if has_index else []
+    ours = [
+        "group",
+        "status",
+        "measured_view",
+        "other_photos",
+        *TRAITS,
+        *_VALUE_COLUMNS.values(),
+        *PCS,
+    ]
+    ours += INDEX if has_index else []
 
     def cells(subject: Subject) -> list[object]:
         own = own_cells(collection, subject.specimen, names)
         found: Row = {"group": subject.group, "status": subject.status, **subject.place}
+        found["other_photos"] = " | ".join(
+            names[at] for at in subject.shown_in if at != subject.photo
+        )
         if subject.values:
             found |= {_VALUE_COLUMNS[name]: value for name, value in subject.values.items()}
             found |= trait_states(subject.values, view) | {"measured_view": view}
@@ -70,5 +94,9 @@ def write_specimens(
             *map(found.get, ours),
         ]
 
-    columns = [*first, *(header[at] for at in kept), *(beside(header, name) for name in ours)]
-    write_csv(output, columns, map(cells, subjects))
+    headers = [_header(header, name) for name in ours]
+    write_csv(output, [*first, *(header[at] for at in kept), *headers], map(cells, subjects))
+    renamed = [each for each in headers if each not in ours]
+    return count_each(
+        {"Columns of specimens.csv with a prefix, as your table has the name": renamed}
+    )

@@ -9,12 +9,13 @@ import {
   line,
   marker,
   scale,
+  shape,
   text,
   widthOf,
 } from "svg";
 
 const ROW = 18;
-const captionOf = (group) => `${group.name} (${group.count})`;
+const captionOf = (group) => `${group.name} (${group.points.length})`;
 const styleOf = (group) => (group.named ? { "font-style": "italic" } : {});
 const widest = (groups) => Math.max(0, ...groups.map((group) => widthOf(captionOf(group))));
 const pointsOf = (groups) => groups.flatMap((group) => group.points);
@@ -25,10 +26,14 @@ function withSpots(width, height, label, spots, ...parts) {
 }
 
 // Larger groups are drawn first, so that they hide no small one.
-export function scatter(width, groups, across, up) {
+export function scatter(width, chosen, across, up) {
+  const hasPlace = (point) => point[across.key] !== null;
+  const groups = chosen
+    .map((group) => ({ ...group, points: group.points.filter(hasPlace) }))
+    .filter((group) => group.points.length);
   const bottom = Math.min(0.85 * width, 460);
   const bySize = [...groups].sort((a, b) => b.count - a.count);
-  const points = pointsOf(bySize).filter((point) => point[across.key] !== null);
+  const points = pointsOf(bySize);
   const x = scale(
     points.map((point) => point[across.key]),
     56,
@@ -73,14 +78,23 @@ export function strips(width, groups, title) {
       return { x: x.at(point.index), y: 30 + pitch * row + 28 * jitter, point };
     }),
   );
-  const guides = [0, 1].map((end) => line(`M${x.at(end)} 8V${bottom}`, "#cccccc"));
+  // The guides pause at each name.
+  const guides = ordered.flatMap((_, row) =>
+    [0, 1].map((end) => line(`M${x.at(end)} ${26 + pitch * row}v${pitch - 18}`, "#cccccc")),
+  );
   const names = ordered.map((group, row) =>
     text(16, 21 + pitch * row, captionOf(group), styleOf(group)),
   );
   return withSpots(width, bottom + 46, title, spots, guides, names, bottomAxis(x, bottom, title));
 }
 
-function tiles(width, label, items, least, height, draw) {
+const colourKey = (palette, y) =>
+  Object.entries(palette).flatMap(([name, colour], place) => [
+    shape("rect", { x: 8 + 100 * place, y, width: 10, height: 10, fill: `rgb(${colour})`, stroke: "#555555" }),
+    text(22 + 100 * place, y + 9, name),
+  ]);
+
+function tiles(width, palette, label, items, least, height, draw) {
   const columns = Math.max(1, Math.floor(width / least));
   const parts = items.flatMap((item, place) =>
     draw(
@@ -89,11 +103,12 @@ function tiles(width, label, items, least, height, draw) {
       8 + Math.floor(place / columns) * height,
     ),
   );
-  return canvas(width, 8 + Math.ceil(items.length / columns) * height, label, parts);
+  const bottom = 8 + Math.ceil(items.length / columns) * height;
+  return canvas(width, bottom + ROW + 4, label, parts, colourKey(palette, bottom));
 }
 
-export const changes = (width, components) =>
-  tiles(width, "What each component changes", components, 340, 160, ({ title, drawings }, x, y) => [
+export const changes = (width, palette, components) =>
+  tiles(width, palette, "What each component changes", components, 340, 160, ({ title, drawings }, x, y) => [
     text(x, y + 12, title, { ...centred, "font-weight": "bold" }),
     ...drawings.flatMap((drawing, place) => [
       image(x - 156 + 106 * place, y + 18, 100, drawing),
@@ -101,8 +116,8 @@ export const changes = (width, components) =>
     ]),
   ]);
 
-export const means = (width, groups) =>
-  tiles(width, "Mean patterns", groups, Math.max(150, widest(groups) + 12), 178, (group, x, y) => [
+export const means = (width, palette, groups) =>
+  tiles(width, palette, "Mean patterns", groups, Math.max(150, widest(groups) + 12), 178, (group, x, y) => [
     image(x - 68, y, 136, group.drawing),
     text(x, y + 160, captionOf(group), { ...centred, ...styleOf(group) }),
   ]);

@@ -6,7 +6,7 @@ import { save, shape } from "svg";
 
 const REACH = 24; // Pixels, so that a finger can pick a point.
 const read = (id) => JSON.parse(byId(id).textContent);
-const { components, groups, ends, along } = read("study");
+const { components, groups, ends, along, palette } = read("study");
 const byName = new Map(
   groups.map((group, number) => [group.name, Object.assign(group, { number, points: [] })]),
 );
@@ -32,8 +32,8 @@ function draw() {
     "pattern-space": (width) => scatter(width, shown, chosen("across"), chosen("up")),
     "index-by-group": (width) => strips(width, zone, index.title),
     "index-along": (width) => scatter(width, zone, { key: "along", title: along }, index),
-    components: (width) => changes(width, components),
-    "mean-patterns": (width) => means(width, shown),
+    components: (width) => changes(width, palette, components),
+    "mean-patterns": (width) => means(width, palette, shown),
   };
   for (const [id, figure] of Object.entries(figures)) {
     byId(id)?.replaceChildren(figure(byId(id).clientWidth));

@@ -1,16 +1,6 @@
 // Drawing. A figure carries all its own styles, so that it looks the same once it is saved.
 
-const COLOURS = [
-  "#0072b2",
-  "#d55e00",
-  "#009e73",
-  "#cc79a7",
-  "#e69f00",
-  "#56b4e9",
-  "#332288",
-  "#555555",
-  "#882255",
-];
+const COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#111111", "#d4b000"];
 const SHAPES = [
   "m-3.5 0a3.5 3.5 0 1 0 7 0a3.5 3.5 0 1 0-7 0",
   "m-3-3h6v6h-6z",
@@ -39,12 +29,16 @@ export function image(x, y, width, url) {
   return node;
 }
 
-export const marker = (x, y, number) =>
-  shape("path", {
-    d: `M${x.toFixed(1)} ${y.toFixed(1)}${SHAPES[number % SHAPES.length]}`,
-    fill: COLOURS[number % COLOURS.length],
-    "fill-opacity": 0.75,
-  });
+// Groups that share a colour differ in shape, and every other round of the colours is hollow.
+export function marker(x, y, number) {
+  const colour = COLOURS[number % COLOURS.length];
+  const paint =
+    Math.floor(number / COLOURS.length) % 2
+      ? { fill: "none", stroke: colour, "stroke-width": 1.3 }
+      : { fill: colour, "fill-opacity": 0.75 };
+  const d = `M${x.toFixed(1)} ${y.toFixed(1)}${SHAPES[number % SHAPES.length]}`;
+  return shape("path", { d, ...paint });
+}
 
 export function canvas(width, height, label, ...children) {
   const font = { "font-family": "Helvetica, Arial, sans-serif", "font-size": 12 };
