@@ -20,7 +20,7 @@ from hybridwing import Detector
 from hybridwing_api.measuring.known_traits import known_states
 from hybridwing_api.measuring.outlines import RED_MARK, draw_mask
 from hybridwing_api.measuring.readings import read
-from hybridwing_api.measuring.traits import TRAITS, trait_states
+from hybridwing_api.measuring.traits import MARGIN, PRESENT, TRAITS, sure_states, trait_states
 from hybridwing_collection.labels import list_photos
 
 MOST_OF_A_SUBSPECIES = 40  # So that the commonest do not decide a figure.
@@ -108,18 +108,26 @@ def by_pose(row):
 
 
 def traits(data, out, detector):
-    """The share of pure specimens with their subspecies' state; and left against right."""
+    """The share of told states that are the pure specimen's subspecies'; and left against right."""
     for (mount, view), photos in pure_photos(data).items():
         wrong, counts, sides = defaultdict(Counter), Counter(), []
+        told, sure_right = defaultdict(list), []
         for path, name in photos:
             row = read(detector, detector.trace(path), view).row
             if view not in row["sides"]:
                 counts["unmeasured"] += 1
                 continue
             states = trait_states(row["sides"][view]["values"], view)
+            sure = sure_states(row["sides"][view]["values"], view)
             for trait, state in known_states(name, view).items():
-                counts[trait] += bool(state)
-                wrong[trait][name] += states[trait] != state
+                if trait == MARGIN:
+                    told["All"].append(bool(states[trait]))
+                    told["Those with one"] += [states[trait] == state] * (state == PRESENT)
+                if states[trait]:
+                    counts[trait] += 1
+                    wrong[trait][name] += states[trait] != state
+                if trait in sure and trait != MARGIN:
+                    sure_right.append(sure[trait] == state)
             wings = by_pose(row)
             sides += [
                 gaps(wing, wings[kind, "right"])
@@ -132,6 +140,9 @@ def traits(data, out, detector):
             low, high = test.proportion_ci(method="wilson")
             worst = (+wrong[trait]).most_common(4)
             print(f"  {trait}: {test.statistic:.1%} ({low:.1%} to {high:.1%}) of {test.n}; {worst}")
+        for whose, found in told.items():
+            print(f"  {whose}: margin told in {sum(found)} of {len(found)}")
+        print(f"  Sure states: {sum(sure_right)} of {len(sure_right)} are the subspecies'")
         report_gaps("  Left against right, median (90th percentile)", sides)
 
 
@@ -156,7 +167,7 @@ def steadiness(data, out, detector):
                 one, other = (
                     trait_states(row["sides"][view]["values"], view) for row in (first, second)
                 )
-                kept += [one[trait] == other[trait] for trait in TRAITS if one[trait]]
+                kept += [one[each] == other[each] for each in TRAITS if one[each] and other[each]]
         report_gaps(
             f"{title}; {lost} of {len(photos)} lost, {np.mean(kept):.1%} of states kept", found
         )

@@ -9,6 +9,7 @@ import hybridwing_api as api
 import hybridwing_samples as samples
 from helpers import SHARED, needs_shared, read_rows
 from hybridwing.errors import HybridwingError
+from hybridwing.status import OK, UNFAMILIAR
 from hybridwing_api.measuring import measure as measuring
 from hybridwing_api.measuring.along import read_along
 from hybridwing_api.measuring.gallery import picture_names
@@ -19,6 +20,7 @@ from hybridwing_api.measuring.subjects import list_subjects
 from hybridwing_collection.record import gather
 from hybridwing_collection.sheets import read_sheet
 from hybridwing_io.outputs import OutputError
+from hybridwing_io.tables import TableError
 from pages import exported
 
 HOSTILE = "</script>=zone&"
@@ -105,7 +107,9 @@ def test_the_page_shows_a_specimens_wings_and_saves_its_figures(study, page, tmp
         saved = exported(page, f"[data-save={figure}]", tmp_path / "figure.svg")
         words[figure] = " ".join(ElementTree.parse(saved).getroot().itertext())
     assert HOSTILE in words["pattern-space"] and HOSTILE not in words["index-by-group"]
-    assert "Altitude" in words["index-along"] and "PC10" in words["components"]
+    assert "notabilis × lativitta (2)" in words["index-by-group"]
+    assert all("yellow or white" in words[figure] for figure in ("components", "mean-patterns"))
+    assert "Altitude (m)" in words["index-along"] and "PC10" in words["components"]
 
 
 def _place_in_large_frame(photo, path):
@@ -160,6 +164,51 @@ def test_sides_are_never_mixed_and_typical_wings_stand_in(tmp_path):
     assert not (tmp_path / "out/masks").exists()
 
 
+def test_unlike_photos_of_one_number_are_not_averaged(tmp_path):
+    for name, source in {"a": LATIVITTA, "b": NOTABILIS, "c": LATIVITTA, "d": LATIVITTA}.items():
+        shutil.copy(source, tmp_path / f"{name}.jpg")
+    (tmp_path / "t.csv").write_text("filename,specimen\na.jpg,1\nb.jpg,1\nc.jpg,2\nd.jpg,2")
+    done = api.measure(tmp_path, tmp_path / "out", labels=tmp_path / "t.csv", pictures=False)
+    unlike, alike = read_rows(tmp_path / "out/specimens.csv")
+    assert unlike["status"].startswith("several specimens") and not unlike["dennis"]
+    assert {unlike["filename"], unlike["other_photos"]} == {"a.jpg", "b.jpg"}
+    assert (alike["status"], alike["other_photos"], alike["dennis"]) == ("ok", "d.jpg", "present")
+    assert any("unlike butterflies: 1" in note for note in done.notes)
+
+
+def test_a_table_needs_no_names_and_its_pc1_moves_all_of_ours(tmp_path, page):
+    table, photos = tmp_path / "t.csv", [LATIVITTA, NOTABILIS]
+    table.write_text(f"filename,altitude,pc1\n{LATIVITTA.name},400,x\n{NOTABILIS.name},,y")
+    options = {"between": ("notabilis", "lativitta"), "along": "altitude", "pictures": False}
+    done = api.measure(photos, tmp_path / "out", labels=table, **options)
+    row = read_rows(tmp_path / "out/specimens.csv")[0]
+    assert row["pc1"] == "x" and "hybridwing_pc10" in row and "pc2" not in row
+    assert any("hybridwing_pc1" in note for note in done.notes)
+    page.goto((tmp_path / "out/measure.html").as_uri())
+    assert "unlabelled (1)" in page.locator("#index-along").text_content()
+    with pytest.raises(TableError, match="needs a column named subspecies"):
+        api.predict(photos, tmp_path / "a.csv", labels=table)
+
+
+def test_unfamiliar_patterns_are_marked_and_shape_no_component(tmp_path, monkeypatch):
+    strangers = {"drawn_val_09.jpg": "", "drawn_val_10.jpg": "ventral"}
+
+    def read(detector, trace, view, read=measuring.read):
+        reading = read(detector, trace, strangers.get(name := trace.verdict.path.name, view))
+        reading.row["status"] = UNFAMILIAR if name in strangers else OK
+        return reading
+
+    monkeypatch.setattr(measuring, "read", read)
+    familiar, photos = [LATIVITTA, NOTABILIS], [samples.VAL / name for name in strangers]
+    api.measure(familiar, tmp_path / "a", pictures=False)
+    done = api.measure(familiar + photos, tmp_path / "b", pictures=False)
+    alone, rows = (read_rows(tmp_path / name / "specimens.csv") for name in "ab")
+    assert [row["pc1"] for row in alone] == [row["pc1"] for row in rows[:2]] and rows[2]["pc1"]
+    assert rows[2]["status"] == rows[3]["status"] == UNFAMILIAR
+    assert read_rows(tmp_path / "b/wings.csv")[-1]["status"] == UNFAMILIAR
+    assert any(note.startswith("Unfamiliar") for note in done.notes)
+
+
 def test_a_run_resumes_and_keeps_what_the_user_changed(tmp_path, monkeypatch, capsys):
     for source in LATIVITTA, NOTABILIS:
         shutil.copy(source, tmp_path)
@@ -189,6 +238,7 @@ def test_a_collection_with_no_usable_photo_still_says_why(tmp_path):
     [
         ({"between": ("notabilis", "lativita")}, "Did you mean lativitta"),
         ({"between": ("notabilis", "Notabilis")}, "twice"),
+        ({"between": ("H. melpomene notabilis", "lativitta")}, "subspecies of H. erato"),
         ({"along": "altitude"}, "--labels and --between"),
         ({"pixels_per_mm": float("nan")}, "above 0"),
         ({"view": "top"}, "dorsal or ventral"),
@@ -205,9 +255,14 @@ def test_bad_options_are_refused_before_any_work(options, message, tmp_path):
     [
         (["400", " 1.5 ", "NA", "", "\N{MINUS SIGN}2", "1e3"], [400, 1.5, None, None, -2, 1000]),
         (["1,5", "1,200", "1.200,5", "-0,25"], [1.5, 1.2, 1200.5, -0.25]),
-        (["1,200.5", "1,200", "1 200 m", "800-900"], [1200.5, 1200, 1200, None]),
+        (["1,200.5", "1,200", "1 200", "800-900"], [1200.5, 1200, 1200, None]),
         (["1,200", "400"], "thousands or decimals"),
+        (["1.200", "950", "1.450"], "thousands or decimals"),
+        (["-1.204", "-1.450"], [-1.204, -1.45]),
+        (["1.200", "0.950", "2"], [1.2, 0.95, 2]),
         (["400 m", "900 ft"], "mixes the units"),
+        (["3000 ft", "950"], "mixes the units"),
+        (["3 h", "9"], [3, 9]),
         (["high", "low"], "needs numbers"),
     ],
 )
@@ -249,6 +304,6 @@ def test_components_are_those_of_a_plain_decomposition():
     patterns = np.random.default_rng(0).integers(256, size=(6, *PATTERN_SHAPE), dtype=np.uint8)
     cells = patterns[:, :, :2].reshape(6, 4, 12, 2, 24, 2).mean(axis=(3, 5)).reshape(6, -1) / 255
     left, values, _ = np.linalg.svd(cells - cells.mean(axis=0), full_matrices=False)
-    found = principal_components(patterns)
+    found = principal_components(patterns, np.ones(6, bool))
     assert np.allclose(abs(found.scores), abs(left * values)[:, :5], atol=1e-3)
     assert sum(found.explained) == pytest.approx(1)

@@ -1,3 +1,5 @@
+import re
+
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -5,44 +7,81 @@ import hybridwing_api as api
 import hybridwing_samples as samples
 from hybridwing import Detector
 from hybridwing_api.measuring.known_traits import known_states, usual_states
-from hybridwing_api.screening.reasons import explain, sentences
+from hybridwing_api.measuring.traits import TRAITS
+from hybridwing_api.screening.reasons import Usual, explain, sentences
 
-NOTABILIS, LATIVITTA = (known_states(name, "dorsal") for name in ("notabilis", "lativitta"))
 NAMES = ["notabilis", "lativitta", "malleti", "cyrbia", "chestertonii", "erato", "new"]
 
 
+def usual(name, shift=0, view="dorsal"):
+    return Usual(known_states(name, view), shift)
+
+
+NOTABILIS, LATIVITTA = usual("notabilis"), usual("lativitta")
+
+
 def test_a_cross_is_told_by_what_it_has_of_each_parent():
-    own = LATIVITTA | {"band_shape": "split"}
+    own = LATIVITTA.states | {"band_shape": "split"}
     assert sentences(own, NOTABILIS, LATIVITTA) == (
         "Unlike a typical {first}, it has a pale band, a red base and rays.",
-        "The split band of {first}, with the pale band, red base and rays of {second}.",
+        "The split band of {first}, with the red base and rays of {second}.",
     )
 
 
 def test_a_flag_that_no_trait_explains_says_so():
     for second in None, NOTABILIS, LATIVITTA:
-        clear, flagged = sentences(LATIVITTA, LATIVITTA, second)
-        assert flagged.startswith("No measured trait") and clear.startswith(
-            "It has the whole, pale band"
-        )
+        clear, flagged = sentences(LATIVITTA.states, LATIVITTA, second)
+        assert flagged.startswith("No measured trait")
+        assert clear.startswith("It has the whole, pale band")
 
 
-@given(*[st.sampled_from(NAMES)] * 3, st.sampled_from(["dorsal", "ventral"]), st.booleans())
-def test_a_sentence_names_a_second_parent_only_where_the_headline_does(own, a, b, view, has_second):
+def test_one_patch_is_not_credited_where_the_other_parent_has_two():
+    assert sentences(LATIVITTA.states, NOTABILIS, LATIVITTA)[1].endswith(
+        "It has the red base and rays of {second}. Its band could not be assigned to either."
+    )
+    assert sentences(LATIVITTA.states, NOTABILIS, usual("lativitta", -0.05))[1] == (
+        "It has the red base and rays of {second}. "
+        "Its band lies further out than that of a typical {second}."
+    )
+
+
+def test_traces_of_a_mark_are_owed_to_the_parent_that_wears_it():
+    own = known_states("hydara", "dorsal") | {"hindwing_bar": "partial"}
+    assert sentences(own, usual("petiverana"), usual("hydara")) == (
+        "Unlike a typical {first}, it has only traces of a yellow bar.",
+        "It has traces of the yellow bar of {first}.",
+    )
+    assert "only" not in sentences(own, usual("hydara"), None)[0]
+
+
+@given(
+    *[st.sampled_from(NAMES)] * 3,
+    st.sampled_from(["dorsal", "ventral"]),
+    st.booleans(),
+    st.sets(st.sampled_from(TRAITS)),
+    st.sampled_from([-0.1, 0, 0.1]),
+)
+def test_a_sentence_keeps_to_its_headline_and_to_sure_traits(
+    own, a, b, view, is_cross, sure, shift
+):
     states = known_states(own, view) or known_states("hydara", view) | {"rays": "partial"}
-    second = known_states(b, view) if has_second else None
-    clear, flagged = sentences(states, known_states(a, view), second)
-    assert "{second}" not in clear and (has_second or "{second}" not in flagged)
+    states = {trait: state for trait, state in states.items() if state and trait in sure}
+    second = usual(b, shift, view) if is_cross else None
+    clear, flagged = sentences(states, usual(a, shift, view), second)
+    assert "{second}" not in clear and (is_cross or "{second}" not in flagged)
     for sentence in clear, flagged:
         assert sentence[0].isupper() and sentence[-1] == "." and "  " not in sentence
         assert "none" not in sentence and " ." not in sentence
+        assert "rays" in sure or "ray" not in sentence
+        assert "band_shape" in sure or not re.search("whole|split|broken", sentence)
 
 
 def test_a_new_subspecies_traits_come_from_its_typical_wings(detector):
     atlas = detector.model.atlas
     for name in "lativitta", "notabilis", "phyllis", "hydara":
         renamed = type(atlas)(typical={("new", "dorsal"): atlas.typical[name, "dorsal"]})
-        assert usual_states("new", "dorsal", renamed) == known_states(name, "dorsal")
+        found = usual_states("new", "dorsal", renamed)
+        assert len(found) >= 5 and found.items() <= known_states(name, "dorsal").items()
 
 
 def test_a_whole_photo_model_names_no_trait(tiny_model):

@@ -1,5 +1,7 @@
 """What pure subspecies wear. The calls are model-labelled, from general knowledge and from photos."""
 
+import functools
+
 import numpy as np
 
 from hybridwing.atlas import Atlas
@@ -9,7 +11,8 @@ from hybridwing_api.measuring.traits import (
     ELEMENTS,
     PRESENT,
     States,
-    trait_states,
+    Values,
+    sure_states,
     trait_values,
 )
 
@@ -42,9 +45,21 @@ def known_states(name: str, view: str) -> States:
     return states | {"band_colour": colour, "band_shape": shape}
 
 
+def typical_values(name: str, view: str, atlas: Atlas) -> Values:
+    """Of a model's typical wings; empty if it has none."""
+    if (name, view) not in atlas.typical:
+        return {}
+    return _values_of(atlas.typical[name, view].tobytes(), len(atlas.typical[name, view]), view)
+
+
+@functools.lru_cache(256)
+def _values_of(plate: bytes, size: int, view: str) -> Values:
+    plates = np.frombuffer(plate, np.uint8).reshape(1, size, size, 4)
+    return trait_values(find_marks(plates, [view == "ventral"]), np.ones((1, 2)))
+
+
 def usual_states(name: str, view: str, atlas: Atlas) -> States:
-    """The known ones; for another subspecies, those of a model's typical wings, if it has them."""
-    if name in _KNOWN or (name, view) not in atlas.typical:
+    """The known ones; for another subspecies, the sure ones of a model's typical wings, if it has them."""
+    if name in _KNOWN or not (values := typical_values(name, view, atlas)):
         return known_states(name, view)
-    marks = find_marks(atlas.typical[name, view][None], [view == "ventral"])
-    return trait_states(trait_values(marks, np.ones((1, 2))), view)
+    return sure_states(values, view)

@@ -15,6 +15,7 @@ SIDE = 96  # Of the plates that are read. A wing is half as high, with its base 
 FORE, HIND = RED, PALE = range(2)
 ALONG = (np.arange(SIDE, dtype=np.float32) + 0.5) / SIDE  # From beyond the tip to the base.
 LEAST_ALPHA = 0.7
+WHOLE_QUALITY = 0.85
 LEAST_CONTRAST = 0.15  # Wings with no mark so much brighter than the ground are plain.
 PALEST_RED, PINK_ALLOWANCE = 0.64, 0.22  # As hues; see `find_marks`.
 RED_EDGE, PALE_EDGE = (0.18, 0.48), (0.25, 0.55)  # Of the way from the ground to a full mark.
@@ -27,6 +28,9 @@ class Marks:
     colours: np.ndarray  # [plates, (fore, hind), (red, pale), H, W] in 0..1
     inside: np.ndarray  # [plates, (fore, hind), H, W]: where the wing itself was seen.
     depth: np.ndarray  # Likewise; from 0 at the wing's front edge to 1 at its rear one.
+    is_torn: (
+        np.ndarray
+    )  # [plates]: whether the hindwing is too damaged for its rear edge to be read.
 
 
 def ramp(values: np.ndarray, start: float | np.ndarray, end: float | np.ndarray) -> np.ndarray:
@@ -64,8 +68,13 @@ def _each_kind(fore: float, hind: float) -> np.ndarray:
     return np.array([fore, hind], np.float32)[:, None, None]
 
 
-def find_marks(plates: np.ndarray, ventral: Sequence[bool]) -> Marks:
-    """The marks of one butterfly's uint8 plates [plates, size, size, RGBA], given which are undersides."""
+def find_marks(
+    plates: np.ndarray, ventral: Sequence[bool], quality: np.ndarray | None = None
+) -> Marks:
+    """The marks of one butterfly's uint8 plates [plates, size, size, RGBA], given which are undersides.
+
+    `quality` is [plates, (fore, hind)]. Without it, the wings are taken to be whole.
+    """
     wings = _wings(plates)
     inside, colours = wings[3] > LEAST_ALPHA, wings[:3] / wings[3].clip(0.1)
     passed = inside.cumsum(axis=-2, dtype=np.float32)
@@ -91,7 +100,7 @@ def find_marks(plates: np.ndarray, ventral: Sequence[bool]) -> Marks:
     paleness[:, HIND] *= 1 - brown * ramp(depth[:, HIND], 0.55, 0.7)
     paleness *= ramp(blueness, 2, 1.6)
     redness *= ramp(colours[0] / ground[2].clip(0.02), 1.1, 1.5)  # A blue wing's edge is brown.
-    _discount_grey_strips(redness, paleness, depth, colours, hue, blueness)
+    _discount_grey_strips(redness, paleness, depth, colours, lift, hue, blueness, ventral)
 
     brightest = max(_level(lift, inside, 0.97).max(), LEAST_CONTRAST)
     least = np.maximum(0.6 * ground[0], brightest * _each_kind(0.65, 0.5))
@@ -103,7 +112,12 @@ def find_marks(plates: np.ndarray, ventral: Sequence[bool]) -> Marks:
     full_pale = np.maximum(brightest * _each_kind(1, 0.7), 0.9 * ground[0])
     red = ramp(lift / full_red, *RED_EDGE) * redness
     pale = ramp(lift / full_pale, *PALE_EDGE) * paleness
-    return Marks(_fill_rim(np.stack([red, pale], axis=2), inside[:, :, None]), inside, depth)
+    pale[:, FORE] *= _clear_of_rim(pale[:, FORE], inside[:, FORE])
+    # In a hindwing's tears, backdrop cannot be told from a pale margin.
+    is_torn = np.zeros(len(plates), bool) if quality is None else quality[:, HIND] < WHOLE_QUALITY
+    pale[is_torn, HIND] *= ramp(depth[is_torn, HIND], 0.72, 0.62)
+    maps = _fill_rim(np.stack([red, pale], axis=2), inside[:, :, None])
+    return Marks(maps, inside, depth, is_torn)
 
 
 def _discount_grey_strips(
@@ -111,23 +125,48 @@ def _discount_grey_strips(
     paleness: np.ndarray,
     depth: np.ndarray,
     colours: np.ndarray,
+    lift: np.ndarray,
     hue: np.ndarray,
     blueness: np.ndarray,
+    ventral: Sequence[bool],
 ) -> None:
     """The wings are grey where they rub: along the forewing's rear edge and the hindwing's front."""
     fore, hind = depth[:, FORE], depth[:, HIND]
-    rear = ramp(fore + 0.9 * ALONG, 1.15, 1.22) * ramp(fore, 0.55, 0.62)
+    below = np.array(ventral, np.float32)[:, None, None] * ramp(
+        ALONG, 0.48, 0.54
+    )  # It is wider there.
+    rear = ramp(fore + 0.9 * ALONG + 0.12 * below, 1.15, 1.22) * ramp(
+        fore + 0.06 * below, 0.55, 0.62
+    )
     # The strip runs out to the hindwing's tip. A yellow bar may lie close behind it.
     width = 0.4 + 0.5 * ramp(ALONG, 0.4, 0.1)
     front = ramp(hind, width, width - 0.07)
     red, green, blue = colours[:, :, HIND].clip(0.02)
     yellow = ramp(green / red, 0.86, 0.92) * ramp(blue / green, 0.9, 0.82)
-    bar = yellow * ramp(hind, 0.14, 0.2) * ramp(ALONG, 0.15, 0.25)
-    paleness *= 1 - np.stack([rear, front * (1 - bar)], axis=1)
+    # A cream bar is hardly yellower than the strip, but dark ground parts it from the front edge.
+    darkest = np.minimum.accumulate(np.where(hind > 0.1, lift[:, HIND], 1), axis=-2)
+    parted = ramp(darkest / lift[:, HIND].clip(0.02), 0.45, 0.3)
+    cream = ramp(green / red, 0.92, 0.97) * parted
+    yellow *= np.maximum(parted, ramp(green / red, 0.92, 0.96))
+    bar = np.maximum(yellow, cream) * ramp(hind, 0.14, 0.2) * ramp(ALONG, 0.15, 0.25)
+    strip = np.maximum(front, (1 - parted) * ramp(hind, 0.65, 0.6))  # More of a torn wing is strip.
+    paleness *= 1 - np.stack([rear, strip * (1 - bar)], axis=1)
     redness[:, FORE] *= 1 - rear * ramp(hue[:, FORE], 0.65, 0.75)
     dullest_red = 0.55 + 0.35 * ramp(hind, 0.22, 0.32)
     dull = ramp(hue[:, HIND] + blueness[:, HIND], dullest_red, dullest_red + 0.2)
     redness[:, HIND] *= 1 - front * dull
+    # In warm light a bar is buff, between the two hues. Rays are as bright, but have less blue.
+    buff = parted * ramp(blueness[:, HIND], 0.33, 0.42) * ramp(hue[:, HIND], 0.62, 0.68)
+    buff *= ramp(lift[:, HIND] / red, 0.62, 0.7) * ramp(blue / green, 0.9, 0.82)
+    buff *= ramp(hind, 0.14, 0.2) * ramp(hind, 0.65, 0.6) * ramp(ALONG, 0.15, 0.25)
+    paleness[:, HIND] = np.maximum(paleness[:, HIND], buff)
+    redness[:, HIND] *= 1 - buff
+
+
+def _clear_of_rim(pale: np.ndarray, inside: np.ndarray) -> np.ndarray:
+    """Backdrop shows through a worn or torn edge, so pale counts there only if it runs on inwards."""
+    core = blur(inside.astype(np.float32), 7) > 0.97
+    return np.maximum(core, ramp(blur(pale * core, 7), 0.04, 0.12))
 
 
 def _fill_rim(maps: np.ndarray, inside: np.ndarray) -> np.ndarray:

@@ -88,7 +88,7 @@ def read(detector: Detector, trace: Trace, stated_view: str = "") -> Reading:
     views = [VIEWS[below] for below in prediction.ventral[0].tolist()]
     if stated_view and len(set(views)) == 1:
         views = [stated_view] * 2
-    marks = find_marks(sample.pixels, [view == "ventral" for view in views])
+    marks = find_marks(sample.pixels, [view == "ventral" for view in views], sample.quality)
 
     plating = detector.method.settings.view
     assert isinstance(plating, SpecimenView)

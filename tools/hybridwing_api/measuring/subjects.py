@@ -7,7 +7,7 @@ import numpy as np
 
 from hybridwing.status import OK, UNFAMILIAR, Status, StatusKind
 from hybridwing_api.measuring.readings import PATTERN_SHAPE, cells_of, stored_pattern
-from hybridwing_api.measuring.traits import Values
+from hybridwing_api.measuring.traits import PARTIAL, Values, sure_states
 from hybridwing_api.screening.journal import Row
 from hybridwing_api.screening.outcomes import shared_name
 from hybridwing_collection.record import Collection, Specimen, count_each
@@ -17,7 +17,7 @@ UNLABELLED, STRANGERS = "unlabelled", "unlabelled, unfamiliar"
 DOUBTFUL = " (doubtful)"
 UNLIKE = Status(StatusKind.SEVERAL_SPECIMENS, "its photos of one side show unlike patterns")
 MOST_UNLIKENESS = (
-    0.4  # Between photos of one butterfly. Its left and right are seldom so far apart.
+    0.35  # Between photos of one butterfly. Its left and right are seldom so far apart.
 )
 
 
@@ -70,6 +70,13 @@ def unlikeness(patterns: np.ndarray) -> float:
     return float(np.abs(first - second).sum() / ((first + second).sum() + 20))
 
 
+def _conflict(first: Values, second: Values, view: str) -> bool:
+    """Whether some trait is plainly one way in one photo, and another way in the other."""
+    one, other = sure_states(first, view), sure_states(second, view)
+    pairs = ({one[trait], other[trait]} for trait in one.keys() & other.keys())
+    return any(len(pair - {PARTIAL}) > 1 for pair in pairs)
+
+
 def take_in(subjects: Sequence[Subject], rows: Iterable[Row], view: str) -> np.ndarray:
     """Fill in the subjects from the photos' rows, and give their uint8 [N, *PATTERN_SHAPE] patterns.
 
@@ -86,7 +93,10 @@ def take_in(subjects: Sequence[Subject], rows: Iterable[Row], view: str) -> np.n
                 subject.photo, subject.status = at, row["status"]
             continue
         pattern = stored_pattern(side)
-        if subject.shown_in and unlikeness(np.stack([patterns[place], pattern])) > MOST_UNLIKENESS:
+        if subject.shown_in and (
+            unlikeness(np.stack([patterns[place], pattern])) > MOST_UNLIKENESS
+            or _conflict(subject.values, side["values"], view)
+        ):
             unlike.add(place)
         subject.shown_in.append(at)
         if side["weight"] > best[place]:

@@ -1,5 +1,6 @@
 """wings.csv and specimens.csv."""
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
 
 from hybridwing_api.measuring.gallery import picture_names
@@ -85,7 +86,11 @@ def write_specimens(
             names[at] for at in subject.shown_in if at != subject.photo
         )
         if subject.values:
-            found |= {_VALUE_COLUMNS[name]: value for name, value in subject.values.items()}
+            found |= {
+                _VALUE_COLUMNS[name]: value
+                for name, value in subject.values.items()
+                if not math.isnan(value)
+            }
             found |= trait_states(subject.values, view) | {"measured_view": view}
         return [
             names[subject.photo],

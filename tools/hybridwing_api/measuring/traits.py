@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hybridwing.wings.masks import number_shapes
-from hybridwing_api.measuring.marks import ALONG, FORE, HIND, PALE, RED, SIDE, Marks
+from hybridwing_api.measuring.bands import SHAPE_VALUES, band_marks, band_shape
+from hybridwing_api.measuring.marks import ALONG, FORE, HIND, PALE, RED, Marks, ramp
 
 PRESENT, PARTIAL, ABSENT, NO_BAND = "present", "partial", "absent", "none"
-Values = dict[str, float]
-States = dict[str, str]
+Values = dict[str, float]  # NaN if it could not be measured.
+States = dict[str, str]  # Empty if it cannot be told.
 
 
 @dataclass(frozen=True)
@@ -32,84 +32,65 @@ class Element:
         )
 
 
+MARGIN = "hindwing_margin"
 ELEMENTS = {
     "dennis": Element(FORE, RED, (0.72, 0.92), (0, 0.8), (0.15, 0.3)),
     "rays": Element(HIND, RED, (0.4, 0.85), (0.35, 0.8), (0.06, 0.09)),
-    "hindwing_bar": Element(HIND, PALE, (0.45, 0.8), (0.15, 0.6), (0.09, 0.14)),
-    "hindwing_margin": Element(HIND, PALE, (0.25, 0.7), (0.88, 1), (0.2, 0.26)),
+    "hindwing_bar": Element(HIND, PALE, (0.45, 0.8), (0.15, 0.6), (0.06, 0.14)),
+    MARGIN: Element(HIND, PALE, (0.25, 0.7), (0.88, 1), (0.01, 0.28)),
 }
 TRAITS = (*ELEMENTS, "band_colour", "band_shape")
-BAND_VALUES = ("band_area", "band_red", "band_position", "band_gap", "band_scatter")
-LEAST_BAND_AREA, MIXED_BAND, SPLIT_GAP, BROKEN_SCATTER = 0.03, (0.04, 0.6), 0.45, 0.53
-_ROWS, _COLUMNS = np.mgrid[: SIDE // 2, :SIDE]
-# Where each pixel lies along the wing, for each slant that a gap between two patches may have.
-_SLANTED = [
-    (_COLUMNS + slant * (_ROWS - SIDE // 4) + SIDE // 4).astype(int).ravel()
-    for slant in (-0.25, 0, 0.25, 0.5, 0.75)
-]
+BAND_VALUES = ("band_area", "band_red", *SHAPE_VALUES)
+LEAST_BAND_AREA, MIXED_BAND = 0.03, (0.04, 0.6)
+SPLIT_GAP, SPLIT_PARTS, BROKEN_SCATTER = 0.5, 0.2, 0.46
+WHOLE_BELOW = {"dorsal": 0.5, "ventral": 0.75}  # Gap plus scatter. An underside is more mottled.
+IRREGULAR = "irregular"
+# A state that so small a change would alter is too near its limit to be put into words.
+DOUBTS = {"dennis": 0.05, "rays": 0.015, "hindwing_bar": 0.02, "band_area": 0.015}
+DOUBTS |= {"band_red": 0.025, "band_gap": 0.12, "band_scatter": 0.06, "band_part_scatter": 0.025}
 
 
-def _band(marks: Marks, dennis: float) -> np.ndarray:
-    """[plates, (red, pale), H, W]: the forewing's marks, less those of its base."""
-    red_end = np.interp(dennis, ELEMENTS["dennis"].partial, (0.7, 0.5))
-    columns = np.stack([red_end > ALONG, ALONG < 0.66]) & (ALONG > 0.13)
-    return marks.colours[:, FORE] * marks.inside[:, FORE, None] * columns[:, None]
+def _mean(values: np.ndarray, weights: np.ndarray) -> float:
+    counted = weights * ~np.isnan(values)
+    return float(np.nan_to_num(values) @ counted / counted.sum()) if counted.any() else np.nan
 
 
-def _patches(band: np.ndarray) -> np.ndarray:
-    """Each pixel's patch of the band, from 1. Specks of wear are left out."""
-    patches, sizes = number_shapes(band > 0.6)
-    return patches * (sizes >= max(6, 0.04 * sizes.sum()))[patches]
-
-
-def _gap(band: np.ndarray) -> float:
-    """How deep the clearest gap across the wing is, against the band's greatest height."""
-    heights = np.stack([np.bincount(places, band.ravel(), 2 * SIDE) for places in _SLANTED])
-    profiles = (heights[:, :-2] + heights[:, 1:-1] + heights[:, 2:]) / 3
-    before = np.maximum.accumulate(profiles, axis=1)
-    after = np.maximum.accumulate(profiles[:, ::-1], axis=1)[:, ::-1]
-    return float(((np.minimum(before, after) - profiles).max(axis=1) / before[:, -1].clip(1)).max())
-
-
-def _scatter(band: np.ndarray) -> float:
-    """The share of the ellipse about the band that is not band: 0 for one round patch."""
-    if (area := band.sum()) < 4:
-        return 0.0
-    marked = band > 0
-    spread = np.cov(_ROWS[marked], _COLUMNS[marked], aweights=band[marked], bias=True)
-    return float(max(0, 1 - area / (4 * np.pi * np.sqrt(max(np.linalg.det(spread), 1e-6)))))
+def _margin(shares: np.ndarray, weights: np.ndarray) -> float:
+    """Backdrop at a torn or worn edge looks the same, but seldom on both wings."""
+    states = np.digitize(shares[weights > 0], ELEMENTS[MARGIN].partial)
+    return _mean(shares, weights) if len(set(states)) == 1 else np.nan
 
 
 def trait_values(marks: Marks, weights: np.ndarray) -> Values:
     """The numbers of one side of a butterfly. Its wings count by their [plates, (fore, hind)] weights."""
-    weights, values = weights / weights.sum(axis=0), {}
+    values = {}
     for name, element in ELEMENTS.items():
-        zone = element.zone(marks)
+        zone, counted = element.zone(marks), weights[:, element.kind]
         covered = (marks.colours[:, element.kind, element.colour] * zone).sum(axis=(1, 2))
-        values[name] = weights[:, element.kind] @ (covered / zone.sum(axis=(1, 2)).clip(1))
-    bands, fore = _band(marks, values["dennis"]), weights[:, FORE]
-    areas = fore @ (
-        bands.sum(axis=(2, 3)) / marks.inside[:, FORE].sum(axis=(1, 2)).clip(1)[:, None]
-    )
-    patches = list(map(_patches, bands.sum(axis=1)))
-    values |= {
-        "band_area": areas.sum(),
-        "band_red": areas[RED] / max(areas.sum(), 1e-6),
-        "band_position": fore
-        @ [(each > 0).sum(axis=0) @ ALONG / max((each > 0).sum(), 1) for each in patches],
-        "band_gap": fore @ [_gap(each > 0) for each in patches],
-        "band_scatter": fore @ [_scatter(each > 0) for each in patches],
-    }
-    return {name: float(value) for name, value in values.items()}
+        shares = covered / zone.sum(axis=(1, 2)).clip(1)
+        values[name] = (
+            _margin(shares, counted * ~marks.is_torn) if name == MARGIN else _mean(shares, counted)
+        )
+    dennis = float(ramp(np.array(values["dennis"]), *ELEMENTS["dennis"].partial))
+    inside, fore = marks.inside[:, FORE], weights[:, FORE]
+    bands = [band_marks(wing, dennis) for wing in marks.colours[:, FORE] * inside[:, None]]
+    areas = np.sum(bands, axis=(2, 3)) / inside.sum(axis=(1, 2)).clip(1)[:, None]
+    values["band_area"] = _mean(areas.sum(axis=1), fore)
+    values["band_red"] = _mean(areas[:, RED], fore) / max(values["band_area"], 1e-6)
+    shapes = np.array(list(map(band_shape, bands)))
+    return values | {name: _mean(shapes[:, at], fore) for at, name in enumerate(SHAPE_VALUES)}
 
 
-def _band_states(values: Values) -> tuple[str, str]:
+def _band_states(values: Values, view: str) -> tuple[str, str]:
     if values["band_area"] < LEAST_BAND_AREA:
         return NO_BAND, NO_BAND
     colour = ("pale", "mixed", "red")[bisect.bisect(MIXED_BAND, values["band_red"])]
-    if values["band_scatter"] > BROKEN_SCATTER:
+    gap, scatter = values["band_gap"], values["band_scatter"]
+    if gap > SPLIT_GAP and values["band_part_scatter"] < SPLIT_PARTS:
+        return colour, "split"
+    if scatter > BROKEN_SCATTER:
         return colour, "broken"
-    return colour, "split" if values["band_gap"] > SPLIT_GAP else "whole"
+    return colour, "whole" if gap + scatter < WHOLE_BELOW[view] else IRREGULAR
 
 
 def trait_states(values: Values, view: str) -> States:
@@ -118,5 +99,22 @@ def trait_states(values: Values, view: str) -> States:
         name: (ABSENT, PARTIAL, PRESENT)[bisect.bisect(element.partial, values[name])]
         for name, element in ELEMENTS.items()
     }
-    colour, shape = _band_states(values)
+    # The outline often leaves most of a margin out, so a little of one may be all or nothing.
+    if np.isnan(values[MARGIN]) or states[MARGIN] == PARTIAL:
+        states[MARGIN] = ""
+    colour, shape = _band_states(values, view)
     return states | {"band_colour": "" if view == "ventral" else colour, "band_shape": shape}
+
+
+def sure_states(values: Values, view: str) -> States:
+    """Only those of `trait_states` that are clear of their limits."""
+    nearby = [
+        trait_states(values | {name: values[name] + step}, view)
+        for name, doubt in DOUBTS.items()
+        for step in (-doubt, doubt)
+    ]
+    return {
+        trait: state
+        for trait, state in nearby[0].items()
+        if state not in ("", IRREGULAR) and all(each[trait] == state for each in nearby)
+    }
