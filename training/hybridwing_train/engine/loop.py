@@ -122,15 +122,19 @@ def _epoch_shares(
     return np.resize(order, shape)[:, accelerator.process_index]
 
 
-def fit(network: nn.Module, job: Job, run: Run) -> None:
-    """Train `network` in place, carrying on from the run's checkpoint if it has one."""
-    recipe, accelerator, seed, checkpoint = run.recipe, run.accelerator, run.seed, run.checkpoint
+def fit(network: nn.Module, job: Job, run: Run, sequel: LoopRecipe | None = None) -> None:
+    """Train `network` in place, carrying on from the run's checkpoint if it has one.
+
+    With `sequel`, it is a short second pass by that recipe, which keeps no checkpoint and no curves.
+    """
+    recipe, accelerator, seed = sequel or run.recipe, run.accelerator, run.seed
+    checkpoint, keeps = run.checkpoint, accelerator.is_main_process and not sequel
     assert isinstance(recipe, LoopRecipe)
     network.to(accelerator.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
     wrapped, optimiser = accelerator.prepare(network, _optimiser(network, recipe))
     stateful = {"network": network, "optimiser": optimiser, "scaler": accelerator.scaler}
     state: dict[str, Any] = {"step": 0, "history": [], "losses": []}
-    if checkpoint.exists():
+    if checkpoint.exists() and not sequel:
         try:
             state = torch.load(checkpoint, map_location="cpu", weights_only=True)
         except (RuntimeError, EOFError, OSError, pickle.UnpicklingError):
@@ -197,9 +201,10 @@ def fit(network: nn.Module, job: Job, run: Run) -> None:
                         {"epoch": epoch + 1, "loss": float(np.mean(losses))} | job.validate()
                     )
                     losses.clear()
-                    accelerator.log(history[-1], step=state["step"])
+                    if not sequel:
+                        accelerator.log(history[-1], step=state["step"])
                     bar.set_postfix(history[-1], refresh=False)
-                if not quiet and (validating or time.monotonic() - saved_at > CHECKPOINT_SECONDS):
+                if keeps and (validating or time.monotonic() - saved_at > CHECKPOINT_SECONDS):
                     parts = {
                         name: part.state_dict()
                         for name, part in stateful.items()
@@ -213,7 +218,7 @@ def fit(network: nn.Module, job: Job, run: Run) -> None:
     accelerator.unwrap_model(wrapped, keep_fp32_wrapper=False)
     if recipe.half_weights:
         round_to_half(network)
-    if not quiet:
+    if keeps:
         run.write_curves(history)
 
 

@@ -79,8 +79,16 @@ class SpecimenBatches:
 
         # A subspecies or cross of a collection and view is drawn by the root of its number of photos.
         strata = number_strata([(label.collection, label.view, label.name) for label in labels])
+        self._strata = strata
         self.weights = np.bincount(strata)[strata] ** -0.5 * ~self._look_pure(labels)
         self.weights[self.ventral] *= UNDERSIDE_WEIGHT
+
+    def start_polishing(self) -> None:
+        """From now on vary the plates less, and draw from each mount by its number of kinds."""
+        self.recipe = self.recipe.for_polishing()
+        for own in (self.pinned, ~self.pinned):
+            if self.weights[own].any():
+                self.weights[own] *= len(np.unique(self._strata[own])) / self.weights[own].sum()
 
     def _some_plates(self, places: np.ndarray) -> Tensor:
         spaced = places[:: -(-len(places) // STOCK_PHOTOS)]

@@ -19,6 +19,7 @@ class SpecimensRecipe(LoopRecipe, DetectorRecipe):
     members: int = Field(5, ge=2)
     joint_width: PositiveInt = 256
     least_steps: int = Field(0, ge=0)
+    polish: float = Field(0.0, ge=0, le=1)
     breeding: float = Field(0.5, ge=0, le=1)
     strangers: float = Field(0.0, ge=0, lt=1)
     repaint: float = Field(0.0, ge=0, le=1)
@@ -45,6 +46,18 @@ class SpecimensRecipe(LoopRecipe, DetectorRecipe):
     def idle_keys(self) -> dict[str, str]:
         idle = ["stage", *["pretrained"] * self.pretrained] if self.backbone == SMALL.name else []
         return super().idle_keys() | dict.fromkeys(idle, f"backbone={SMALL.name}")
+
+    def for_polishing(self) -> "SpecimensRecipe":
+        """A gentler pass on plates that are closer to the real ones."""
+        shares = {
+            "breeding": 0.35,
+            "remount": 0.25,
+            "repaint": 0.67,
+            "backbone_lr": 0.375,
+            "head_lr": 0.375,
+        }
+        gentler = {key: share * getattr(self, key) for key, share in shares.items()}
+        return self.model_copy(update=gentler | {"epochs": 1})
 
     def variation(self) -> PlateVariation:
         """How plates are varied in training."""

@@ -126,6 +126,9 @@ class SpecimensTrainer(DetectorTrainer):
             batches.loss,
         )
         fit(method.network, job, run)
+        if photos := round(recipe.polish * per_epoch * recipe.epochs):
+            batches.start_polishing()
+            fit(method.network, replace(job, strata=np.zeros(photos, int)), run, batches.recipe)
 
         answers = out_of_fold.answers(rows)
         flat = patterns.reshape(len(rows), -1)
