@@ -4,12 +4,15 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from PIL import Image
 
 import hybridwing_api as api
 import hybridwing_samples as samples
 from helpers import SHARED, cli, needs_shared, read_rows
 from hybridwing import Detector, StatusKind
+from hybridwing.atlas import Atlas
 from hybridwing.errors import HybridwingError
+from hybridwing.photos import Photo
 from hybridwing.saved import BUILT_IN
 from hybridwing.views import Batch
 from hybridwing_collection.labels import Label
@@ -138,6 +141,52 @@ def test_the_default_model_is_small_knows_both_species_and_is_no_lawful_entry(tm
     assert set(built_in.model.atlas.species.values()) == {"erato", "melpomene"}
     assert "malleti" in built_in.model.atlas.look_alikes("lativitta")
     assert "not a lawful entry" in cli("pack", "collections", "--out", tmp_path / "s.zip").stderr
+
+
+def test_the_default_model_has_typical_wings_for_every_name(built_in):
+    assert {name for name, view in built_in.model.atlas.typical if view == "dorsal"} == set(
+        built_in.method.classes
+    )
+
+
+def test_screening_imports_no_heavy_library_but_torch(tmp_path):
+    photo = samples.VAL / "drawn_val_01.jpg"
+    result = cli("predict", photo, "--out", tmp_path / "a.csv", PYTHONPROFILEIMPORTTIME="1")
+    imported = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
+    assert result.returncode == 0 and "torch" in imported
+    assert not imported & {"timm", "torchvision", "matplotlib", "sklearn", "scipy.optimize"}
+
+
+def test_each_side_is_scored_under_its_own_view(drawn, monkeypatch):
+    method = Detector.load().method
+    batch, network = Batch.of([method.prepare(Photo(drawn))]), method.network
+    each_member, place = network.each_member, 3 * len(method.classes) + 1
+
+    def second_side_turned(*arguments):
+        logits, embeddings = each_member(*arguments)
+        logits[:, :, 1, place] = 9
+        return logits, embeddings
+
+    monkeypatch.setattr(network, "each_member", second_side_turned)
+    before = method.predict(batch)
+    network.setting_offsets[0, 1] += 1
+    fall = float(before.evidence - method.predict(batch).evidence)
+    assert method.identify(before, False, Atlas()).view == "both" and 0.1 < fall < 0.3
+
+
+@needs_shared
+def test_the_default_model_tells_a_pair_that_is_turned_over(built_in):
+    photo = min((SHARED / "data/challenge/val").glob("*CAM018353_v*"))
+    both, other = (
+        Image.open(path).convert("RGB")
+        for path in (photo, SHARED / "data/challenge/train/hybrid/CAM016049.jpg")
+    )
+    both.paste(other.crop((0, 0, 112, 224)))
+    assert [built_in.predict(each).view for each in (other, photo, both)] == [
+        "dorsal",
+        "ventral",
+        "both",
+    ]
 
 
 @needs_shared
