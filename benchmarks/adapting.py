@@ -1,6 +1,6 @@
 """`adapt` over many draws of references: python -m benchmarks.adapting DATA --out DIR
 
-It trains four bases, unless the other benchmarks of `collections` left them in DIR. Every reference
+It trains three bases, unless the other benchmarks of `collections` left them in DIR. Every reference
 and every judged photo is an upper side that its base never saw. Draws from 100 on guided the design.
 """
 
@@ -199,7 +199,7 @@ CASES = {
         judged=lambda world: world.with_parent("melpomene", "rosina", *world.base.method.classes),
     ),
 }
-MAIN_CASES = "erato", "melpomene", "hidden", "top", "five", "lab"  # They get more draws.
+ZONE_CASES = "erato", "melpomene"  # They get ten draws, and the others five.
 
 
 def measure(case: Case, world: World, draw: int) -> dict[str, tuple[float, ...]]:
@@ -249,7 +249,7 @@ def main(
 ) -> None:
     shelf = Shelf(data, out)
     for place, name in enumerate(case or CASES):
-        chosen, draws = CASES[name], 10 if name in MAIN_CASES else 3
+        chosen, draws = CASES[name], 10 if name in ZONE_CASES else 5
         world = shelf.world(chosen.base)
         figures = [measure(chosen, world, first_draw + draw) for draw in range(draws)]
         if not place:
