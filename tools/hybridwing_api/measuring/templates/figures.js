@@ -90,7 +90,7 @@ export function strips(width, groups, title) {
 
 const colourKey = (palette, y) =>
   Object.entries(palette).flatMap(([name, colour], place) => [
-    shape("rect", { x: 8 + 100 * place, y, width: 10, height: 10, fill: `rgb(${colour})`, stroke: "#555555" }),
+    shape("path", { d: `M${8 + 100 * place} ${y}h10v10h-10z`, fill: `rgb(${colour})` }),
     text(22 + 100 * place, y + 9, name),
   ]);
 
@@ -107,17 +107,21 @@ function tiles(width, palette, label, items, least, height, draw) {
   return canvas(width, bottom + ROW + 4, label, parts, colourKey(palette, bottom));
 }
 
-export const changes = (width, palette, components) =>
-  tiles(width, palette, "What each component changes", components, 340, 160, ({ title, drawings }, x, y) => [
+export function changes(width, palette, components) {
+  const draw = ({ title, drawings }, x, y) => [
     text(x, y + 12, title, { ...centred, "font-weight": "bold" }),
     ...drawings.flatMap((drawing, place) => [
       image(x - 156 + 106 * place, y + 18, 100, drawing),
       text(x - 102 + 106 * place, y + 140, ["−2 SD", "mean", "+2 SD"][place], centred),
     ]),
-  ]);
+  ];
+  return tiles(width, palette, "What each component changes", components, 340, 160, draw);
+}
 
-export const means = (width, palette, groups) =>
-  tiles(width, palette, "Mean patterns", groups, Math.max(150, widest(groups) + 12), 178, (group, x, y) => [
+export function means(width, palette, groups) {
+  const least = Math.max(150, widest(groups) + 12);
+  return tiles(width, palette, "Mean patterns", groups, least, 178, (group, x, y) => [
     image(x - 68, y, 136, group.drawing),
     text(x, y + 160, captionOf(group), { ...centred, ...styleOf(group) }),
   ]);
+}
