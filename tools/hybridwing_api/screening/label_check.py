@@ -9,7 +9,7 @@ AGREES, DISAGREES, OTHER_SPECIES, UNKNOWN = "agrees", "disagrees", "other specie
 # A label is doubted if it and its look-alikes get less probability than this.
 LEAST_SUPPORT = 0.1
 # Or if the pattern fits, but all the subspecies of its species together get less than this.
-LEAST_SPECIES_SUPPORT = 0.1
+LEAST_SPECIES_SUPPORT = 0.2
 
 
 def check_label(name: Name, probabilities: Mapping[str, float], atlas: Atlas) -> str:
