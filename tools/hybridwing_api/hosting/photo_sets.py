@@ -48,7 +48,7 @@ class PhotoSet:
         collection, named = gather(read_sheet(self.table), self.paths), views_by_name(self.paths)
         keys: dict[int, set[Hashable]] = {}
         for specimen in collection.specimens:
-            own: set[Hashable] = set(map(specimen_key, specimen.rows)) - {None}
+            own: set[Hashable] = {key for key in map(specimen_key, specimen.rows) if key}
             for (folders, name), view in (named[place] for place in specimen.photos):
                 own.add((folders, name))
                 if view and not CAMERA_NAME.fullmatch(name):
