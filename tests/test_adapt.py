@@ -168,6 +168,17 @@ def test_references_past_those_that_are_bred_still_count(tmp_path, monkeypatch):
     assert names_of(result.model, "notabilis") == {"alba"}
 
 
+def test_a_new_subspecies_cross_with_a_known_one_is_flagged(tmp_path):
+    base = ROOT / "tests/format_2/wings"
+    model = adapt(
+        tmp_path, drawn("notabilis", "alba") + drawn("lativitta", "lativitta"), base
+    ).model
+    detector = Detector.load(model)
+    detector.method.discount.fill_(100)  # So that none of the base's own flags is left.
+    assert all(verdict.flagged for verdict in detector.screen(unseen(CROSS)))
+    assert not any(verdict.flagged for verdict in detector.screen(unseen("lativitta")))
+
+
 def test_a_name_for_every_row_is_refused_before_any_photo_is_read(tmp_path):
     for number in range(301):
         (tmp_path / f"{number}.jpg").touch()

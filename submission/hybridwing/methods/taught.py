@@ -240,7 +240,10 @@ class Taught(Wrapper):
         start, end = self.settings.sure_range
         sure = ((-margin.detach() - start) / (end - start)).clamp(0, 1)
         kept = base.evidence - shares @ self.discount - sure * (shares @ self.relief)
-        own = self.base_threshold + self.gain * (margin - shares @ self.reserve)
+        # A cross with a new subspecies is the heads' to flag, whoever the other parent is.
+        unlikely = shares < self.settings.least_parent_chance * shares.amax(dim=1, keepdim=True)
+        reserve = self.reserve.expand_as(shares).masked_fill(unlikely, torch.inf).amin(dim=1)
+        own = self.base_threshold + self.gain * (margin - reserve)
         evidence = torch.where(claimed, kept.maximum(own), base.evidence)
 
         by_wing = base.wing_probabilities

@@ -17,8 +17,9 @@ BULK, ABOVE_BULK = 0.8, 0.61  # Hidden hybrids may fill the top tenth, so it is 
 USUAL_SPAN = 1.1  # From the median pure photo up to the threshold.
 LEAST_JUDGED = 5  # With fewer specimens of a new subspecies, one that is left out seems odd anyway.
 SUSPECT_MARGIN = 1.0  # Over the threshold by this much, a reference is taken for a hybrid.
-# What more the judges need to flag a subspecies that the base knows; less, once they have earned it.
-RESERVE, EARNED_RESERVE = 1.5, 0.4
+# What more the judges need to flag a subspecies that the base knows: more than they ever give,
+# unless confirmed hybrids show that they find what it misses.
+RESERVE, EARNED_RESERVE = 6.0, 0.4
 MIMIC_RESERVE = 0.1  # The base may know a new subspecies' pattern by another name.
 MIMIC_SHARE = 0.65  # Typical wings are too little to rule that other out, so it keeps the rest.
 SUSPECT_SPANS = 1.5  # Or, to a base that knows its subspecies, this far above the others' median.
