@@ -104,3 +104,8 @@ def test_a_cross_that_looks_like_its_parent_is_not_taught(photos):
     names = [*NAMES[:2], "lativitta x malleti", *NAMES[3:]]  # Those photos look like lativitta.
     taught = batches_of(photos, names).weights > 0
     assert taught[::EACH].tolist() == [True, True, False, True, True]
+
+
+def test_a_cross_is_taught_though_half_of_it_looks_like_a_parent(photos):
+    names = [*NAMES[:2], NAMES[4], *NAMES[3:]]  # The mimic's photos stand in for that half.
+    assert batches_of(photos, names).weights.all()

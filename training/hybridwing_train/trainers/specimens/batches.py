@@ -26,8 +26,9 @@ UNDERSIDE_WEIGHT = 0.7  # Most photos that users screen are of upper sides.
 # The shares of fathers that are sought in the mother's subspecies, in her species, and anywhere.
 KINSHIP_CHANCES = 0.2, 0.45, 0.35
 STOCK_PHOTOS = 100  # Enough for a mean pattern.
-# A cross looks pure if its median specimen lies this many spreads from a parent. Pure ones lie at 1.4.
-LOOKS_PURE = 1.7
+# A cross looks pure if this share of its specimens lies within so many spreads of a parent. Half
+# would not do: in a real hybrid zone, nearly half of the hybrids are that close.
+LOOK_ALIKE_SHARE, LOOKS_PURE = 0.9, 2.2
 
 
 class Drawn(NamedTuple):
@@ -105,7 +106,7 @@ class SpecimenBatches:
             to_parents = gaps.min(
                 axis=1, where=np.isin(self.breeder.names, label.ancestry), initial=np.inf
             )
-            look_pure[own] = np.median(to_parents) < LOOKS_PURE
+            look_pure[own] = np.mean(to_parents < LOOKS_PURE) >= LOOK_ALIKE_SHARE
         return look_pure
 
     def read(self, count: int, random: np.random.Generator) -> Drawn:
