@@ -161,8 +161,8 @@ def test_the_recipes_model_screens_with_no_heavy_library_but_torch(trained, tmp_
     assert not imported & {"timm", "torchvision", "matplotlib", "sklearn", "scipy.optimize"}
 
 
-def test_each_side_is_scored_under_its_own_view(drawn, monkeypatch):
-    method = Detector.load().method
+def test_each_side_is_scored_under_its_own_view(trained, drawn, monkeypatch):
+    method = Detector.load(trained).method
     batch, network = Batch.of([method.prepare(Photo(drawn))]), method.network
     each_member, place = network.each_member, 3 * len(method.classes) + 1
 
