@@ -58,7 +58,7 @@ def lay_out(page):
     elif page == "training.md":
         rows = [row | {"fold": str(number % 2)} for number, row in enumerate(train[4:20])]
         collection("IMAGES", "LABELS", rows)
-    elif page in ("challenge.md", "hosting.md"):
+    elif page in ("challenge.md", "hosting.md", "results.md"):
         collection("photos/train", "photos/train/butterfly_anomaly_train.csv", train[::3])
         collection("photos/val", "photos/val/ref_val.csv", val[2::3])
         collection("photos/test", "photos/test/ref_test.csv", val)
