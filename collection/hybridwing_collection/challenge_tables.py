@@ -40,5 +40,5 @@ def decode_names(table: Table, names: list[Name]) -> list[Name]:
 
 def implied_views(table: Table) -> list[str]:
     """Cambridge's file names end in _v for an underside."""
-    addresses = table.written("file_url" if table.has("CAMID") else "")
+    addresses = table.optional("file_url" if table.has("CAMID") else "")
     return ["ventral" if re.search(r"_v[_.][^/]*$", address) else "" for address in addresses]

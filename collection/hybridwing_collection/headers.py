@@ -65,7 +65,8 @@ def read_columns(path: Path, needs_names: bool = True) -> Table:
     """A collection's table, with all its cells."""
     table = _read(path)
     keys = list(map(column_key, table.header))
-    for name in filter(table.has, (*_OURS, *(OUR_PREFIX + name for name in DECISION_COLUMNS))):
+    prefixed = (OUR_PREFIX + name for name in DECISION_COLUMNS)
+    for name in filter(table.has, ("file_url", *_OURS, *prefixed)):
         table = table.with_column(name, keys.index(column_key(name)))
     if needs_names and not (
         table.columns.keys() & {*_NAMING, *DECISION_COLUMNS} or table.has(OUR_PREFIX + "decision")

@@ -22,10 +22,13 @@ def read_sheet(source: Path, needs_names: bool = True) -> Sheet:
     is_results = {"score", "second_subspecies"} <= table.columns.keys()
     if is_results:
         table = _without_guesses(table)
-    if table.columns.keys() >= _FIRST_EXPORT and "decision_note" not in table.columns:
+    is_first_export = table.columns.keys() >= _FIRST_EXPORT and "decision_note" not in table.columns
+    if is_first_export:
         table = _migrate_first_export(table)
     ours = _decision_columns(table, is_results)
-    taken = {table.places.get(column) for column in ours.values()}
+    taken = set(
+        map(table.places.get, [*ours.values(), *(_FIRST_EXPORT if is_first_export else ())])
+    )
     own = [place for place, _ in enumerate(table.header) if place not in taken]
     rows = read_rows(table, own)
 
@@ -92,8 +95,8 @@ def _migrate_first_export(table: Table) -> Table:
         "decision_note": table.columns["note"],
         "photo_id": table.columns["photo_id"],
     }
-    table = table.without_columns(_FIRST_EXPORT)
-    return replace(table, columns=table.columns | columns)
+    kept = {name: cells for name, cells in table.columns.items() if name not in _FIRST_EXPORT}
+    return replace(table, columns=kept | columns)
 
 
 def _folder_name(folders: tuple[str, ...]) -> str:

@@ -61,14 +61,10 @@ def _as_shown(cell: Any) -> str:
         return str(value).removesuffix(" 00:00:00")
     padded = type(value) in (int, float) and _PADDED.fullmatch(cell.number_format)
     if padded and value >= 0:
-        prefix, digits, decimals = (
-            padded[1].replace('"', "").replace("\\", ""),
-            padded[2],
-            padded[3] or "",
-        )
+        prefix, digits, decimals = padded.groups("")
         shown = f"{value:0{len(digits + decimals)}.{len(decimals[1:])}f}"
         if float(shown) == value:
-            return prefix + shown
+            return prefix.replace('"', "").replace("\\", "") + shown
     return "" if value is None else str(value)
 
 

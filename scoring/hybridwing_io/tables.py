@@ -51,13 +51,6 @@ class Table:
         """Whether a column has this very header, asked for or not."""
         return column_key(name) in map(column_key, self.header)
 
-    def written(self, name: str) -> list[str]:
-        """The cells under this very header, in a table that was read whole; empty ones if it has none."""
-        if not (name and self.has(name)):
-            return [""] * len(self.rows)
-        place = list(map(column_key, self.header)).index(column_key(name))
-        return [cells[place] for cells in self.cells]
-
     def error(self, index: int, cause: str) -> TableError:
         """An error that names the file and the record's row."""
         return TableError(f"{self.path}, row {self.rows[index]}: {cause}")
@@ -72,25 +65,12 @@ class Table:
         cleaned = {cell: clean_label(cell) for cell in set(cells)}
         return [cleaned[cell] for cell in cells]
 
-    def names(self, column: str) -> list[str]:
-        """As `labels`, with `?`, `unknown` and their like empty too."""
-        return [label if is_name(label) else "" for label in self.labels(column)]
-
     def with_column(self, name: str, place: int) -> "Table":
         """A table that was read whole, as if the column at `place` had been asked for by this name."""
         cells = [row[place].strip() for row in self.cells]
         return replace(
             self, columns=self.columns | {name: cells}, places=self.places | {name: place}
         )
-
-    def without_columns(self, names: Iterable[str]) -> "Table":
-        """The table less some of the columns that were asked for."""
-        dropped = {self.places[name] for name in names}
-        kept = [place for place in range(len(self.header)) if place not in dropped]
-        places = {name: kept.index(place) for name, place in self.places.items() if place in kept}
-        columns = {name: self.columns[name] for name in places}
-        header, *cells = ([row[place] for place in kept] for row in (self.header, *self.cells))
-        return Table(self.path, header, self.rows, columns, places, cells)
 
     def filenames(self) -> list[str]:
         """The `filename` column, in which every name must stand once."""
@@ -105,7 +85,9 @@ class Table:
 
     def hybrid_flags(self) -> list[bool]:
         """The `hybrid_stat` column, in any of its spellings."""
-        flags = [_hybrid_flag(label) for label in self.labels("hybrid_stat")]
+        # Only the word is squeezed: "-1" must not pass for "1".
+        words = (re.sub(r"^non[\W_]+", "non", label) for label in self.labels("hybrid_stat"))
+        flags = list(map(_HYBRID_WORDS.get, words))
         if None in flags:
             index = flags.index(None)
             cell = self.columns["hybrid_stat"][index]
@@ -116,14 +98,6 @@ class Table:
 def is_name(label: str) -> bool:
     """Whether a cleaned label names something, unlike `?` or `unknown`."""
     return not _NOT_A_NAME.fullmatch(label)
-
-
-def _hybrid_flag(label: str) -> bool | None:
-    """What a cleaned label says of being a hybrid; None if it is no such word."""
-    if label in _HYBRID_WORDS:
-        return _HYBRID_WORDS[label]
-    # Only the word is squeezed: "-1" must not pass for "1".
-    return _HYBRID_WORDS.get(re.sub(r"^non[\W_]+", "non", label))
 
 
 def same_text(text: str) -> str:
