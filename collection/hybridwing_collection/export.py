@@ -45,13 +45,14 @@ def _distinct(values: Sequence[str]) -> str:
     return " | ".join(dict.fromkeys(filter(str.strip, values)))
 
 
+def _merged(rows: Sequence[Sequence[str]], width: int) -> list[str]:
+    return [_distinct([row[column] for row in rows]) for column in range(width)]
+
+
 def own_cells(collection: Collection, specimen: Specimen, names: Sequence[str]) -> list[str]:
     """A specimen's cell in each of the user's columns, with the values of all its rows."""
     sheet = collection.sheet
-    cells = [
-        _distinct([row.cells[column] for row in specimen.rows])
-        for column in range(len(sheet.header))
-    ]
+    cells = _merged([row.cells for row in specimen.rows], len(sheet.header))
     unlisted = [names[place] for place in specimen.photos if not collection.entries[place].rows]
     cells[sheet.filename_column] = _distinct([cells[sheet.filename_column], *unlisted])
     return cells
@@ -59,7 +60,4 @@ def own_cells(collection: Collection, specimen: Specimen, names: Sequence[str]) 
 
 def decision_cells(specimen: Specimen) -> list[str]:
     """Its decision, names and note."""
-    return [
-        _distinct([row.decision[field] for row in specimen.rows])
-        for field in range(len(Decision._fields))
-    ]
+    return _merged([row.decision for row in specimen.rows], len(Decision._fields))

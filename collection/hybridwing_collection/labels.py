@@ -78,18 +78,27 @@ def _collection_name(table: Path, sources: Sequence[Source]) -> str:
     return f"{table.parent.name}/{table.stem}" if is_shared else table.stem
 
 
+def _key_across_tables(row: Row, name: Name, first_names: dict[Hashable, str]) -> Hashable:
+    """Tables that name no collection may be one collection's, such as dorsal.csv and ventral.csv.
+
+    A number is one specimen across them, unless they give it different names. `first_names` holds
+    those that the row's own table has given.
+    """
+    key = specimen_key(row)
+    return key and (key, "" if key[0] else first_names.setdefault(key, str(name)))
+
+
 def list_photos(sources: Sequence[Source], known: Iterable[str] = ()) -> Listing:
     """Read the tables, and find their photos. None is opened. `known` names help to spot slips."""
-    labels, paths, tables = [], [], []
+    labels, paths, keys = [], [], []
     missing: list[str] = []
     passed_over: dict[str, list[str]] = defaultdict(list)
-    for number, (table, images) in enumerate(sources):
+    for table, images in sources:
         collection = gather(read_sheet(table), list_folder(images))
         default_name = _collection_name(table, sources)
+        first_names: dict[Hashable, str] = {}
         missing += dict.fromkeys(name for row, name in collection.missing if not _lesson(row)[1])
-        passed_over["Rows without a photo"] += [
-            f"row {row.number}" for row in collection.sheet.rows if not row.filenames
-        ]
+        passed_over["Rows without a photo"] += collection.sheet.rows_without_filename()
         for entry, row, in_force in _in_table_order(collection):
             name, doubt = _lesson(in_force)
             if row.view and not entry.view:
@@ -105,55 +114,34 @@ def list_photos(sources: Sequence[Source], known: Iterable[str] = ()) -> Listing
                     name.ancestry,
                     name.species,
                     view,
-                    "",
-                    group,
-                    row.fold,
-                    row,
+                    collection=group,
+                    fold=row.fold,
+                    row=row,
                 )
             )
             paths.append(entry.path)
-            tables.append(number)
+            keys.append(_key_across_tables(row, name, first_names))
 
-    labels = _with_specimens(labels, paths, tables)
-    species, kept = _species(labels), []
-    for place, label in enumerate(labels):
+    firsts = group_photos(paths, keys, [label.row for label in labels])
+    species, listing = _species(labels), Listing([], [], missing)
+    for label, path, first in zip(labels, paths, firsts, strict=True):
         usual = species.get(next(iter(label.ancestry), ""), "")
         if label.species and not label.hybrid and label.species != usual:
             # An epithet that two species share would merge them.
-            passed_over[
-                "Photos passed over, as other rows give that name to another species"
-            ].append(label.filename)
+            cause = "other rows give that name to another species"
+            passed_over[f"Photos passed over, as {cause}"].append(label.filename)
         else:
-            labels[place] = replace(label, species=label.species or usual)
-            kept.append(place)
+            listing.labels.append(
+                replace(label, species=label.species or usual, specimen=str(first))
+            )
+            listing.paths.append(path)
     notes = count_each(passed_over)
     notes += suggest_names((name for label in labels for name in label.ancestry), known)
-    if not (kept or missing):
+    if not (listing.labels or missing):
         raise HybridwingError(
             " ".join([f"no photo of {sources[0][0]} has a name to learn from.", *notes])
         )
-    return Listing(
-        [labels[place] for place in kept], [paths[place] for place in kept], missing, notes
-    )
-
-
-def _with_specimens(labels: list[Label], paths: list[Path], tables: list[int]) -> list[Label]:
-    """Tables that name no collection may be one collection's, such as dorsal.csv and ventral.csv.
-
-    A number is one specimen across them, unless they give it different names.
-    """
-    rows = [label.row for label in labels]
-    first_names: dict[Hashable, str] = {}
-    keys: list[Hashable] = []
-    for label, row, table in zip(labels, rows, tables, strict=True):
-        key = row and specimen_key(row)
-        keys.append(
-            key and (key, "" if key[0] else first_names.setdefault((table, key), label.name))
-        )
-    firsts = group_photos(paths, keys, rows)
-    return [
-        replace(label, specimen=str(first)) for label, first in zip(labels, firsts, strict=True)
-    ]
+    return replace(listing, notes=notes)
 
 
 def _species(labels: list[Label]) -> dict[str, str]:

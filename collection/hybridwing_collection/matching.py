@@ -5,8 +5,8 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from hybridwing.errors import HybridwingError
 from hybridwing.photo_files import RAW_SUFFIXES, walk_files
@@ -37,12 +37,11 @@ _SPELLINGS: list[tuple[Callable[[str], str], Callable[[str], str]]] = [
 ]
 
 
-@dataclass
-class Matches:
+class Matches(NamedTuple):
     """The photos of each name that has any, and the names that could not be told from others."""
 
-    photos: dict[str, list[Path]] = field(default_factory=dict)
-    unclear: list[str] = field(default_factory=list)
+    photos: dict[str, list[Path]]
+    unclear: list[str]
 
 
 class _Matcher:
@@ -56,7 +55,7 @@ class _Matcher:
         self.parts = {photo: path_parts(printable(os.path.abspath(photo))) for photo in photos}
         self.open_names, self.open_photos = set(self.spellings), set(self.parts)
         self.folders = _folders([*self.spellings, *self.parts.values()])
-        self.matches = Matches()
+        self.matches = Matches({}, [])
 
     def run(self) -> Matches:
         for length in range(max(map(len, self.spellings), default=0), 0, -1):
@@ -87,10 +86,10 @@ class _Matcher:
             or _stray(all_photos)
             or self._leads_elsewhere(names[0], photos[0], length)
         ):
-            self.matches.unclear += (self.spellings[name][0] for name in names)
+            self.matches.unclear.extend(self.spellings[name][0] for name in names)
             photos = []
         for name in names if photos else ():
-            self.matches.photos |= dict.fromkeys(self.spellings[name], photos)
+            self.matches.photos.update(dict.fromkeys(self.spellings[name], photos))
         self.open_names.difference_update(names)
         self.open_photos.difference_update(photos)
 
@@ -157,11 +156,9 @@ def raw_twins(photos: Sequence[Path]) -> dict[Path, Path]:
 def match(names: Sequence[str], photos: Sequence[Path]) -> Matches:
     """A RAW file beside its JPEG gets only a name that the JPEG has no use for."""
     twins = raw_twins(photos)
-    matches = _Matcher(names, (photo for photo in photos if photo not in twins)).run()
-    if twins:
-        spare = _Matcher(names, twins).run().photos
-        matches.photos = spare | matches.photos
-    return matches
+    found, unclear = _Matcher(names, (photo for photo in photos if photo not in twins)).run()
+    spare = _Matcher(names, twins).run().photos if twins else {}
+    return Matches(spare | found, unclear)
 
 
 def list_folder(folder: Path) -> list[Path]:

@@ -15,11 +15,7 @@ from hybridwing_io.tables import clean_label, is_name
 VARIABLE_SPECIES = ("erato", "melpomene")
 _INITIALS = {species[0]: species for species in VARIABLE_SPECIES}
 _WORD = r"[^\W\d_]+"
-
-
-def _pattern(text: str) -> re.Pattern[str]:
-    return re.compile(text, re.IGNORECASE)
-
+_pattern = functools.partial(re.compile, flags=re.IGNORECASE)
 
 _PURE = _pattern(r"[(\[]?\b(non[\W_]*hybrids?|not (a )?hybrid|pure)\b[)\]]?")
 _HYBRID = _pattern(

@@ -69,19 +69,15 @@ class Collection:
     missing: list[tuple[Row, str]]  # The names that match no photo.
     unclear: list[str]  # Those of them that several photos or rows could share.
 
-    def rows_without_photo(self) -> list[str]:
-        """What each names; its number if it names nothing."""
-        unnamed = [f"row {row.number}" for row in self.sheet.rows if not row.filenames]
-        return [*dict.fromkeys(name for _, name in self.missing), *unnamed]
-
     def gaps(self, names: Sequence[str]) -> list[str]:
         """How the rows and the photos, which have these names, fail to match up."""
         if self.sheet.source is None:
             return []
         unlisted = [name for name, entry in zip(names, self.entries, strict=True) if not entry.row]
+        missing = list(dict.fromkeys(name for _, name in self.missing))
         return count_each(
             {
-                "Rows without a photo": self.rows_without_photo(),
+                "Rows without a photo": missing + self.sheet.rows_without_filename(),
                 "Of those rows, not matched to a namesake that is another photo": self.unclear,
                 "Photos without a row": unlisted,
                 "Specimens whose rows have different names": [
@@ -128,16 +124,16 @@ def gather(sheet: Sheet, photos: Sequence[Path]) -> Collection:
     """Join a sheet to photos. None is opened."""
     identities = Identities(photos)
     wanted = {row: [identities.settle(row, name) for name in row.filenames] for row in sheet.rows}
-    matches = match([name for names in wanted.values() for name in names], photos)
+    found, unclear = match([name for names in wanted.values() for name in names], photos)
     listed: dict[Path, Entry] = {}
     missing = []
     for row, names in wanted.items():
         for place, (name, settled) in enumerate(zip(row.filenames, names, strict=True)):
-            if settled not in matches.photos:
+            if settled not in found:
                 missing.append((row, name))
             if not settled:
-                matches.unclear.append(name)
-            for path in matches.photos.get(settled, ()):
+                unclear.append(name)
+            for path in found.get(settled, ()):
                 entry = listed.setdefault(path, Entry(path, [], name, _view(row, place)))
                 entry.rows.append(row)
                 _require_alike(entry.rows[0], row, name, sheet)
@@ -149,7 +145,7 @@ def gather(sheet: Sheet, photos: Sequence[Path]) -> Collection:
         entry if entry.view else replace(entry, view=view)
         for entry, (_, view) in zip(entries, views_by_name(photos), strict=True)
     ]
-    return Collection(sheet, entries, _specimens(entries), missing, matches.unclear)
+    return Collection(sheet, entries, _specimens(entries), missing, unclear)
 
 
 def _specimens(entries: list[Entry]) -> list[Specimen]:

@@ -82,6 +82,10 @@ class Sheet:
     source: Path | None = None
     has_decisions: bool = False
 
+    def rows_without_filename(self) -> list[str]:
+        """Those that name no photo, by their numbers."""
+        return [f"row {row.number}" for row in self.rows if not row.filenames]
+
 
 def _is_given(cell: str) -> bool:
     return is_name(clean_label(cell))
