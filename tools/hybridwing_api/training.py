@@ -1,6 +1,6 @@
 """Training, with plain arguments."""
 
-import os
+import shlex
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
@@ -8,7 +8,7 @@ from typing import Any
 
 from hybridwing.devices import present_device
 from hybridwing.errors import HybridwingError
-from hybridwing_api.default_recipe import DEFAULT_RECIPE, cannot_run
+from hybridwing_api.screening.listing import Sources, as_paths
 from hybridwing_collection.labels import Source
 from hybridwing_io.outputs import PathLike
 from hybridwing_train.crossval import program as cross_validation
@@ -17,22 +17,29 @@ from hybridwing_train.engine.run import RunOptions, with_cpu_fallback
 from hybridwing_train.engine.run_formats import built_ins_for, has_progress
 from hybridwing_train.hybrid import train_hybrid
 from hybridwing_train.recipes.files import Overrides, load_recipe
-from hybridwing_train.species import evaluate as species_evaluation
 from hybridwing_train.species import train as species_training
+from hybridwing_train.species.evaluate import evaluate_species as evaluate_species
 from hybridwing_train.trainers.species import SpeciesRecipe
 
-Paths = PathLike | Sequence[PathLike]
+DEFAULT_RECIPE = "wings"
+_FOR_A_CPU = {
+    "wings-cpu": "For detached wings, as in the challenge (it downloads MobileNetV3's weights):",
+    "collections": "For pinned or detached specimens, with nothing to download:",
+}
 
 
-def _optional(path: PathLike | None) -> Path | None:
-    return None if path is None else Path(path)
+def _cannot_run(cause: str, sources: Sequence[Source], out: Path, force: bool) -> HybridwingError:
+    """The error for a default that lacks something here."""
+    words = ["hybridwing", "train", *(str(path) for source in sources for path in source)]
+    command = shlex.join([*words, "--out", str(out), *["--force"] * force])
+    lines = [f"the default recipe, {DEFAULT_RECIPE}, {cause}"]
+    for recipe, purpose in _FOR_A_CPU.items():
+        lines += [purpose, f"  {command} --recipe {recipe}"]
+    return HybridwingError("\n".join([*lines, "`hybridwing train --help` lists the others."]))
 
 
-def _pair(labels: Paths, images: Paths) -> list[Source]:
-    tables, folders = (
-        [Path(paths)] if isinstance(paths, str | os.PathLike) else [Path(path) for path in paths]
-        for paths in (labels, images)
-    )
+def _pair(labels: Sources, images: Sources) -> list[Source]:
+    tables, folders = as_paths(labels), as_paths(images)
     if len(tables) != len(folders) or not tables:
         raise HybridwingError(
             "give a folder of photos for each table: LABELS IMAGES [LABELS IMAGES ...]"
@@ -41,8 +48,8 @@ def _pair(labels: Paths, images: Paths) -> list[Source]:
 
 
 def train(
-    labels: Paths,
-    images: Paths,
+    labels: Sources,
+    images: Sources,
     out: PathLike,
     *,
     recipe: PathLike | None = None,
@@ -68,19 +75,19 @@ def train(
         and not (resume and has_progress(out))
     )
     if is_default and present_device(device) == "cpu":
-        raise cannot_run("needs a GPU, and this run has none.", sources, out, force)
+        raise _cannot_run("needs a GPU, and this run has none.", sources, out, force)
     try:
         return with_cpu_fallback(partial(train_hybrid, sources, out, chosen), options)
     except WeightsError as error:
         if not is_default:
             raise
         cause = str(error).partition("\n")[0]
-        raise cannot_run(f"needs BioCLIP; {cause}", sources, out, force) from error
+        raise _cannot_run(f"needs BioCLIP; {cause}", sources, out, force) from error
 
 
 def crossval(
-    labels: Paths,
-    images: Paths,
+    labels: Sources,
+    images: Sources,
     out: PathLike,
     *,
     recipe: PathLike = "collections",
@@ -115,36 +122,5 @@ def train_species(
     chosen = load_recipe("species", recipe, settings, built_ins_for(Path(out), resume))
     assert isinstance(chosen, SpeciesRecipe)
     options = RunOptions(seed, resume, force, track, device)
-    train = partial(
-        species_training.train_species,
-        Path(photos),
-        Path(out),
-        chosen,
-        images=_optional(images),
-        groups=_optional(groups),
-    )
-    return with_cpu_fallback(train, options)
-
-
-def evaluate_species(
-    model: PathLike,
-    photos: PathLike,
-    out: PathLike,
-    *,
-    adjust: bool = False,
-    images: PathLike | None = None,
-    groups: PathLike | None = None,
-    force: bool = False,
-    device: str | None = None,
-) -> dict[str, Any]:
-    """Measure a species classifier on labelled photos. Returns the content of metrics.json."""
-    return species_evaluation.evaluate_species(
-        Path(model),
-        Path(photos),
-        Path(out),
-        adjust=adjust,
-        images=_optional(images),
-        groups=_optional(groups),
-        force=force,
-        device=device,
-    )
+    train = partial(species_training.train_species, Path(photos), Path(out), chosen)
+    return with_cpu_fallback(partial(train, images=images, groups=groups), options)

@@ -11,7 +11,7 @@ from hybridwing.errors import HybridwingError, PhotoError
 from hybridwing.parallel import map_photos
 from hybridwing.saved import SavedModel, model_files, model_folder
 from hybridwing.species_classifier import SpeciesClassifier
-from hybridwing_io.outputs import claim_folder
+from hybridwing_io.outputs import PathLike, claim_folder
 from hybridwing_io.progress import progress
 from hybridwing_io.tables import clean_label, name_some
 from hybridwing_train.data.store import digest_pixels
@@ -34,21 +34,21 @@ def seal(digests: Iterable[str]) -> str:
 
 
 def evaluate_species(
-    model: Path,
-    source: Path,
-    out: Path,
+    model: PathLike,
+    photos: PathLike,
+    out: PathLike,
     *,
     adjust: bool = False,
-    images: Path | None = None,
-    groups: Path | None = None,
+    images: PathLike | None = None,
+    groups: PathLike | None = None,
     force: bool = False,
     device: str | None = None,
 ) -> dict[str, Any]:
-    """Write the report to `out`, and return the content of metrics.json."""
-    collection, group_names = index_collection(source, images), read_groups(groups)
-    inputs = filter(None, [source, groups, *model_files(model), *collection.paths])
-    with claim_folder(out, OUTPUTS, inputs, force, writer="species evaluate") as outputs:
-        result, paths = _measure(model, collection, adjust, group_names, device)
+    """Measure a species classifier on labelled photos. Returns the content of metrics.json."""
+    collection, group_names = index_collection(Path(photos), images), read_groups(groups)
+    inputs = map(Path, filter(None, [photos, groups, *model_files(model), *collection.paths]))
+    with claim_folder(Path(out), OUTPUTS, inputs, force, writer="species evaluate") as outputs:
+        result, paths = _measure(Path(model), collection, adjust, group_names, device)
         write_report(result, paths, outputs)
     return result
 

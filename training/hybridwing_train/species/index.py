@@ -2,16 +2,17 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 
 from hybridwing.errors import HybridwingError
-from hybridwing.photo_files import SUFFIXES, is_litter, walk_files
+from hybridwing.photo_files import find_photos, is_litter
 from hybridwing_collection.matching import list_folder
 from hybridwing_collection.record import count_each, gather
 from hybridwing_collection.sheets import read_sheet
+from hybridwing_io.outputs import PathLike
 from hybridwing_io.tables import TableError, clean_label, column_key, is_name, read_table
 from hybridwing_train.data.sampling import hold_out
 
@@ -36,12 +37,8 @@ class Collection:
             if count < min_photos
         }
         kept = [row for row, name in enumerate(self.species) if name not in rare]
-        return Collection(
-            [self.paths[row] for row in kept],
-            [self.species[row] for row in kept],
-            self.missing,
-            self.notes,
-        ), rare
+        paths, species = [self.paths[row] for row in kept], [self.species[row] for row in kept]
+        return replace(self, paths=paths, species=species), rare
 
 
 def _one_spelling(names: Sequence[str]) -> list[str]:
@@ -53,18 +50,13 @@ def _one_spelling(names: Sequence[str]) -> list[str]:
     return [spelling[name] for name in names]
 
 
-def index_collection(source: Path, images: Path | None = None) -> Collection:
+def index_collection(source: Path, images: PathLike | None = None) -> Collection:
     """From a folder that holds a folder per species, or from a table of filename and species."""
     if source.is_dir():
         folders = [
             path for path in sorted(source.iterdir()) if path.is_dir() and not is_litter(path.name)
         ]
-        found = [
-            (path, folder.name)
-            for folder in folders
-            for path in walk_files(folder)
-            if path.suffix.lower() in SUFFIXES
-        ]
+        found = [(path, folder.name) for folder in folders for path in find_photos([folder])]
         if not found:
             raise HybridwingError(f"{source} needs a folder of photos for each species")
         return Collection(
@@ -74,7 +66,8 @@ def index_collection(source: Path, images: Path | None = None) -> Collection:
     sheet, passed_over = read_sheet(source), []
     if "species" not in (keys := list(map(column_key, sheet.header))):
         raise TableError(f"{source}: the header has no column named species")
-    record, column = gather(sheet, list_folder(images or source.parent)), keys.index("species")
+    photos = list_folder(source.parent if images is None else Path(images))
+    record, column = gather(sheet, photos), keys.index("species")
     listed = [(entry.row, entry) for entry in record.entries if entry.row and entry.filename]
     named = []
     for row, entry in sorted(listed, key=lambda each: each[0].number):
@@ -115,11 +108,11 @@ def read_seen_digests(path: Path) -> set[str]:
     }
 
 
-def read_groups(path: Path | None) -> dict[str, str]:
+def read_groups(path: PathLike | None) -> dict[str, str]:
     """Group names by cleaned species name."""
     if path is None:
         return {}
-    table = read_table(path, ["species", "group"])
+    table = read_table(Path(path), ["species", "group"])
     groups: dict[str, str] = {}
     for index, (species, group) in enumerate(
         zip(table.labels("species"), _one_spelling(table.columns["group"]), strict=True)

@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from hybridwing.errors import HybridwingError
+from hybridwing_io.outputs import PathLike
 from hybridwing_io.pages import figure
 from hybridwing_io.spreadsheets import write_csv
 from hybridwing_train.data.store import PhotoStore
@@ -30,13 +31,14 @@ def train_species(
     recipe: SpeciesRecipe,
     options: RunOptions = RunOptions(),
     *,
-    images: Path | None = None,
-    groups: Path | None = None,
+    images: PathLike | None = None,
+    groups: PathLike | None = None,
 ) -> Path:
     """Train a classifier in the run folder `out`, and return the saved model's folder."""
     group_names = read_groups(groups)
     collection, notes = _common_species(index_collection(source, images), recipe.min_photos)
-    with open_run(out, recipe, options, filter(None, [source, groups, *collection.paths])) as run:
+    inputs = map(Path, filter(None, [source, groups, *collection.paths]))
+    with open_run(out, recipe, options, inputs) as run:
         for note in notes:
             run.say(note)
         trainer = SpeciesTrainer(recipe)
