@@ -3,7 +3,7 @@
 import json
 import sys
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -51,26 +51,17 @@ def name_folds(labels: Sequence[Label], digests: Sequence[str], seed: int) -> np
     )
 
 
-@dataclass(frozen=True)
 class Plan:
     """A cross-validation whose folds are settled."""
 
-    sources: Sequence[Source]
-    listing: Listing
-    out: Path
-    recipe: Recipe
-    options: RunOptions
-    folds: np.ndarray
-
-    @classmethod
-    def make(
-        cls,
+    def __init__(
+        self,
         sources: Sequence[Source],
         listing: Listing,
         out: Path,
         recipe: Recipe,
         options: RunOptions,
-    ) -> "Plan":
+    ) -> None:
         """Read the photos, into a cache that the folds share, to find the copies among them."""
         if recipe.cache == "run":
             recipe = recipe.model_copy(update={"cache": str(out / "cache")})
@@ -81,28 +72,16 @@ class Plan:
         digests = [
             "" if row in store.problems else digest for row, digest in enumerate(store.digests)
         ]
-        return cls(
-            sources,
-            listing,
-            out,
-            recipe,
-            options,
-            name_folds(listing.labels, digests, options.seed),
-        )
-
-    @property
-    def names(self) -> list[str]:
-        """The folds, in the order of their folders' numbers."""
-        return sorted(set(self.folds.tolist()))
+        self.sources, self.listing, self.out = sources, listing, out
+        self.recipe, self.options = recipe, replace(options, resume=not options.force)
+        self.folds = name_folds(listing.labels, digests, options.seed)
+        self.names = sorted(set(self.folds.tolist()))  # In the order of their folders' numbers.
 
     def run_fold(self, number: int) -> dict[int, dict[str, Any]]:
         """The verdict on each row of one fold. Work that is already done is not repeated."""
         print(f"Fold {number + 1} of {len(self.names)}", file=sys.stderr)
         rows = np.flatnonzero(self.folds == self.names[number]).tolist()
-        folder, options = (
-            self.out / f"fold-{number}",
-            replace(self.options, resume=not self.options.force),
-        )
+        folder, options = self.out / f"fold-{number}", self.options
         train = partial(train_hybrid, self.sources, folder, self.recipe, excluded=rows)
         model = with_cpu_fallback(train, options)
         kept = Output(folder / "verdicts.json", "verdicts", options.force)

@@ -27,7 +27,7 @@ def crossval(
     listing = list_photos(sources)
     inputs = [*(table for table, _ in sources), *listing.paths]
     with claim_folder(out, OUTPUTS, inputs, options.force) as outputs:
-        plan = Plan.make(sources, listing, out, recipe, options)
+        plan = Plan(sources, listing, out, recipe, options)
         verdicts = {
             row: verdict
             for number in range(len(plan.names))
