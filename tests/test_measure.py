@@ -271,12 +271,14 @@ def test_numbers_are_read_as_people_write_them(cells, expected, tmp_path):
     lines = (f"{name};hydara;{cell}" for name, cell in zip(names, cells, strict=True))
     (tmp_path / "t.csv").write_text("\n".join(["filename;subspecies;h", *lines]), "utf-8")
     collection = gather(read_sheet(tmp_path / "t.csv"), [tmp_path / name for name in names])
-    arguments = "H", collection.sheet, list_subjects(collection, names)
+    subjects = list_subjects(collection, names)
+    arguments = "H", collection.sheet, subjects
     if isinstance(expected, str):
         with pytest.raises(HybridwingError, match=expected):
             read_along(*arguments)
     else:
-        assert read_along(*arguments).values == expected
+        read_along(*arguments)
+        assert [subject.along for subject in subjects] == expected
 
 
 @pytest.mark.parametrize("filename", ["/abs/a.jpg", "../../a.jpg", "C:/a.jpg", "n" * 250 + ".jpg"])

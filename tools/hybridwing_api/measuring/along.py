@@ -3,7 +3,6 @@
 import re
 import unicodedata
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from hybridwing.errors import HybridwingError
 from hybridwing_api.measuring.subjects import Subject
@@ -14,15 +13,6 @@ from hybridwing_io.tables import clean_label, column_key, is_name, name_some
 _UNIT = r"[^\W\d_]+|°|%"
 _NUMBER = re.compile(rf"([+-]?[.,]?\d[\d.,]*(?:e[+-]?\d\d?)?) ?({_UNIT}|)\.?")
 _GROUPED = r"[+-]?[1-9]\d{0,2}(%s\d{3})+"
-
-
-@dataclass(frozen=True)
-class Along:
-    """A number for each specimen, or None."""
-
-    title: str
-    values: list[float | None]
-    notes: list[str]
 
 
 def _split(cell: str) -> tuple[str, str] | None:
@@ -75,8 +65,11 @@ def _with_unit(title: str, units: set[str]) -> str:
     return title if named or not any(units) else f"{title} ({max(units)})"
 
 
-def read_along(column: str, sheet: Sheet, subjects: Sequence[Subject]) -> Along:
-    """Numbers may have a decimal comma, and one unit throughout."""
+def read_along(column: str, sheet: Sheet, subjects: Sequence[Subject]) -> tuple[str, list[str]]:
+    """Give each subject its number, if it has one, and return the axis' title and any notes.
+
+    Numbers may have a decimal comma, and one unit throughout.
+    """
     places = [at for at, name in enumerate(sheet.header) if column_key(name) == column_key(column)]
     if len(places) != 1:
         raise HybridwingError(
@@ -92,16 +85,14 @@ def read_along(column: str, sheet: Sheet, subjects: Sequence[Subject]) -> Along:
     axis = _with_unit(title, {unit for _, unit in parts.values()})
     point, notes = _decimal_point([digits for digits, _ in parts.values()], title)
     numbers = {cell: _as_number(digits, point) for cell, (digits, _) in parts.items()}
-    found = [{numbers.get(cell) for cell in own} for own in cells]
-    values = [own.pop() if len(own) == 1 else None for own in found]
-    unread = [
-        " | ".join(sorted(own))
-        for own, value in zip(cells, values, strict=True)
-        if own and value is None
-    ]
-    if all(value is None for value in values):
+    unread = []
+    for subject, own in zip(subjects, cells, strict=True):
+        found = {numbers.get(cell) for cell in own}
+        subject.along = found.pop() if len(found) == 1 else None
+        if own and subject.along is None:
+            unread.append(" | ".join(sorted(own)))
+    if all(subject.along is None for subject in subjects):
         raise HybridwingError(
             f"--along needs numbers, and {title} has {name_some(unread, 3) or 'only empty cells'}"
         )
-    notes += count_each({f"Specimens whose {title} is not one number": unread})
-    return Along(axis, values, notes)
+    return axis, notes + count_each({f"Specimens whose {title} is not one number": unread})

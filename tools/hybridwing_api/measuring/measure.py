@@ -105,7 +105,7 @@ def measure(
     collection = gather(sheet, list(named))
     stated = {entry.path: entry.view for entry in collection.entries}
     subjects = list_subjects(collection, names)
-    column = read_along(along, collection.sheet, subjects) if along else None
+    axis, on_axis = read_along(along, sheet, subjects) if along else (None, [])
     detector, atlas = _load(model, device)
     ends = read_ends(between, subjects, atlas) if between else []
 
@@ -140,16 +140,9 @@ def measure(
         for subject, scores in zip(measured, components.scores.tolist(), strict=True):
             subject.place = dict(zip(PCS, scores, strict=False))
         if ends and measured:
-            index = index_between(ends, patterns, measured, view, atlas)
-            notes += index.notes
-            for subject, at, off in zip(measured, index.along, index.off, strict=True):
-                subject.place |= {"index": float(at), "index_offset": float(off)}
-        if column:
-            notes += column.notes
-            for subject, value in zip(subjects, column.values, strict=True):
-                subject.along = value
+            notes += index_between(ends, patterns, measured, view, atlas)
 
-        notes += subject_notes(subjects, view) + on_shaping
+        notes += on_axis + subject_notes(subjects, view) + on_shaping
         notes += _photo_notes(stored(), stated.values()) + collection.gaps(names)
         labelled = (name for subject in subjects for name in subject.ancestry)
         notes += suggest_names(labelled, detector.method.classes)
@@ -158,7 +151,7 @@ def measure(
         notes += write_specimens(outputs[SPECIMENS], collection, names, subjects, view, bool(ends))
         write_figures(
             outputs[PAGE], measured, patterns, components, stored(),
-            view=view, ends=ends, along=column, remarks=notes,
+            view=view, ends=ends, along=axis, remarks=notes,
         )  # fmt: skip
         written = (
             name for row in stored() for name in picture_names(row["filename"], row["wings"])

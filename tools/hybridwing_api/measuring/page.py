@@ -8,7 +8,6 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from hybridwing_api.measuring.along import Along
 from hybridwing_api.measuring.outlines import PALETTE
 from hybridwing_api.measuring.space import Components
 from hybridwing_api.measuring.subjects import DOUBTFUL, SIDE_NAMES, STRANGERS, Subject
@@ -90,7 +89,7 @@ def write_figures(
     *,
     view: str,
     ends: list[str],
-    along: Along | None,
+    along: str | None,
     remarks: list[str],
 ) -> None:
     """`subjects` are the measured ones, and `rows` are all the photos'."""
@@ -113,7 +112,7 @@ def write_figures(
         "palette": dict(
             zip(("ground", "red or orange", "yellow or white"), PALETTE[1:], strict=True)
         ),
-        "along": along and along.title,
+        "along": along,
     }
     write_page(
         output,

@@ -96,16 +96,6 @@ def _lacking(name: str, count: int, what: str) -> str:
     )
 
 
-@dataclass(frozen=True)
-class Index:
-    """Where each pattern lies on the line between two subspecies' means, in lengths of that line."""
-
-    ends: list[str]
-    along: np.ndarray
-    off: np.ndarray
-    notes: list[str]
-
-
 def _end(
     name: str, patterns: np.ndarray, subjects: Sequence[Subject], view: str, atlas: Atlas
 ) -> tuple[np.ndarray, str]:
@@ -120,8 +110,11 @@ def _end(
 
 def index_between(
     ends: list[str], patterns: np.ndarray, subjects: Sequence[Subject], view: str, atlas: Atlas
-) -> Index:
-    """The index of each measured subject."""
+) -> list[str]:
+    """Give each measured subject its index, and return the notes on that.
+
+    It says where a pattern lies on the line between two subspecies' means, in lengths of that line.
+    """
     (start, first), (end, second) = (_end(name, patterns, subjects, view, atlas) for name in ends)
     line = end - start
     if not (length := np.linalg.norm(line)):
@@ -130,6 +123,8 @@ def index_between(
     for chunk in _chunks(patterns):
         along.append((chunk - start) @ line / length**2)
         off.append(np.linalg.norm(chunk - start - np.outer(along[-1], line), axis=1) / length)
+    for subject, at, away in zip(subjects, np.concatenate(along), np.concatenate(off), strict=True):
+        subject.place |= {"index": float(at), "index_offset": float(away)}
     notes = [
         f"The index is 0 at {first}, and 1 at {second}. "
         "It describes the wing pattern, and is no measure of genome-wide ancestry."
@@ -138,4 +133,4 @@ def index_between(
         notes.append(f"{ends[0]} and {ends[1]} look alike, so this index mostly measures noise.")
     if len({atlas.species.get(name) for name in ends} - {None, ""}) > 1:
         notes.append(f"{ends[0]} and {ends[1]} belong to different species.")
-    return Index(ends, np.concatenate(along), np.concatenate(off), notes)
+    return notes
