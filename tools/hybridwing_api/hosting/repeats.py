@@ -13,7 +13,7 @@ from hybridwing.photos import read_photo
 
 SIDE = 32
 # The root mean square difference of two thumbnails, in levels of 255, up to which they are one photo.
-# Among 4,875 real photos no two came closer than 7.3; copies at half the size stayed within 3.6.
+# Resizing or recompressing moves a thumbnail less than this, and different photos lie further apart.
 COPY_DISTANCE = 4.0
 _BLOCK = 256
 
