@@ -1,6 +1,7 @@
 """A bundle's photos and tables, by their names in the zip."""
 
 import tempfile
+from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -45,24 +46,21 @@ def public_data(photos: PublicSet) -> Contents:
     """The training photos, disguised as the phases' are, and no more of their table than `train` needs."""
     files = disguise(photos.paths, photos.labels.hybrid)
     numbers: dict[int, str] = {}
-    rows = []
+    columns = defaultdict(list)
     for name, photo in zip(files, photos.photos, strict=True):
         row, hybrid = photo.row, bool(photo.row.is_hybrid)
         first, second = [*(() if row.doubt else row.name.ancestry), "", ""][:2]
-        names = ["", first, second] if hybrid else [first, "", ""]
-        specimen = numbers.setdefault(photo.specimen, Path(name).stem)
-        status = "hybrid" if hybrid else "non-hybrid"
-        rows.append([name, status, *names, row.name.species, photo.view, specimen])
-    header = (
-        "filename",
-        "hybrid_stat",
-        "subspecies",
-        *PARENT_COLUMNS,
-        "species",
-        "view",
-        "specimen",
-    )
-    columns = dict(zip(header, zip(*rows, strict=True), strict=True))
+        cells = {
+            "filename": name,
+            "hybrid_stat": "hybrid" if hybrid else "non-hybrid",
+            "subspecies": "" if hybrid else first,
+            **dict(zip(PARENT_COLUMNS, (first, second) if hybrid else ("", ""), strict=True)),
+            "species": row.name.species,
+            "view": photo.view,
+            "specimen": numbers.setdefault(photo.specimen, Path(name).stem),
+        }
+        for column, cell in cells.items():
+            columns[column].append(cell)
     return {
         f"{PUBLIC_DATA}/train.csv": _table(
             {key: cells for key, cells in columns.items() if any(cells)}

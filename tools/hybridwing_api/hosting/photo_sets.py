@@ -11,7 +11,7 @@ import numpy as np
 
 from hybridwing.errors import HybridwingError
 from hybridwing_api.entering.references import KnownPhoto, known_photos, locate_reference
-from hybridwing_api.hosting.repeats import repeated, thumbnails
+from hybridwing_api.hosting.repeats import are_copies, thumbnails
 from hybridwing_collection.identities import CAMERA_NAME
 from hybridwing_collection.matching import list_folder
 from hybridwing_collection.record import count_each, gather
@@ -117,7 +117,10 @@ def without_repeats(photos: PhaseSet, earlier: Sequence[PhotoSet]) -> PhaseSet:
     """Less the photos whose labels entrants have been given, or could have probed for."""
     kept = np.ones(len(photos.paths), bool)
     for other in earlier:
-        found = kept & repeated(photos.pictures, photos.specimens, other.pictures, other.specimens)
+        # A copied photo gives away its specimen's other photos too.
+        copied = itertools.compress(photos.specimens, are_copies(photos.pictures, other.pictures))
+        seen = set().union(*other.specimens, *copied)
+        found = kept & [not seen.isdisjoint(keys) for keys in photos.specimens]
         kept &= ~found
         advice = "If specimens' numbers only coincide, give each table a `collection` column"
         if not kept.any():

@@ -1,12 +1,12 @@
-"""Finding the photos of one set that an earlier set gives away: copies, and their specimens' other photos."""
+"""Finding the photos of one set that are copies of an earlier set's."""
 
-import itertools
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
+from sklearn.metrics import pairwise_distances_argmin_min
 
 from hybridwing.errors import HybridwingError, PhotoError
 from hybridwing.photos import read_photo
@@ -15,7 +15,6 @@ SIDE = 32
 # The root mean square difference of two thumbnails, in levels of 255, up to which they are one photo.
 # Resizing or recompressing moves a thumbnail less than this, and different photos lie further apart.
 COPY_DISTANCE = 4.0
-_BLOCK = 256
 
 
 def _thumbnail(path: Path) -> np.ndarray:
@@ -32,23 +31,7 @@ def thumbnails(paths: Sequence[Path]) -> np.ndarray:
         return np.stack(list(pool.map(_thumbnail, paths)))
 
 
-def nearest_distances(new: np.ndarray, old: np.ndarray) -> np.ndarray:
-    """From each new thumbnail to the nearest old one."""
-    known = old.astype(np.float32) - 128
-    lengths, nearest = (known**2).sum(axis=1), []
-    for start in range(0, len(new), _BLOCK):
-        block = new[start : start + _BLOCK].astype(np.float32) - 128
-        nearest.append((lengths - 2 * block @ known.T).min(axis=1) + (block**2).sum(axis=1))
-    return np.sqrt(np.concatenate(nearest).clip(0) / SIDE**2)
-
-
-def repeated(
-    pictures: np.ndarray,
-    specimens: Sequence[set[Hashable]],
-    earlier_pictures: np.ndarray,
-    earlier_specimens: Sequence[set[Hashable]],
-) -> np.ndarray:
-    """Whether each photo shows a specimen that the earlier set shows, by a key or by a copied photo."""
-    is_copy = nearest_distances(pictures, earlier_pictures) <= COPY_DISTANCE
-    seen = set().union(*earlier_specimens, *itertools.compress(specimens, is_copy))
-    return np.array([not seen.isdisjoint(keys) for keys in specimens])
+def are_copies(new: np.ndarray, old: np.ndarray) -> np.ndarray:
+    """Whether each new thumbnail is one of the old ones."""
+    _, distances = pairwise_distances_argmin_min(new.astype(np.float32), old.astype(np.float32))
+    return distances / SIDE <= COPY_DISTANCE
