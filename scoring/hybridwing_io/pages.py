@@ -55,7 +55,9 @@ def data_url(content: bytes, media_type: str) -> str:
     return f"data:{media_type};base64,{base64.b64encode(content).decode()}"
 
 
-def write_page(page: Output, template: Path, scripts: Iterable[Path], **values: object) -> None:
+def write_page(
+    page: Output, template: Path, scripts: Iterable[Path] = (), /, **values: Any
+) -> None:
     """Write a page a piece at a time. Its template gets the scripts as `modules`, an import map."""
     # As data addresses, the scripts stay modules and the page stays one file.
     modules = {

@@ -17,7 +17,7 @@ from hybridwing_api.entering.retouch import backdrop_colour, colour_name, retouc
 from hybridwing_api.entering.runnable import require_runnable, runnable
 from hybridwing_ingest.program import run_submission
 from hybridwing_io.outputs import PathLike, claim_folder
-from hybridwing_io.pages import load_template, percent, to_json
+from hybridwing_io.pages import percent, to_json, write_page
 from hybridwing_io.progress import progress
 from hybridwing_io.tables import name_some
 from hybridwing_score import metrics
@@ -31,6 +31,7 @@ TITLES = {
     "turned_180": "Turned by 180°",
 }
 COPY_SIDE = 672
+TEMPLATE = Path(__file__).with_name("audit.html")
 
 
 def _figures(labels: metrics.Labels, scores: np.ndarray) -> dict[str, Any]:
@@ -126,11 +127,9 @@ def audit(
     with claim_folder(Path(out), ("audit.html", "audit.json"), inputs, force) as outputs:
         with runnable(Path(submission)) as ready:
             result = _measure(ready, paths, truth, turned)
-        template = load_template(Path(__file__).with_name("audit.html"))
         # A plain reference's ROC AUC is the page's first column already.
         names = {key: name for key, name in truth.labels.figure_names.items() if key != "roc_auc"}
-        page = template.render(result, titles=TITLES, names=names)
-        outputs["audit.html"].write_text(page)
+        write_page(outputs["audit.html"], TEMPLATE, **result, titles=TITLES, names=names)
         outputs["audit.json"].write_text(to_json(result))
     return result
 

@@ -77,22 +77,19 @@ def plain_reference(names: list[str], rows: Sequence[Row], notes: list[str]) -> 
     return Reference(names, Labels.plain(hybrid), subspecies, notes)
 
 
-def require_all(sheet: Sheet, photos: Sequence[Path], lacking: str) -> Known:
-    """As `known_photos`, with none missing. `lacking` begins the message that names those."""
-    known = known_photos(sheet, photos)
+def reference_for(truth: Truth, names: Mapping[Path, str], lacking: str) -> Reference:
+    """The reference for photos that predictions call by these names.
+
+    No labelled photo may be missing. `lacking` begins the message that names those.
+    """
+    if isinstance(truth, Reference):
+        return truth
+    known = known_photos(truth, list(names))
     if known.missing:
         raise HybridwingError(f"{lacking} {name_some(known.missing)}")
     if not known.photos:
-        heading = f"{sheet.source} calls no photo a hybrid or a non-hybrid."
+        heading = f"{truth.source} calls no photo a hybrid or a non-hybrid."
         raise HybridwingError(" ".join([heading, *known.notes]))
-    return known
-
-
-def reference_for(truth: Truth, names: Mapping[Path, str], lacking: str) -> Reference:
-    """The reference for photos that predictions call by these names."""
-    if isinstance(truth, Reference):
-        return truth
-    known = require_all(truth, list(names), lacking)
     own = [same_text(names[photo.path]) for photo in known.photos]
     return plain_reference(own, [photo.row for photo in known.photos], known.notes)
 

@@ -8,7 +8,7 @@ from hybridwing.detector import COLUMNS as VERDICT_COLUMNS
 from hybridwing_collection.labels import Source, list_photos
 from hybridwing_collection.record import count_each
 from hybridwing_io.outputs import claim_folder
-from hybridwing_io.pages import load_template, to_json
+from hybridwing_io.pages import to_json, write_page
 from hybridwing_io.spreadsheets import write_csv
 from hybridwing_train.crossval.figures import TITLES, measure, measure_by
 from hybridwing_train.crossval.folds import Plan
@@ -17,6 +17,7 @@ from hybridwing_train.engine.run import RunOptions
 from hybridwing_train.recipes.keys import Recipe
 
 OUTPUTS = ("predictions.csv", "crossval.html", "crossval.json")
+TEMPLATE = Path(__file__).with_name("crossval.html")
 LABEL_COLUMNS = ("collection", "fold", "hybrid_stat", "label", "label_view")
 
 
@@ -56,10 +57,7 @@ def crossval(
             "by_subspecies": measure_by(cases, lambda label: label.name),
             "notes": listing.notes + count_each({"Missing photos": listing.missing}),
         }
-        page = load_template(Path(__file__).with_name("crossval.html")).render(
-            result, titles=TITLES
-        )
-        outputs["crossval.html"].write_text(page)
+        write_page(outputs["crossval.html"], TEMPLATE, **result, titles=TITLES)
         outputs["crossval.json"].write_text(to_json(result))
         if recipe.cache == "run":
             clear_cache(out / "cache")

@@ -8,9 +8,10 @@ from matplotlib.ticker import LogLocator, NullFormatter
 
 from hybridwing.photos import read_photo, thumbnail_jpeg
 from hybridwing_io.outputs import Output
-from hybridwing_io.pages import data_url, load_template, new_plot, plot_url, to_json
+from hybridwing_io.pages import data_url, new_plot, plot_url, to_json, write_page
 
 OUTPUTS = ("report.html", "metrics.json")
+TEMPLATE = Path(__file__).with_name("report.html")
 GALLERY = 240
 
 
@@ -65,8 +66,6 @@ def write_report(result: dict[str, Any], paths: Sequence[Path], outputs: dict[st
     worst_first = sorted(
         result["species"], key=lambda row: (not row["true"], row["recall"] or 0, -row["true"])
     )
-    page = load_template(Path(__file__).with_name("report.html")).render(
-        result, plots=_plots(result), gallery=gallery, worst_first=worst_first
-    )
-    outputs["report.html"].write_text(page)
+    page, plots = outputs["report.html"], _plots(result)
+    write_page(page, TEMPLATE, **result, plots=plots, gallery=gallery, worst_first=worst_first)
     outputs["metrics.json"].write_text(to_json(result))
