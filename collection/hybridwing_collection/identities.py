@@ -30,7 +30,7 @@ class Identities:
 
     def __init__(self, photos: Sequence[Path]) -> None:
         self._photos = photos
-        self._by_identity: dict[str, dict[str, list[Path]]] = {}
+        self._identified = functools.cache(self._identify)
 
     @functools.cached_property
     def _namesakes(self) -> dict[str, list[Path]]:
@@ -39,14 +39,13 @@ class Identities:
             namesakes[loosest_name(printable(photo.name))].append(photo)
         return namesakes
 
-    def _identified(self, name: str) -> dict[str, list[Path]]:
-        if name not in self._by_identity:
-            found = self._by_identity[name] = defaultdict(list)
-            for photo in self._namesakes[name]:
-                found[photo_identity(photo, is_readable=False)].append(photo)
-                with contextlib.suppress(OSError):
-                    found[photo_identity(photo)].append(photo)
-        return self._by_identity[name]
+    def _identify(self, name: str) -> dict[str, list[Path]]:
+        found = defaultdict(list)
+        for photo in self._namesakes[name]:
+            found[photo_identity(photo, is_readable=False)].append(photo)
+            with contextlib.suppress(OSError):
+                found[photo_identity(photo)].append(photo)
+        return found
 
     def settle(self, row: Row, filename: str) -> str:
         """The name to match for one of a row's photos; empty if only others of that name are here."""

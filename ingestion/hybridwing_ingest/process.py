@@ -63,16 +63,3 @@ def run_job(
         if not outcome.exists():
             raise SubmissionError(f"the submission ended its process early, with exit code {code}")
         return json.loads(outcome.read_text())
-
-
-def run_model(folder: Path, photos: Sequence[Path], stop_at_limit: bool) -> dict[str, float]:
-    """Scores by file name, rounded as on the platform."""
-    outcome = run_job(folder, photos, stop_at_limit=stop_at_limit)
-    if outcome.get("missing_module"):
-        raise SubmissionError(
-            f"the submission imports {outcome['missing_module']}, which is not installed here; "
-            "install it, or pass --install to install the submission's requirements.txt"
-        )
-    if "error" in outcome:
-        raise SubmissionError(f"the submission failed in {outcome['stage']}: {outcome['error']}")
-    return dict(outcome["scores"])

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from hybridwing_ingest.process import run_model
+from hybridwing_ingest.process import run_job
 from hybridwing_ingest.requirements import (
     install_requirements,
     read_requirements,
@@ -42,7 +42,7 @@ def list_files(folder: Path, subfolders: Sequence[str] = ()) -> list[Path]:
 def run_submission(
     submission: Path, photos: Sequence[Path], *, install: bool = False, stop_at_limit: bool = False
 ) -> dict[str, float]:
-    """Scores by file name, from a zip or a folder."""
+    """Scores by file name, rounded as on the platform, from a zip or a folder."""
     with unpacked(submission) as folder:
         require_model_file(folder)
         requirements = read_requirements(folder)
@@ -50,7 +50,15 @@ def run_submission(
             raise SubmissionError("\n".join(faults))
         if install:
             install_requirements(requirements)
-        return run_model(folder, photos, stop_at_limit)
+        outcome = run_job(folder, photos, stop_at_limit=stop_at_limit)
+    if outcome.get("missing_module"):
+        raise SubmissionError(
+            f"the submission imports {outcome['missing_module']}, which is not installed here; "
+            "install it, or pass --install to install the submission's requirements.txt"
+        )
+    if "error" in outcome:
+        raise SubmissionError(f"the submission failed in {outcome['stage']}: {outcome['error']}")
+    return dict(outcome["scores"])
 
 
 def ingest(

@@ -1,6 +1,6 @@
 """Everything beyond the organisers' eight figures."""
 
-from collections import Counter
+from collections import defaultdict
 from typing import Any
 
 import numpy as np
@@ -67,22 +67,16 @@ def subspecies_details(
 ) -> list[dict[str, Any]]:
     """For a cross, `share` is its recall; for a pure subspecies, its rate of false alarms."""
     labels = reference.labels
-    photos: Counter[tuple[str, bool, str]] = Counter()
-    flagged = photos.copy()
+    flags = defaultdict(list)
     for group in labels.groups if any(reference.subspecies) else ():
         cut = metrics.species_threshold(labels, scores, group, target)
         for row in np.nonzero(labels.within(group))[0] if cut is not None else ():
-            key = (
-                group,
-                bool(labels.hybrid[row]),
-                _cross_name(reference.subspecies[row]) or "(unnamed)",
-            )
-            photos[key] += 1
-            flagged[key] += bool(scores[row] > cut)
+            name = _cross_name(reference.subspecies[row]) or "(unnamed)"
+            flags[group, bool(labels.hybrid[row]), name].append(bool(scores[row] > cut))
     return [
-        dict(zip(("group", "hybrid", "name"), key, strict=True))
-        | {"photos": count, "flagged": flagged[key], "share": flagged[key] / count}
-        for key, count in sorted(photos.items())
+        {"group": group, "hybrid": hybrid, "name": name}
+        | {"photos": len(each), "flagged": sum(each), "share": sum(each) / len(each)}
+        for (group, hybrid, name), each in sorted(flags.items())
     ]
 
 

@@ -67,10 +67,6 @@ class Labels:
         """The photos of a group, or of species "A"."""
         return self.group < 2 if name == "A" else self.group == GROUP_NAMES.index(name)
 
-    def species_of(self, name: str) -> np.ndarray:
-        """The photos of the species that a group belongs to."""
-        return self.within(name if name in ("mimic", ALL) else "A")
-
 
 def threshold(pure_scores: np.ndarray, *, target: float = TARGET) -> float:
     """The lowest score at or below which at least `target` of the non-hybrids lie."""
@@ -106,7 +102,8 @@ def has_both(hybrid: np.ndarray) -> bool:
 
 def species_threshold(labels: Labels, scores: np.ndarray, name: str, target: float) -> float | None:
     """The threshold of a group's species; None if that has no non-hybrids."""
-    pure = scores[labels.species_of(name) & ~labels.hybrid]
+    species = labels.within(name if name in ("mimic", ALL) else "A")
+    pure = scores[species & ~labels.hybrid]
     return threshold(pure, target=target) if len(pure) else None
 
 

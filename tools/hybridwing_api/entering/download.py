@@ -62,9 +62,7 @@ class _Wanted:
 
     def is_blocked(self) -> bool:
         """Whether, short of being complete, the file there is surely another."""
-        if self.output(True).is_free():
-            return False
-        return bool(self.md5 and not self.max_side)
+        return bool(self.md5) and not self.max_side and not self.output(True).is_free()
 
 
 def _fetch(session: requests.Session, url: str, path: Path) -> str:

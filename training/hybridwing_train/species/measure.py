@@ -1,6 +1,6 @@
 """The figures of the species report."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from typing import Any
 
 import numpy as np
@@ -50,12 +50,10 @@ def _means(species: list[dict[str, Any]]) -> dict[str, float]:
 
 
 def _per_group(species: list[dict[str, Any]], groups: dict[str, str]) -> list[dict[str, Any]]:
-    members: dict[str, list[dict[str, Any]]] = {}
+    members = defaultdict(list)
     for row in species if groups else ():
         if row["true"]:
-            members.setdefault(groups.get(clean_label(row["species"])) or "(no group)", []).append(
-                row
-            )
+            members[groups.get(clean_label(row["species"])) or "(no group)"].append(row)
     return [
         {"group": name, "species": len(rows), "photos": sum(row["true"] for row in rows)}
         | _means(rows)
