@@ -23,16 +23,12 @@ def decode_names(table: Table, names: list[Name]) -> list[Name]:
     codes = {each for name in names for each in name.ancestry if each.isdigit()}
     if not (codes and codes <= _CODES.keys() and table.has("CAMID")):
         return names
-    decoded = [
-        replace(
-            name,
-            ancestry=tuple(sorted({_CODES.get(each, each) for each in name.ancestry})),
-            species="erato",
-        )
-        if codes & set(name.ancestry)
-        else name
-        for name in names
-    ]
+
+    def decode(name: Name) -> Name:
+        ancestry = tuple(sorted({_CODES.get(each, each) for each in name.ancestry}))
+        return replace(name, ancestry=ancestry, species="erato")
+
+    decoded = [decode(name) if codes & set(name.ancestry) else name for name in names]
     crosses = [set(name.ancestry) for name in decoded if len(name.ancestry) == 2]
     recognised = _TRAINING_CROSS in crosses or (not crosses and table.has("zenodo_link"))
     return decoded if recognised else names

@@ -114,10 +114,8 @@ def read_name(written: str, *, of_hybrid: bool = False) -> Name:
     ]
     ancestry = {name for taxon in taxa for name in taxon.ancestry}
     if hybrid:
-        ancestry |= {taxon.species for taxon in taxa if not taxon.ancestry} - {
-            "",
-            *VARIABLE_SPECIES,
-        }
+        bare_species = {taxon.species for taxon in taxa if not taxon.ancestry}
+        ancestry |= bare_species - {"", *VARIABLE_SPECIES}
     species = next((taxon.species for taxon in taxa if taxon.species), "")
     doubtful |= any(taxon.doubtful for taxon in taxa)
     return Name(tuple(sorted(ancestry)), species, hybrid, doubtful)

@@ -121,12 +121,10 @@ def _labels(table: Table) -> list[str]:
     for short, *fuller in zip(*map(table.optional, columns), strict=True):
         for text in fuller:
             own, other = read_name(short), read_name(text)
-            is_richer = (other.hybrid or other.doubtful) and set(own.ancestry) <= set(
-                other.ancestry
-            )
-            if other.species and (
-                not (own.ancestry or own.hybrid or own.doubtful or own == other) or is_richer
-            ):
+            is_qualified = other.hybrid or other.doubtful
+            is_richer = is_qualified and set(own.ancestry) <= set(other.ancestry)
+            is_blank = not (own.ancestry or own.hybrid or own.doubtful or own == other)
+            if other.species and (is_blank or is_richer):
                 short = text
         labels.append(short)
     return labels
@@ -179,9 +177,8 @@ def read_rows(table: Table, own_columns: list[int]) -> list[Row]:
             name = replace(name, doubtful=True)
         is_spelled_out = name.ancestry != written[index].ancestry and written[index].species == ""
         specimen = next(filter(_is_given, [cell("specimen", ""), cell("occurrenceID", "")]), "")
-        if (short := re.fullmatch(r"\d[.,](\d+)E\+(\d\d)", specimen)) and len(short[1]) < int(
-            short[2]
-        ):
+        short = re.fullmatch(r"\d[.,](\d+)E\+(\d\d)", specimen)
+        if short and len(short[1]) < int(short[2]):
             raise table.error(
                 index,
                 f"a spreadsheet has cut the specimen's number to {specimen}; save that column as text",

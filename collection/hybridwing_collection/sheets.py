@@ -76,17 +76,12 @@ def _without_guesses(table: Table) -> Table:
 def _migrate_first_export(table: Table) -> Table:
     """The decisions.csv of 0.2.0 has its decisions in the columns of a training table."""
     decisions = []
-    for index, cells in enumerate(
-        zip(*map(table.optional, ("hybrid_stat", "decision")), strict=True)
-    ):
-        status, decision = map(read_word, cells)
+    columns_read = map(table.optional, ("hybrid_stat", "decision", "subspecies"))
+    for stated, decided, name in zip(*columns_read, strict=True):
+        status, decision = read_word(stated), read_word(decided)
         # It wrote `unsure` for a note alone, and for a pure specimen without a name.
-        is_filler = decision == "" or (
-            decision == "pure" and not table.columns["subspecies"][index]
-        )
-        decisions.append(
-            cells[1] if status == "" or (status == "unsure" and is_filler) else cells[0]
-        )
+        is_filler = decision == "" or (decision == "pure" and not name)
+        decisions.append(decided if status == "" or (status == "unsure" and is_filler) else stated)
     names = zip(*map(table.optional, (PARENT_COLUMNS[0], "subspecies")), strict=True)
     columns = {
         "decision": decisions,

@@ -65,11 +65,9 @@ def ingest(
     submission: Path, photos: Sequence[Path], *, install: bool = False, stop_at_limit: bool = False
 ) -> str:
     """The text of PREDICTIONS."""
-    scores = (
-        run_submission(submission, photos, install=install, stop_at_limit=stop_at_limit)
-        if photos
-        else {}
-    )
+    scores = {}
+    if photos:
+        scores = run_submission(submission, photos, install=install, stop_at_limit=stop_at_limit)
     if not scores:
         raise SubmissionError(
             "the folder holds no photo that can be opened; the platform skips subfolders"

@@ -89,15 +89,8 @@ def check(submission: Submission) -> None:
     for warning in findings.warnings:
         print(f"Warning: {warning}.")
     if findings.faults:
-        raise SubmissionError(
-            "\n  ".join(
-                [
-                    f"{submission} is not ready for the platform:",
-                    *findings.faults,
-                    *findings.unchecked,
-                ]
-            )
-        )
+        heading = f"{submission} is not ready for the platform:"
+        raise SubmissionError("\n  ".join([heading, *findings.faults, *findings.unchecked]))
     if findings.unchecked:
         heading = f"{submission} is unchecked: no fault was found, but not all could be tried here."
         print(heading, *findings.unchecked, sep="\n  ", file=sys.stderr)
@@ -146,11 +139,8 @@ def score(
     force: Force = False,
 ) -> None:
     """Work out the leaderboard's figures from predictions."""
-    print(
-        summarise(
-            api.score(reference, predictions, out, target=target, resamples=resamples, force=force)
-        )
-    )
+    result = api.score(reference, predictions, out, target=target, resamples=resamples, force=force)
+    print(summarise(result))
 
 
 @app.command()

@@ -111,17 +111,10 @@ def _download_one(session: requests.Session, wanted: _Wanted, force: bool) -> No
 
 def _read_wanted(table_path: Path, out: Path, max_side: int | None) -> list[_Wanted]:
     table = read_table(table_path, ["filename", "file_url"], ["md5"])
-    rows = zip(
-        table.filenames(),
-        table.columns["file_url"],
-        table.optional("md5"),
-        table.labels("md5"),
-        strict=True,
-    )
-    return [
-        _Wanted(name, url, md5.lower() if given else "", out, max_side)
-        for name, url, md5, given in rows
-    ]
+    checksums = zip(table.optional("md5"), table.labels("md5"), strict=True)
+    md5s = [md5.lower() if given else "" for md5, given in checksums]
+    rows = zip(table.filenames(), table.columns["file_url"], md5s, strict=True)
+    return [_Wanted(*row, out, max_side) for row in rows]
 
 
 def _download_all(
@@ -148,9 +141,8 @@ def _download_all(
     with ThreadPool(workers) as pool:
         done = len(photos) - len(todo)
         results = pool.imap_unordered(attempt, todo)
-        for wanted, error in progress(
-            results, "Downloading", len(photos), initial=done, unit="photo"
-        ):
+        shown = progress(results, "Downloading", len(photos), initial=done, unit="photo")
+        for wanted, error in shown:
             if isinstance(error, StoppedError):
                 untried[str(error)] += 1
             elif error:

@@ -80,11 +80,9 @@ def _judge_needs(
 
 def _explain_absence(line: str, releases: Releases, findings: Findings) -> None:
     name, _, version = line.partition("==")
-    advice = (
-        f"give no version, or one up to {releases.newest()}"
-        if releases.wheels
-        else "give no version"
-    )
+    advice = "give no version"
+    if releases.wheels:
+        advice += f", or one up to {releases.newest()}"
     if Version(version) not in releases.sources:
         findings.faults.append(f"pip finds no {line} for {_PLATFORM}; {advice}")
     elif name != "nflows":  # That is plain Python, and has never had a wheel.
@@ -101,10 +99,9 @@ def _ask(line: str, pins: dict[str, str], findings: Findings) -> None:
         raise NoAnswerError(f"pip reached no index that lists {name}")
     if is_listed and name in LARGE:
         return
+    pin = f"{name}=={releases.newest()}" if is_listed and not version else line
     # A withdrawn release is not listed, but a pin still installs it.
-    if metadata := wheel_metadata(
-        f"{name}=={releases.newest()}" if is_listed and not version else line
-    ):
+    if metadata := wheel_metadata(pin):
         _judge_needs(line, metadata, pins, findings)
     elif is_listed or not version:
         raise NoAnswerError("pip could not fetch it")

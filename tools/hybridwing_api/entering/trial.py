@@ -48,11 +48,8 @@ def _importable_there(folder: Path, requirements: list[str]) -> set[str]:
     listed = [line.partition("==")[0].strip() for line in requirements]
     allowed = {*sys.stdlib_module_names, *PREINSTALLED} - {"tomllib"}
     # Any depth: a submission may put its own subfolders on the path.
-    own = {
-        part
-        for path in folder.rglob("*.py")
-        for part in path.relative_to(folder).with_suffix("").parts
-    }
+    paths = (path.relative_to(folder).with_suffix("") for path in folder.rglob("*.py"))
+    own = {part for path in paths for part in path.parts}
     return allowed | own | {module for name in listed for module in MODULES.get(name, [name])}
 
 

@@ -92,9 +92,8 @@ def _coded_pixels(jpeg: bytes) -> Iterator[bytes]:
 def jpeg_coding(path: Path) -> tuple[bytes, ...]:
     """How a JPEG was saved: its frame and restarts, its quantisation, and its Huffman tables."""
     parts = dict.fromkeys(("frame", _QUANTISATION, _HUFFMAN), b"")
-    for segment in itertools.takewhile(
-        lambda each: each[1] != _SCAN, _coded_pixels(path.read_bytes())
-    ):
+    segments = _coded_pixels(path.read_bytes())
+    for segment in itertools.takewhile(lambda each: each[1] != _SCAN, segments):
         marker = segment[1]
         if marker in parts:
             parts[marker] += segment

@@ -19,9 +19,8 @@ _SRGB = "sRGB IEC61966-2.1"  # Readers know sRGB by this name, and then leave th
 
 def _description(text: str, version: int) -> bytes:
     if version >= 4:
-        return struct.pack(">4s4xII4sII", b"mluc", 1, 12, b"enUS", 2 * len(text), 28) + text.encode(
-            "utf-16-be"
-        )
+        header = struct.pack(">4s4xII4sII", b"mluc", 1, 12, b"enUS", 2 * len(text), 28)
+        return header + text.encode("utf-16-be")
     return struct.pack(">4s4xI", b"desc", len(text) + 1) + text.encode() + bytes(79)
 
 

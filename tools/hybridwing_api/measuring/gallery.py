@@ -34,11 +34,8 @@ def picture_names(filename: str, wings: Sequence[Row]) -> list[str]:
     poses = [f"{wing['kind']}-{wing['side']}" for wing in wings]
     poses = [pose + "-2" * (pose in poses[:place]) for place, pose in enumerate(poses)]
     stem = _below(filename)
-    return (
-        [*(f"{CUTOUTS}/{stem}.{pose}.png" for pose in poses), f"{MASKS}/{stem}.png"]
-        if wings
-        else []
-    )
+    cutouts = [f"{CUTOUTS}/{stem}.{pose}.png" for pose in poses]
+    return [*cutouts, f"{MASKS}/{stem}.png"] if wings else []
 
 
 def possible_names(filenames: Iterable[str]) -> Iterator[str]:
@@ -87,9 +84,8 @@ class Gallery:
             *(cut_out(photo, specimen, wing, width) for wing, _ in reading.wings),
             draw_mask(specimen, reading.wings),
         ]
-        for name, picture in zip(
-            picture_names(filename, reading.row["wings"]), pictures, strict=True
-        ):
+        names = picture_names(filename, reading.row["wings"])
+        for name, picture in zip(names, pictures, strict=True):
             with self._output(self.out / name).replacing() as draft:
                 picture.save(draft, "PNG", compress_level=1)
 

@@ -51,10 +51,8 @@ def _drawing(pattern: np.ndarray, outlines: np.ndarray) -> str:
 def _components(patterns: np.ndarray, components: Components) -> list[Row]:
     """What each changes: the fine patterns, regressed on its scores."""
     patterns = patterns[components.shaping]
-    mean, drawn = patterns.mean(axis=0), []
-    for scores, share in zip(
-        components.scores[components.shaping].T, components.explained, strict=True
-    ):
+    mean, drawn, fitted = patterns.mean(axis=0), [], components.scores[components.shaping]
+    for scores, share in zip(fitted.T, components.explained, strict=True):
         step = np.einsum("n,n...->...", scores / (scores.std() * len(scores)), patterns)
         drawings = [_drawing(mean + spread * step, mean[:, 2]) for spread in SPREADS]
         drawn.append({"explained": share, "drawings": drawings})

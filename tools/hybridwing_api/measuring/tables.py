@@ -92,12 +92,8 @@ def write_specimens(
                 if not math.isnan(value)
             }
             found |= trait_states(subject.values, view) | {"measured_view": view}
-        return [
-            names[subject.photo],
-            subject.name,
-            *(own[at] for at in kept),
-            *map(found.get, ours),
-        ]
+        users = (own[at] for at in kept)
+        return [names[subject.photo], subject.name, *users, *map(found.get, ours)]
 
     headers = [_header(header, name) for name in ours]
     write_csv(output, [*first, *(header[at] for at in kept), *headers], map(cells, subjects))

@@ -32,15 +32,11 @@ def check_label(name: Name, probabilities: Mapping[str, float], atlas: Atlas) ->
     if "" not in species and support(kin) < LEAST_SPECIES_SUPPORT:
         # Fine marks tell some mimics apart, but of its own species the label is still the nearest.
         alikes = {alike for each in known for alike in (each, *atlas.same_forewing.get(each, []))}
-        if (
-            support(alikes) >= LEAST_SUPPORT
-            or max(kin, key=probabilities.__getitem__, default="") in alikes
-        ):
+        nearest = max(kin, key=probabilities.__getitem__, default="")
+        if support(alikes) >= LEAST_SUPPORT or nearest in alikes:
             return OTHER_SPECIES
-    if (
-        support({alike for each in known for alike in (each, *atlas.look_alikes(each))})
-        >= LEAST_SUPPORT
-    ):
+    pattern = {alike for each in known for alike in (each, *atlas.look_alikes(each))}
+    if support(pattern) >= LEAST_SUPPORT:
         return OTHER_SPECIES if is_misfiled else AGREES
     return DISAGREES if len(known) == len(name.ancestry) else UNKNOWN
 

@@ -38,9 +38,8 @@ class Outcome:
     def label_check(self) -> str:
         """The worst of its photos'."""
         checks = {photo.get("label_check") for photo in self.photos}
-        return next(
-            (each for each in (DISAGREES, OTHER_SPECIES, AGREES, UNKNOWN) if each in checks), ""
-        )
+        worst_first = DISAGREES, OTHER_SPECIES, AGREES, UNKNOWN
+        return next((each for each in worst_first if each in checks), "")
 
     @property
     def is_unfamiliar(self) -> bool:
@@ -89,11 +88,9 @@ def _outcome(specimen: Specimen, photos: list[Row], detector: Detector) -> Outco
     )
     counted, scale = [photo for photo in photos if photo["counts"]], detector.method.settings.scale
     scores = [photo["score"] for photo in counted or filter(_is_unfamiliar, photos)]
-    score = (
-        scale.score(fmean(map(scale.evidence, scores)))
-        if len(scores) > 1
-        else next(iter(scores), None)
-    )
+    score = next(iter(scores), None)
+    if len(scores) > 1:
+        score = scale.score(fmean(map(scale.evidence, scores)))
     flagged = bool(counted) and score is not None and score > detector.threshold
     name = specimen.number or (shared_name(photos[0]["filename"]) if len(photos) > 1 else "")
     for photo in photos:

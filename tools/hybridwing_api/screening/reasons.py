@@ -115,16 +115,11 @@ def _joined(*some: str) -> str:
 
 def _against_one(own: States, usual: Usual) -> tuple[str, str]:
     """The sentences for a specimen that is not flagged, and for one that is."""
-    told, shifted = (
-        [each for each in own if usual.states.get(each)],
-        _shifted(own, usual, "{first}"),
-    )
+    told = [each for each in own if usual.states.get(each)]
+    shifted = _shifted(own, usual, "{first}")
     if odd := [trait for trait in told if own[trait] != usual.states[trait]]:
-        return (
-            _joined(
-                f"Unlike a typical {{first}}, it has {_unlike(own, odd, usual.states)}.", shifted
-            ),
-        ) * 2
+        unlike = f"Unlike a typical {{first}}, it has {_unlike(own, odd, usual.states)}."
+        return (_joined(unlike, shifted),) * 2
     told = [trait for trait in told if not (shifted and trait in BAND)]
     fitting = f"has {_of(own, told, '{first}')}." if told else ""
     clear = _joined(fitting and f"It {fitting}", shifted) or UNTOLD
@@ -194,12 +189,9 @@ def _seen(trace: Trace) -> tuple[States, Values, str]:
     values = trait_values(marks, quality * (below == below.all())[:, None])
     # A margin is easily missed, and so are faint rays or a thin bar from below.
     faint = [MARGIN, "rays", "hindwing_bar"] if view == "ventral" else [MARGIN]
-    own = sure_states(values, view).items()
-    return (
-        {each: state for each, state in own if each not in faint or state == PRESENT},
-        values,
-        view,
-    )
+    sure = sure_states(values, view).items()
+    own = {each: state for each, state in sure if each not in faint or state == PRESENT}
+    return own, values, view
 
 
 def _reasons(detector: Detector, trace: Trace) -> tuple[str, str]:

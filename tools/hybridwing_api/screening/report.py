@@ -30,13 +30,10 @@ def describe(detector: Detector, trace: Trace, report: Path) -> Row:
     """What the report shows of a photo, beyond its row in the CSV."""
     path = trace.verdict.path
     assert path is not None
-    pictures = illustrate(detector, trace) | (
-        {"original": _address(path, report)} if trace.picture else {}
-    )
-    return explain(detector, trace) | {
-        "id": photo_identity(path, bool(trace.picture)),
-        "pictures": pictures,
-    }
+    pictures, identity = illustrate(detector, trace), photo_identity(path, bool(trace.picture))
+    if trace.picture:
+        pictures["original"] = _address(path, report)
+    return explain(detector, trace) | {"id": identity, "pictures": pictures}
 
 
 def _card(outcome: Outcome) -> Row:

@@ -43,12 +43,8 @@ def name_folds(labels: Sequence[Label], digests: Sequence[str], seed: int) -> np
     if len(names) < 2:
         raise HybridwingError("the fold column needs two values or more")
     drawn = assign_folds(strata_of(labels), groups, len(names), seed)
-    return np.array(
-        [
-            given[group].fold if group in given else names[n]
-            for group, n in zip(groups, drawn, strict=True)
-        ]
-    )
+    rows = zip(groups, drawn, strict=True)
+    return np.array([given[group].fold if group in given else names[n] for group, n in rows])
 
 
 class Plan:
@@ -89,10 +85,8 @@ class Plan:
         if kept.is_ours() and (earlier := json.loads(kept.path.read_text()))["made_by"] == made_by:
             return dict(zip(rows, earlier["verdicts"], strict=True))
         kept.require_free()
-        verdicts = map_photos(
-            Detector.load(model, device=options.device).predict,
-            [self.listing.paths[row] for row in rows],
-        )
+        detector = Detector.load(model, device=options.device)
+        verdicts = map_photos(detector.predict, [self.listing.paths[row] for row in rows])
         plain = [
             asdict(verdict) | {"path": None} for verdict in progress(verdicts, "Judging", len(rows))
         ]

@@ -10,7 +10,7 @@ from hybridwing_collection.record import count_each
 from hybridwing_io.outputs import claim_folder
 from hybridwing_io.pages import to_json, write_page
 from hybridwing_io.spreadsheets import write_csv
-from hybridwing_train.crossval.figures import TITLES, measure, measure_by
+from hybridwing_train.crossval.figures import TITLES, Case, measure, measure_by
 from hybridwing_train.crossval.folds import Plan
 from hybridwing_train.data.store import clear_cache
 from hybridwing_train.engine.run import RunOptions
@@ -21,6 +21,13 @@ TEMPLATE = Path(__file__).with_name("crossval.html")
 LABEL_COLUMNS = ("collection", "fold", "hybrid_stat", "label", "label_view")
 
 
+def _row(case: Case, fold: str) -> list[object]:
+    label, verdict = case
+    status = "hybrid" if label.hybrid else "non-hybrid"
+    found = (verdict[column] for column in VERDICT_COLUMNS)
+    return [label.filename, *found, label.collection, fold, status, label.name, label.view]
+
+
 def crossval(
     sources: Sequence[Source], out: Path, recipe: Recipe, options: RunOptions
 ) -> dict[str, Any]:
@@ -29,22 +36,11 @@ def crossval(
     inputs = [*(table for table, _ in sources), *listing.paths]
     with claim_folder(out, OUTPUTS, inputs, options.force) as outputs:
         plan = Plan(sources, listing, out, recipe, options)
-        verdicts = {
-            row: verdict
-            for number in range(len(plan.names))
-            for row, verdict in plan.run_fold(number).items()
-        }
+        verdicts: dict[int, dict[str, Any]] = {}
+        for number in range(len(plan.names)):
+            verdicts |= plan.run_fold(number)
         cases = [(label, verdicts[row]) for row, label in enumerate(listing.labels)]
-        rows = (
-            [
-                label.filename,
-                *(verdict[column] for column in VERDICT_COLUMNS),
-                label.collection,
-                fold,
-            ]
-            + ["hybrid" if label.hybrid else "non-hybrid", label.name, label.view]
-            for (label, verdict), fold in zip(cases, plan.folds.tolist(), strict=True)
-        )
+        rows = map(_row, cases, plan.folds.tolist())
         write_csv(outputs["predictions.csv"], ["filename", *VERDICT_COLUMNS, *LABEL_COLUMNS], rows)
         result = {
             "folds": len(plan.names),

@@ -31,11 +31,8 @@ class Collection:
 
     def without_rare(self, min_photos: int) -> tuple["Collection", dict[str, int]]:
         """The collection less its rare species, and how many photos each of those has."""
-        rare = {
-            name: count
-            for name, count in sorted(Counter(self.species).items())
-            if count < min_photos
-        }
+        counts = sorted(Counter(self.species).items())
+        rare = {name: count for name, count in counts if count < min_photos}
         kept = [row for row, name in enumerate(self.species) if name not in rare]
         paths, species = [self.paths[row] for row in kept], [self.species[row] for row in kept]
         return replace(self, paths=paths, species=species), rare
@@ -101,11 +98,8 @@ def split(
 def read_seen_digests(path: Path) -> set[str]:
     """The photos that shaped a model, by the split file of its run."""
     columns = read_table(path, ["part", "digest"]).columns
-    return {
-        digest
-        for part, digest in zip(columns["part"], columns["digest"], strict=True)
-        if part != "test"
-    }
+    rows = zip(columns["part"], columns["digest"], strict=True)
+    return {digest for part, digest in rows if part != "test"}
 
 
 def read_groups(path: PathLike | None) -> dict[str, str]:

@@ -77,7 +77,7 @@ def measure(
     ranking = np.argsort(-probabilities, axis=1, kind="stable")
     named, confidence = ranking[:, 0], probabilities.max(axis=1)
     right, accepted = named == labels, calibration.accepts(confidence)
-    species = _per_species(model, labels, named)
+    species, classes = _per_species(model, labels, named), model.method.classes
     confused = Counter(zip(labels[~right], named[~right], strict=True)).most_common(MOST_PAIRS)
     _, covered, correct = accuracy_by_coverage(confidence, right)
     shown = np.unique(np.linspace(0, len(covered) - 1, CURVE_POINTS).astype(int))
@@ -111,11 +111,7 @@ def measure(
         "species": species,
         "groups": _per_group(species, groups),
         "confused": [
-            {
-                "true": model.method.classes[true],
-                "predicted": model.method.classes[wrong],
-                "photos": count,
-            }
+            {"true": classes[true], "predicted": classes[wrong], "photos": count}
             for (true, wrong), count in confused
         ],
         "curve": {
@@ -125,8 +121,8 @@ def measure(
         "mistakes": [
             {
                 "row": int(row),
-                "true": model.method.classes[labels[row]],
-                "predicted": model.method.classes[named[row]],
+                "true": classes[labels[row]],
+                "predicted": classes[named[row]],
                 "confidence": float(confidence[row]),
             }
             for row in np.argsort(-confidence)

@@ -58,10 +58,8 @@ def write_report(result: dict[str, Any], paths: Sequence[Path], outputs: dict[st
         path = paths[mistake.pop("row")]
         mistake["filename"] = f"{path.parent.name}/{path.name}".encode(errors="replace").decode()
         if len(gallery) < GALLERY:
-            gallery.append(
-                mistake
-                | {"url": data_url(thumbnail_jpeg(read_photo(path, 224), 224), "image/jpeg")}
-            )
+            thumbnail = thumbnail_jpeg(read_photo(path, 224), 224)
+            gallery.append(mistake | {"url": data_url(thumbnail, "image/jpeg")})
     # A species with no photo here has no recall, and goes last.
     worst_first = sorted(
         result["species"], key=lambda row: (not row["true"], row["recall"] or 0, -row["true"])

@@ -56,10 +56,8 @@ def _sgd(points: np.ndarray, hybrid: np.ndarray, recipe: FrozenFeaturesRecipe, s
     # SGD's margins run to thousands. Unit length keeps their order within the score's range.
     length = np.linalg.norm(linear.coef_)
     weight = np.r_[np.zeros_like(linear.coef_), linear.coef_ / length]
-    return LinearHead(points.shape[1]), {
-        "2.weight": weight,
-        "2.bias": np.r_[0, linear.intercept_ / length],
-    }
+    bias = np.r_[0, linear.intercept_ / length]
+    return LinearHead(points.shape[1]), {"2.weight": weight, "2.bias": bias}
 
 
 def _knn(points: np.ndarray, hybrid: np.ndarray, recipe: FrozenFeaturesRecipe, seed: int) -> Fitted:

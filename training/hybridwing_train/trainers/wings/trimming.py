@@ -1,5 +1,6 @@
 """Finding training photos whose label the other photos contradict."""
 
+import itertools
 from collections import Counter
 from collections.abc import Sequence
 
@@ -20,12 +21,8 @@ MIN_PHOTOS = 8  # A smaller class cannot outvote one of its own.
 
 def _coarse_pixels(store: PhotoStore, rows: list[int]) -> np.ndarray:
     step = max(1, store.view.size // 32)
-    pixels = (
-        store.read(np.array(rows))
-        .pixels[:, 0, ::step, ::step, :3]
-        .reshape(len(rows), -1)
-        .astype(np.float32)
-    )
+    coarse = store.read(np.array(rows)).pixels[:, 0, ::step, ::step, :3]
+    pixels = coarse.reshape(len(rows), -1).astype(np.float32)
     return (pixels - pixels.mean(axis=1, keepdims=True)) / (pixels.std(axis=1, keepdims=True) + 1)
 
 
@@ -47,12 +44,8 @@ def _contradicted(
     chances = cross_val_predict(
         linear, features / features.std(), classes, cv=FOLDS, method="predict_proba"
     )
-    own = chances[np.arange(len(rows)), classes]
-    return [
-        row
-        for row, chance in zip(rows, own, strict=True)
-        if chance < below and not labels[row].hybrid
-    ]
+    is_doubted = chances[np.arange(len(rows)), classes] < below
+    return [row for row in itertools.compress(rows, is_doubted) if not labels[row].hybrid]
 
 
 def trim(data: TrainingSet, below: float) -> np.ndarray:
