@@ -63,6 +63,8 @@ class SpecimensSettings(DetectionSettings):
     # networks' log-odds of another species; with 0, they have no such output.
     stranger_weight: float = added_later(0.125, released=0.0)
     damage_allowance: float = added_later(1.0, released=0.0)  # And this much of log quality.
+    # It loses this much of their log-odds of a hybrid, whose pattern is expected to be new.
+    hybrid_allowance: float = added_later(0.03, released=0.0)
     underside_weight: float = added_later(0.25, released=1.0)  # Beside an upper side.
     # The last so many training patterns are hybrids'. Evidence gains the weight for each factor
     # of e by which the nearest few of them are nearer than the nearest few others.
@@ -214,6 +216,7 @@ class Specimens(Method):
 
         strangeness = torch.exp(
             settings.stranger_weight * (logits.stranger * weights).sum(dim=1)
+            - settings.hybrid_allowance * (logits.hybrid * weights).sum(dim=1)
             + settings.damage_allowance * quality.mean(dim=(1, 2)).log()
         )
         patterns = settings.pigments.of_photos(images, self._trusted(quality, ventral))

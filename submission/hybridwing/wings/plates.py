@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from hybridwing.settings import added_later
 from hybridwing.wings.finder import KINDS, Wing
 from hybridwing.wings.geometry import cut_masked
 
@@ -63,10 +64,14 @@ class Exposure:
     one_pixel_in: int = 25  # The brightest marks are this share of the forewings' pixels.
     level: float = 0.85  # How bright they are made.
     darkest: float = 0.2  # Darker marks are lifted no more than these would be.
+    # A square root then brings out the faint marks of a dark wing.
+    lifts_shadows: bool = added_later(False, released=False)
 
     def even_out(self, plates: Tensor) -> Tensor:
         """Scale [N, sides, 3, H, W] plates so that the forewings' marks are equally bright."""
         forewings = plates[..., : plates.shape[-2] // 2, :].amax(dim=2).flatten(1)
         brightest = forewings.topk(forewings.shape[1] // self.one_pixel_in).values
         gain = self.level / brightest.mean(dim=1).detach().clamp(min=self.darkest)
-        return (plates * gain.view(-1, 1, 1, 1, 1)).clamp(max=1)
+        even = (plates * gain.view(-1, 1, 1, 1, 1)).clamp(max=1)
+        # At black the root has no finite slope, which a heat map needs.
+        return even.clamp(min=1e-4).sqrt() if self.lifts_shadows else even

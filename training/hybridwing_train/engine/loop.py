@@ -10,6 +10,7 @@ import pickle
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -26,12 +27,19 @@ from hybridwing_io.files import replacing
 from hybridwing_io.progress import progress
 from hybridwing_train.data.sampling import balancing_weights, epoch_order
 from hybridwing_train.engine.curves import History
+from hybridwing_train.engine.muon import Muon
 from hybridwing_train.engine.run import Run
 from hybridwing_train.engine.weights import round_to_half
 from hybridwing_train.recipes.keys import LoopRecipe
 
 CHECKPOINT_SECONDS = 120
 STEP_FACTOR, STEP_EPOCHS = 0.7, 30
+OPTIMISERS: dict[str, Callable[..., torch.optim.Optimizer]] = {
+    "adamw": partial(torch.optim.AdamW, fused=True),
+    "adam": partial(torch.optim.Adam, fused=True),
+    # A fused optimiser is left to skip a step whose fp16 gradients overflowed, and Muon would not.
+    "muon": partial(Muon, foreach=True),
+}
 
 
 def cross_entropy(logits: Tensor, targets: Tensor, smoothing: float) -> Tensor:
@@ -94,9 +102,8 @@ def _optimiser(network: nn.Module, recipe: LoopRecipe) -> torch.optim.Optimizer:
         if parameter.requires_grad:
             rate = recipe.backbone_lr if "backbone" in name.split(".") else recipe.head_lr
             groups.setdefault(rate, []).append(parameter)
-    kind = torch.optim.AdamW if recipe.optimizer == "adamw" else torch.optim.Adam
     settings = [{"params": group, "lr": rate, "full_lr": rate} for rate, group in groups.items()]
-    optimiser = kind(settings, weight_decay=recipe.weight_decay, fused=True)
+    optimiser = OPTIMISERS[recipe.optimizer](settings, weight_decay=recipe.weight_decay)
     # At each step torch asks any GPU whether it is recording a graph, and a failed one would raise.
     for name in dir(optimiser):
         if name.endswith("_graph_capture_health_check"):

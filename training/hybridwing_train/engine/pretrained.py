@@ -18,9 +18,9 @@ IMAGENET = [0.485, 0.456, 0.406], [0.229, 0.224, 0.225]
 SMALL = BackboneSpec(
     "plain",
     "small",
-    [0.25] * 3,
-    [0.25] * 3,
-    {"widths": [24, 48, 80, 80, 112], "strides": [3, 2, 2, 1, 2]},
+    [0.36] * 3,
+    [0.36] * 3,
+    {"widths": [16, 32, 64, 64, 96], "strides": [3, 2, 2, 1, 2]},
 )
 _SHORT_NAMES = {name: f"hf-hub:imageomics/{name}" for name in ("bioclip", "bioclip-2")}
 

@@ -37,7 +37,7 @@ class LoopRecipe(Recipe):
     epochs: PositiveInt = 10
     batch_size: int = Field(32, ge=2)
     accumulation: PositiveInt = 1
-    optimizer: Literal["adamw", "adam"] = "adamw"
+    optimizer: Literal["adamw", "adam", "muon"] = "adamw"
     backbone_lr: float = Field(1e-4, ge=0)
     head_lr: float = Field(1e-3, gt=0)
     weight_decay: float = Field(0.01, ge=0)

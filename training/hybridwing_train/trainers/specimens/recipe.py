@@ -47,11 +47,11 @@ class SpecimensRecipe(LoopRecipe, DetectorRecipe):
         idle = ["stage", *["pretrained"] * self.pretrained] if self.backbone == SMALL.name else []
         return super().idle_keys() | dict.fromkeys(idle, f"backbone={SMALL.name}")
 
-    def for_polishing(self) -> "SpecimensRecipe":
+    def for_polishing(self, has_both_mounts: bool) -> "SpecimensRecipe":
         """A gentler pass on plates that are closer to the real ones."""
         shares = {
             "breeding": 0.35,
-            "remount": 0.25,
+            "remount": 0.25 if has_both_mounts else 1,
             "repaint": 0.67,
             "backbone_lr": 0.375,
             "head_lr": 0.375,

@@ -15,7 +15,7 @@ from hybridwing.methods.specimens import (
     SpecimensSettings,
     SpecimenView,
 )
-from hybridwing.wings.plates import COLUMNS
+from hybridwing.wings.plates import COLUMNS, Exposure
 from hybridwing.wings.specimen_finder import SpecimenFinder, SpecimenFinderSettings
 from hybridwing_collection.labels import Label
 from hybridwing_train.data.patterns import read_patterns
@@ -161,12 +161,13 @@ class SpecimensTrainer(DetectorTrainer):
             references=references,
             quality_weight=recipe.quality_weight,
             finder=finder.settings,
+            exposure=Exposure(lifts_shadows=recipe.backbone == SMALL.name),
             hybrid_references=hybrids,
             nearness_weight=recipe.nearness_weight
             * (min(hybrids, references - hybrids) >= LEAST_REFERENCES),
         )
         if not recipe.strangers:
-            settings = replace(settings, stranger_weight=0.0)
+            settings = replace(settings, stranger_weight=0.0, hybrid_allowance=0.0)
         method = Specimens(settings, data.subspecies(), self.backbone, finder)
         # Members that start from different weights make different mistakes.
         for member in method.network.members if recipe.backbone == SMALL.name else ():
