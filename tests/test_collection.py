@@ -7,7 +7,7 @@ from pathlib import Path
 
 import openpyxl
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from helpers import ROOT
@@ -200,6 +200,7 @@ files = st.tuples(parts, st.sampled_from(["x.jpg", "x.png", "X.jpg", "01.jpg", "
 
 
 @given(st.lists(files.map(lambda file: "/".join([*file[0], file[1]])), min_size=1, unique=True))
+@example(["a/x.jpg", "photos/a/x.jpg"])
 def test_the_names_that_predict_writes_find_their_own_photos(names):
     paths = [Path("/data/photos", name) for name in names]
     assert matching.match(names, paths).photos == {

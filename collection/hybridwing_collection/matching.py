@@ -97,8 +97,8 @@ class _Matcher:
         # `photos/a.jpg` is also how the path of `a.jpg` ends, in a folder named photos.
         deepest = max(photos, key=lambda photo: len(self.parts[photo]))
         if length > 1:
-            above = set(deepest.parent.parents)
-            photos = [photo for photo in photos if photo.parent not in above]
+            starts = {photo: Path(os.path.abspath(photo)).parents[length - 2] for photo in photos}
+            photos = [photo for photo in photos if starts[photo] not in starts[deepest].parents]
         if other := _stray(photos):
             raise HybridwingError(
                 f"{name} is in two places: {photos[0]} and {other}; add its folder in the table"
