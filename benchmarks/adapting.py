@@ -1,7 +1,7 @@
 """`adapt` over many draws of references: python -m benchmarks.adapting DATA --out DIR
 
 It trains three bases, unless the other benchmarks of `collections` left them in DIR. Every reference
-and every judged photo is an upper side that its base never saw. Draws from 100 on guided the design.
+and every judged photo is one that its base never saw. Draws from 100 on guided the design.
 """
 
 import functools
@@ -64,23 +64,22 @@ class Shelf:
             return np.array([label.collection == "ref_val" for label in labels]) | in_zone
         return np.array([(label.collection == MUSEUM) == (base == "museum") for label in labels])
 
-    def world(self, base: str) -> "World":
-        if base not in self._worlds:
+    def world(self, base: str, view: str) -> "World":
+        if (base, view) not in self._worlds:
             rows = np.flatnonzero(self.left_out(base)).tolist()
             run = "crossval-0/fold-0" if base == "fold" else f"without-{base}-0"
             model = self.out / run / "model"
             if not (model / DESCRIPTION).exists():
                 model = train_without(self.data, self.out, rows, base, 0)
-            self._worlds[base] = World(
-                self, model, [row for row in rows if self._is_used(row, base)]
-            )
-        return self._worlds[base]
+            used = [row for row in rows if self._is_used(row, base, view)]
+            self._worlds[base, view] = World(self, model, used)
+        return self._worlds[base, view]
 
-    def _is_used(self, row: int, base: str) -> bool:
+    def _is_used(self, row: int, base: str, view: str) -> bool:
         label = self.labels[row]
         # The challenge's training table holds too many of two subspecies to be worth the time.
         wanted = base == "fold" or label.collection in ("ref_val", MUSEUM)
-        return wanted and label.view == "dorsal" and row not in self.store.problems
+        return wanted and label.view == view and row not in self.store.problems
 
 
 class World:
@@ -140,6 +139,7 @@ class Case:
     taught: Callable[[World, np.random.Generator], list[int]]
     hidden: tuple[str, str] | None = None  # A cross, two of which are given as this subspecies.
     judged: Callable[[World], np.ndarray] | None = None  # By default, every photo.
+    view: str = "dorsal"
 
 
 def pure(count: int, *names: str, pinned: bool = False) -> Callable:
@@ -199,6 +199,7 @@ CASES = {
         judged=lambda world: world.with_parent("melpomene", "rosina", *world.base.method.classes),
     ),
 }
+CASES["undersides"] = replace(CASES["museum"], title="New, pinned, from below", view="ventral")
 ZONE_CASES = "erato", "melpomene"  # They get ten draws, and the others five.
 
 
@@ -250,7 +251,7 @@ def main(
     shelf = Shelf(data, out)
     for place, name in enumerate(case or CASES):
         chosen, draws = CASES[name], 10 if name in ZONE_CASES else 5
-        world = shelf.world(chosen.base)
+        world = shelf.world(chosen.base, chosen.view)
         figures = [measure(chosen, world, first_draw + draw) for draw in range(draws)]
         if not place:
             print(f"| | {' | '.join(figures[0])} |\n{'|---' * (len(figures[0]) + 1)}|")

@@ -1,5 +1,7 @@
 """The hybridwing command. It parses and prints; `hybridwing_api` does the work."""
 
+import atexit
+import gc
 import io
 import signal
 import sys
@@ -203,6 +205,8 @@ def main() -> None:
             stream.reconfigure(errors="backslashreplace")
     # As an exception, termination clears away drafts and temporary folders.
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
+    # Python would end by searching all of torch's objects for garbage, a fifth of one photo's time.
+    atexit.register(gc.freeze)
     try:
         app(prog_name="hybridwing")
     except (HybridwingError, SubmissionError, TableError, OutputError) as error:
