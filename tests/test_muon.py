@@ -15,7 +15,7 @@ def test_a_step_keeps_the_gradients_directions_and_evens_out_their_lengths(seed,
     lengths = torch.linspace(1, 0.05, 8)
     evened = left.T @ orthogonalise(scale * (left * lengths) @ right) @ right.T
     assert torch.allclose(evened, evened.diagonal().diag(), atol=1e-3)
-    assert 0.6 < evened.diagonal().min() and evened.diagonal().max() < 1.25
+    assert evened.diagonal().min() > 0.6 and evened.diagonal().max() < 1.25
 
 
 def test_every_weight_learns_and_a_restored_optimiser_takes_the_same_steps():
