@@ -60,13 +60,19 @@ def map_photos(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterato
     return ordered_map(work, items, prepare_thread=_use_one_core)
 
 
+def keep_freed_memory() -> None:
+    """Once glibc has seen so large a block freed, it keeps a batch's memory for the next batch.
+
+    It would otherwise hand it back, and fault it in again.
+    """
+    torch.empty(30 * 2**20, dtype=torch.uint8)
+
+
 def map_batches(
     work: Callable[[list[Item]], Iterable[Result]], items: Sequence[Item]
 ) -> Iterator[Result]:
     """`map_photos` with a few photos to each call, for a network that is quicker on a batch."""
-    # Once glibc has seen so large a block freed, it keeps a batch's memory for the next batch,
-    # where it would otherwise hand it back and fault it in again.
-    torch.empty(30 * 2**20, dtype=torch.uint8)
+    keep_freed_memory()
     size = max(1, min(PHOTOS_AT_ONCE, len(items) // _thread_count()))
     for results in map_photos(lambda batch: list(work(batch)), batches(items, size)):
         yield from results

@@ -22,7 +22,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from hybridwing.errors import HybridwingError
-from hybridwing.parallel import batches, ordered_map
+from hybridwing.parallel import batches, keep_freed_memory, ordered_map
 from hybridwing_io.files import replacing
 from hybridwing_io.progress import progress
 from hybridwing_train.data.sampling import balancing_weights, epoch_order
@@ -179,6 +179,7 @@ def fit(network: nn.Module, job: Job, run: Run, sequel: LoopRecipe | None = None
         if not math.isfinite(losses[-1]):
             raise HybridwingError("training diverged; lower backbone_lr or head_lr")
 
+    keep_freed_memory()
     saved_at = time.monotonic()
     quiet = not accelerator.is_main_process
     with progress(desc="Training", total=steps, initial=state["step"], disable=quiet) as bar:
