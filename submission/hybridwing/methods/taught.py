@@ -48,6 +48,7 @@ class TaughtSettings(WrapperSettings):
     underside_weight: float = 0.25  # Beside an upper side.
     least_parent_chance: float = 0.15
     least_claim: float = 1.0  # As log-odds. In doubt, the base keeps a photo.
+    least_hybrid_claim: float = 0.0  # A plain hybrid looks like neither parent.
     rival_advantage: float = 1.3  # A photo this many times nearer to a rival is not claimed.
     # A flag of the base's starts to be lifted this far below the heads' threshold, and is by this far.
     sure_range: tuple[float, float] = (0.4, 0.8)
@@ -229,9 +230,10 @@ class Taught(Wrapper):
     def decide(self, base: Prediction, opinion: Opinion, novelty: Tensor) -> TaughtPrediction:
         """Weigh the heads' opinion against the base's."""
         level = self.levels[opinion.ventral.long()]
-        claimed = (
-            (opinion.ours > self.settings.least_claim) & (novelty < self.reach) & level.isfinite()
+        least = torch.where(
+            opinion.hybrid > level, self.settings.least_hybrid_claim, self.settings.least_claim
         )
+        claimed = (opinion.ours > least) & (novelty < self.reach) & level.isfinite()
         is_taught = self.takes.diagonal()
         shares = (opinion.chances[:, 2].detach() + 1e-6) * is_taught
         shares = shares / shares.sum(dim=1, keepdim=True)
