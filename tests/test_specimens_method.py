@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from PIL import Image
 
 import hybridwing_api as api
 import hybridwing_samples as samples
@@ -45,12 +46,6 @@ def validated(tmp_path_factory):
         folder / "out",
     )
     return arguments, api.crossval(*arguments, settings=SMALL)
-
-
-@pytest.fixture
-def trained(validated):
-    (*_, out), _ = validated
-    return out / "fold-0/model"
 
 
 def test_crossval_finds_the_drawn_hybrids_out_of_fold(validated):
@@ -148,21 +143,22 @@ def test_the_default_model_is_small_knows_both_species_and_is_no_lawful_entry(tm
     assert "not a lawful entry" in cli("pack", "collections", "--out", tmp_path / "s.zip").stderr
 
 
-def test_the_recipe_keeps_typical_wings_for_every_name(trained):
-    detector = Detector.load(trained)
-    assert {name for name, _ in detector.model.atlas.typical} == set(detector.method.classes)
+def test_the_default_model_has_typical_wings_for_every_name(built_in):
+    assert {name for name, view in built_in.model.atlas.typical if view == "dorsal"} == set(
+        built_in.method.classes
+    )
 
 
-def test_the_recipes_model_screens_with_no_heavy_library_but_torch(trained, tmp_path):
-    arguments = samples.VAL / "drawn_val_01.jpg", "--model", trained, "--out", tmp_path / "a.csv"
-    result = cli("predict", *arguments, PYTHONPROFILEIMPORTTIME="1")
+def test_screening_imports_no_heavy_library_but_torch(tmp_path):
+    photo = samples.VAL / "drawn_val_01.jpg"
+    result = cli("predict", photo, "--out", tmp_path / "a.csv", PYTHONPROFILEIMPORTTIME="1")
     imported = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
     assert result.returncode == 0 and "torch" in imported
     assert not imported & {"timm", "torchvision", "matplotlib", "sklearn", "scipy.optimize"}
 
 
-def test_each_side_is_scored_under_its_own_view(trained, drawn, monkeypatch):
-    method = Detector.load(trained).method
+def test_each_side_is_scored_under_its_own_view(drawn, monkeypatch):
+    method = Detector.load().method
     batch, network = Batch.of([method.prepare(Photo(drawn))]), method.network
     each_member, place = network.each_member, 3 * len(method.classes) + 1
 
@@ -176,6 +172,21 @@ def test_each_side_is_scored_under_its_own_view(trained, drawn, monkeypatch):
     network.setting_offsets[0, 1] += 1
     fall = float(before.evidence - method.predict(batch).evidence)
     assert method.identify(before, False, Atlas()).view == "both" and 0.1 < fall < 0.3
+
+
+@needs_shared
+def test_the_default_model_tells_a_pair_that_is_turned_over(built_in):
+    photo = min((SHARED / "data/challenge/val").glob("*CAM018353_v*"))
+    both, other = (
+        Image.open(path).convert("RGB")
+        for path in (photo, SHARED / "data/challenge/train/hybrid/CAM016049.jpg")
+    )
+    both.paste(other.crop((0, 0, 112, 224)))
+    assert [built_in.predict(each).view for each in (other, photo, both)] == [
+        "dorsal",
+        "ventral",
+        "both",
+    ]
 
 
 @needs_shared

@@ -11,7 +11,7 @@ from hybridwing.thresholds import FALSE_ALARM_RATE, conformal_threshold
 from hybridwing_collection.labels import Label
 from hybridwing_train.data.sampling import number_strata
 
-FAMILIAR_WITHIN = 0.988  # The share of a model's own specimens that must count as familiar.
+FAMILIAR_WITHIN = 0.985  # The share of a model's own specimens that must count as familiar.
 FAMILIAR_ACROSS = 0.9  # And of one collection's, when only the other collections are known.
 FAMILIAR_ALONE = 0.999  # In place of the first, where all have one mount, and so vary too little.
 UNSEEN_MARGIN = 1.0  # Pure specimens of a mount or view that training lacked look this much odder.
