@@ -126,7 +126,8 @@ class World:
         method, kept = fitted.model.method, {each.digest for each in fitted.kept}
         seen = (stack(self.photos, field) for field in ("features", "quality", "ventral"))
         novelty = method.novelty(stack(self.photos, "pattern"))
-        answers = method.decide(self.answers, method.consult(*seen), novelty)
+        base_novelty = stack(self.photos, "base_novelty")
+        answers = method.decide(self.answers, method.consult(*seen), novelty, base_novelty)
         return self.verdicts(method, answers), {
             r for r in rows if self.photos[r].digest not in kept
         }

@@ -6,7 +6,7 @@ from PIL import Image
 
 import hybridwing_api as api
 import hybridwing_samples as samples
-from helpers import CHALLENGE, ROOT, needs_shared, read_rows
+from helpers import CHALLENGE, ROOT, SHARED, needs_shared, read_rows
 from hybridwing import Detector
 from hybridwing.errors import HybridwingError
 from hybridwing_api.screening.heat_maps import heat_map
@@ -53,6 +53,7 @@ def zone(tmp_path_factory):
         MISNAMED,
         HIDDEN,
         ("absent.jpg", "radiata"),
+        (drawn("hydara", "")[0][0], "radiatta"),
     ]
     return adapt(tmp_path_factory.mktemp("zone"), rows, "challenge")
 
@@ -65,6 +66,11 @@ def test_references_that_contradict_their_names_are_named_and_left_out(zone):
     assert zone.references == {"alba": 9, "radiata": 12}
     assert "Left out as unusable (1): absent.jpg (missing)." in zone.notes
     assert "Photos left out for their looks: 2." in zone.notes
+
+
+def test_a_mistyped_name_becomes_no_subspecies(zone):
+    assert "radiatta" not in Detector.load(zone.model).method.classes
+    assert "Passed over as slips: radiatta. Correct them, and adapt again." in zone.notes
 
 
 def test_a_zone_is_learned_from_pure_references(zone):
@@ -103,7 +109,9 @@ def test_among_and_the_heat_map_work_on_taught_photos(zone):
 
 
 def test_an_adapted_model_adapts_again_and_packs(zone, tmp_path):
-    second = adapt(tmp_path, drawn("hydara", "rubra"), zone.model).model
+    result = adapt(tmp_path, drawn("hydara", "rubra"), zone.model)
+    assert result.notes[-1].endswith("give references of the other parent too.")
+    second = result.model
     assert names_of(second, "notabilis") == {"alba"} and names_of(second, "hydara") == {"rubra"}
     photo = unseen(CROSS)[0]
     verdict = Detector.load(second).predict(photo)
@@ -200,3 +208,33 @@ def test_the_challenge_model_learns_the_real_mimics(tmp_path):
     named = [verdict.subspecies == name for verdict, (_, name) in zip(said, pure, strict=False)]
     flagged = [verdict.flagged for verdict in said]
     assert np.mean(named) > 0.85 and np.mean(flagged[:60]) < 0.15 and np.mean(flagged[60:]) > 0.6
+
+
+@needs_shared
+def test_a_new_mimic_leaves_the_base_most_photos_of_the_subspecies_that_it_copies(tmp_path):
+    rows = read_rows(CHALLENGE / "ref_val.csv")
+
+    def real(name):
+        return [(row["filename"], name) for row in rows if row["subspecies_ref"] == name]
+
+    def own(name, new_name):
+        return [(file, new_name) for file, _ in real(name)[::2][:15]]
+
+    erato = own("lativitta", "radiata") + own("notabilis", "alba")
+    first = adapt(tmp_path, erato, "challenge", CHALLENGE / "val", "first").model
+    mimics = own("malleti", "malleti") + own("plesseni", "plesseni")
+    detector = Detector.load(adapt(tmp_path, mimics, first, CHALLENGE / "val").model)
+    for name, taught in ("lativitta", "radiata"), ("malleti", "malleti"):
+        said = detector.screen(CHALLENGE / "val" / file for file, _ in real(name)[31:91:2])
+        assert np.mean([verdict.subspecies == taught for verdict in said]) >= 0.7
+
+
+@needs_shared
+def test_one_photo_of_a_new_name_leaves_most_of_its_relatives_unfamiliar(tmp_path):
+    folder = SHARED / "data/relatives"
+    ours, cydno = (sorted(folder.glob(f"*_{species}_*")) for species in ("erato", "cydno"))
+    cydno.remove(taught := folder / "Heliconius_cydno_galanthus.webp")
+    rows = [(photo.name, photo.stem.replace("_", " ")) for photo in [*ours[:5], taught]]
+    model = adapt(tmp_path, rows, "collections", folder).model
+    after = list(Detector.load(model).screen(cydno))
+    assert sum(verdict.status != "ok" for verdict in after) > len(after) / 2

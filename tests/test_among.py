@@ -1,7 +1,8 @@
 import pytest
 
+import hybridwing_api as api
 import hybridwing_samples as samples
-from helpers import ROOT
+from helpers import ROOT, read_rows
 from hybridwing import Detector
 from hybridwing.errors import HybridwingError
 
@@ -28,6 +29,19 @@ def test_among_limits_the_names_and_leaves_the_scores(model, among):
             assert sum(after.probabilities.values()) == pytest.approx(1)
             assert after.second_subspecies in allowed - {after.subspecies} | {""}
             assert after.subspecies in ({before.subspecies} & allowed or allowed)
+
+
+def test_predict_says_which_photos_among_forced_a_name_on(tmp_path):
+    photos = {
+        row["subspecies_ref"]: samples.VAL / row["filename"] for row in read_rows(samples.REFERENCE)
+    }
+    given = [photos["hydara"], photos["notabilis"]]
+    tally = api.predict(given, tmp_path / "r.csv", model="challenge", among="notabilis")
+    limited, forced = tally.notes
+    assert limited == "Names are limited to notabilis."
+    assert (
+        forced.startswith("Photos that fit another pattern better: 1") and given[0].name in forced
+    )
 
 
 def test_an_unknown_name_is_an_error_that_lists_the_known_ones():

@@ -19,7 +19,7 @@ _pattern = functools.partial(re.compile, flags=re.IGNORECASE)
 
 _PURE = _pattern(r"[(\[]?\b(non[\W_]*hybrids?|not (a )?hybrid|pure)\b[)\]]?")
 _HYBRID = _pattern(
-    r"[(\[]?(\b|(?<=_))(hybrids?|hyb|intergrades?|backcross|cross|f[12](?= hybrid|[)\]]))\b\.?[)\]]?"
+    r"[(\[]?(\b|(?<=_))(hybrids?|hyb|intergrades?|backcross|cross|f[12](?= hybrid|[)\]]|$))\b\.?[)\]]?"
 )
 _DOUBT = _pattern(r"\?|(\b|(?<=_))(cf|nr|aff|near|prob(abl[ey])?|poss(ibl[ey])?|maybe)(\b|_)\.?")
 _CROSS = _pattern(r"\s*×\s*|(?:^|[ _])x(?:[ _]|$)")

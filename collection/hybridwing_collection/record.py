@@ -94,14 +94,21 @@ def count_each(groups: Mapping[str, Sequence[str]]) -> list[str]:
     return [f"{what}: {len(some)} ({name_some(some, 3)})." for what, some in groups.items() if some]
 
 
-def suggest_names(names: Iterable[str], known: Iterable[str] = ()) -> list[str]:
-    """A line for each name that may be a slip: for a known one, or for a far commoner one here."""
-    counts, known, lines = Counter(names), set(known), []
+def find_slips(counts: Mapping[str, int], known: Iterable[str]) -> dict[str, str]:
+    """The names that may be slips, each with the known one, or far commoner one, that it is like."""
+    known, slips = set(known), {}
     for name, count in counts.items():
         commoner = (other for other, number in counts.items() if number > 3 * count)
         if meant := near_miss(name, {*known, *commoner}):
-            lines.append(f"{name} ({count}): did you mean {meant}?")
-    return lines
+            slips[name] = meant
+    return slips
+
+
+def suggest_names(names: Iterable[str], known: Iterable[str] = ()) -> list[str]:
+    """A line for each of `find_slips`."""
+    counts = Counter(names)
+    slips = find_slips(counts, known).items()
+    return [f"{name} ({counts[name]}): did you mean {meant}?" for name, meant in slips]
 
 
 def _view(row: Row, place: int) -> str:

@@ -107,9 +107,9 @@ def predict(
         device=device,
         force=force,
     )
-    seen = f"{tally.photos} photos" + f" of {tally.specimens} specimens" * (
-        tally.specimens < tally.photos
-    )
+    seen = f"{tally.photos} photo{'s' * (tally.photos != 1)}"
+    if tally.specimens < tally.photos:
+        seen += f" of {tally.specimens} specimen{'s' * (tally.specimens != 1)}"
     unfamiliar = f"{tally.unfamiliar} unfamiliar, " * bool(tally.unfamiliar)
     written = " and ".join(str(path) for path in (out, specimens, report) if path)
     print(
@@ -118,10 +118,10 @@ def predict(
     if labels:
         print(
             f"Labels: {tally.agreeing} agree, {tally.disagreeing} disagree, {tally.other_species} seem "
-            f"to be of the other species, {tally.unchecked} could not be checked.",
-            *tally.notes,
-            sep="\n",
+            f"to be of the other species, {tally.unchecked} could not be checked."
         )
+    for note in tally.notes:
+        print(note)
 
 
 @app.command()

@@ -10,7 +10,7 @@ from torch.nn import functional
 from hybridwing.atlas import Atlas
 from hybridwing.backbones import Backbone, BackboneSpec
 from hybridwing.method import METHODS, Identity, Method, Prediction
-from hybridwing.methods.specimens import PATTERN_LEVELS, likeliest_two
+from hybridwing.methods.specimens import PATTERN_LEVELS, Specimens, likeliest_two
 from hybridwing.speedups import fold_batch_norm
 from hybridwing.wings.pigments import PATTERN_WIDTH, Pigments
 from hybridwing.wings.plates import Exposure
@@ -143,6 +143,9 @@ class Taught(Wrapper):
     reserve: Tensor
     discount: Tensor
     relief: Tensor
+    # By class: a photo this many times further from its patterns than from those that the base
+    # learned from is a mimic's, and keeps the base's name and evidence.
+    cedes: Tensor
     takes: Tensor  # [class, class]: the share that the first may take of what the base gives the second.
 
     def __init__(
@@ -164,7 +167,7 @@ class Taught(Wrapper):
         self.register_buffer("levels", torch.zeros(2))
         for name in ("reach", "base_threshold", "gain"):
             self.register_buffer(name, torch.zeros(()))
-        for name in ("reserve", "discount", "relief"):
+        for name in ("reserve", "discount", "relief", "cedes"):
             self.register_buffer(name, torch.zeros(len(classes)))
 
     @property
@@ -181,7 +184,8 @@ class Taught(Wrapper):
         opinion = self.consult(self.eyes(images).cpu(), quality, base.ventral)
         patterns = self.settings.pigments.of_photos(images, quality).flatten(1)
         blank = images.flatten(1).amax(dim=1).cpu() == 0
-        return self.decide(base, opinion, self.novelty(patterns).masked_fill(blank, torch.inf))
+        novelty = self.novelty(patterns).masked_fill(blank, torch.inf)
+        return self.decide(base, opinion, novelty, distance_to_learned(self.base, patterns))
 
     def novelty(self, patterns: Tensor, allowed: Tensor | slice = slice(None)) -> Tensor:
         """How far each of [N, width] patterns is from the stored ones; infinite if it is a rival's."""
@@ -227,7 +231,9 @@ class Taught(Wrapper):
         wide[..., self._places] = chances
         return wide
 
-    def decide(self, base: Prediction, opinion: Opinion, novelty: Tensor) -> TaughtPrediction:
+    def decide(
+        self, base: Prediction, opinion: Opinion, novelty: Tensor, base_novelty: Tensor
+    ) -> TaughtPrediction:
         """Weigh the heads' opinion against the base's."""
         level = self.levels[opinion.ventral.long()]
         least = torch.where(
@@ -238,10 +244,14 @@ class Taught(Wrapper):
         shares = (opinion.chances[:, 2].detach() + 1e-6) * is_taught
         shares = shares / shares.sum(dim=1, keepdim=True)
 
+        is_mimic = novelty > self.cedes[shares.argmax(dim=1)] * base_novelty
+        if base.unfamiliar is not None:
+            is_mimic &= ~base.unfamiliar
+
         margin = opinion.hybrid - level.nan_to_num(posinf=0)
         start, end = self.settings.sure_range
         sure = ((-margin.detach() - start) / (end - start)).clamp(0, 1)
-        kept = base.evidence - shares @ self.discount - sure * (shares @ self.relief)
+        kept = base.evidence - ~is_mimic * (shares @ self.discount + sure * (shares @ self.relief))
         # A cross with a new subspecies is the heads' to flag, whoever the other parent is.
         unlikely = shares < self.settings.least_parent_chance * shares.amax(dim=1, keepdim=True)
         reserve = self.reserve.expand_as(shares).masked_fill(unlikely, torch.inf).amin(dim=1)
@@ -251,7 +261,7 @@ class Taught(Wrapper):
         by_wing = base.wing_probabilities
         assert by_wing is not None
         before = self.widen(torch.cat([by_wing, base.probabilities[:, None]], dim=1))
-        wanted = opinion.chances * claimed[:, None, None]
+        wanted = opinion.chances * (claimed & ~is_mimic)[:, None, None]
         after = before * (1 - wanted @ self.takes) + wanted * (before @ self.takes.T)
         if not self.base.classes:  # There is no name to take over.
             after = wanted
@@ -273,3 +283,13 @@ class Taught(Wrapper):
             return base
         least = self.settings.least_parent_chance
         return Identity(*likeliest_two(self.rank(prediction), flagged, atlas, least), base.view)
+
+
+def distance_to_learned(method: Method, patterns: Tensor) -> Tensor:
+    """From each of [N, width] patterns to the nearest that a method stores; infinite if it has none."""
+    distances = torch.full((len(patterns),), torch.inf)
+    if isinstance(method, Specimens | Taught):
+        distances = method.novelty(patterns)
+    if isinstance(method, Wrapper):
+        distances = distances.minimum(distance_to_learned(method.base, patterns))
+    return distances

@@ -18,7 +18,7 @@ from hybridwing_api.screening.report import describe, write_report
 from hybridwing_api.screening.specimen_table import write_specimens
 from hybridwing_collection.export import record_for_review
 from hybridwing_collection.names import read_name
-from hybridwing_collection.record import gather, suggest_names
+from hybridwing_collection.record import count_each, gather, suggest_names
 from hybridwing_collection.rows import Sheet
 from hybridwing_collection.sheets import read_sheet
 from hybridwing_io.outputs import PathLike
@@ -41,7 +41,7 @@ class Tally:
     disagreeing: int
     other_species: int
     unchecked: int  # With a label that could not be checked, or none.
-    notes: list[str]  # How the labels and the photos matched up.
+    notes: list[str]  # How the labels and the photos matched up, and what `among` changed.
 
 
 def _tally(outcomes: Sequence[Outcome], notes: list[str]) -> Tally:
@@ -59,6 +59,11 @@ def _tally(outcomes: Sequence[Outcome], notes: list[str]) -> Tally:
         len(outcomes) - sum(checked),
         notes,
     )
+
+
+def _is_forced(first: str, detector: Detector) -> bool:
+    """Whether `among` leaves out a photo's likeliest name, and all that look like it."""
+    return not {first, *detector.model.atlas.look_alikes(first)} & set(detector.among)
 
 
 def predict(
@@ -97,9 +102,11 @@ def predict(
         def work(paths: list[Path]) -> Iterator[Row]:
             for trace in detector.trace_batch(paths):
                 row = {key: getattr(trace.verdict, key) for key in (*COLUMNS, "probabilities")}
-                if labels and detector.among and trace.unlimited:
+                if detector.among and trace.unlimited:
                     # A specimen from elsewhere must not agree with its label for want of a choice.
                     row["all_probabilities"] = detector.method.rank(trace.unlimited)
+                    first = next(iter(row["all_probabilities"]))
+                    row["is_forced"] = bool(row["subspecies"]) and _is_forced(first, detector)
                 yield row | describe(detector, trace, page.path) if page else row
 
         identity, names = model_identity(model), list(named.values())
@@ -110,6 +117,10 @@ def predict(
         rows, outcomes = judge(collection, stored(), detector)
         labelled = (name for each in outcomes for name in each.photos[0].get("label_names", ()))
         notes = collection.gaps(names) + suggest_names(labelled, detector.method.classes)
+        if detector.among:
+            forced = [row["filename"] for row in rows if row.get("is_forced")]
+            notes.append(f"Names are limited to {name_some(detector.among)}.")
+            notes += count_each({"Photos that fit another pattern better": forced})
 
         columns = ["filename", *COLUMNS, *(LABEL_COLUMNS if labels else ())]
         columns += SPECIMEN_COLUMNS if labels or len(outcomes) < len(rows) else ()

@@ -71,7 +71,8 @@ class Comparison:
 def compare(course: Course, opinion: Opinion, novelty: Tensor, threshold: float) -> Comparison:
     """The references that looked like hybrids count too: leaving them out would flatter the heads."""
     method, before = course.method, base_answers(course.references)
-    after, unseen = method.decide(before, opinion, novelty), ~stack(course.references, "learned")
+    after = method.decide(before, opinion, novelty, course.base_novelty)
+    unseen = ~stack(course.references, "learned")
     pure, truth = torch.from_numpy(course.pure), torch.from_numpy(course.ancestry).argmax(dim=1)
     named, alarmed, flagged = [], [], []
     for answers, chances in (

@@ -17,6 +17,8 @@ from hybridwing_train.data.wing_augment import PlateVariation
 TYPICAL = -1  # In place of a reference and a fold, for the base's typical wings.
 AT_ONCE = 32
 MOTHER_SHARES = 0.72, 0.18, 0.1  # Pure references, typical wings, and confirmed hybrids.
+# With fewer plates, the hybrids get less: many copies of one would bend the features' axes to it.
+FULL_SHARE_PLATES = 20
 # Of a pure mother's partners: none, her own subspecies, another that is taught, and typical wings.
 PARTNER_SHARES = 0.25, 0.13, 0.52, 0.1
 TYPICAL_PARTNER_SHARES = 0.65, 0.0, 0.1, 0.25
@@ -133,7 +135,9 @@ class Nursery:
         """A few plates [N, RGBA, H, W], with what they teach."""
         parents = self.parents
         kinds = [self.weights * kind for kind in (self.pure, self.typical, parents.hybrid)]
-        mothers = np.array([self._one_of(kinds, MOTHER_SHARES, random) for _ in range(AT_ONCE)])
+        pure, typical, hybrid = MOTHER_SHARES
+        shares = pure, typical, hybrid * min(parents.hybrid.sum() / FULL_SHARE_PLATES, 1)
+        mothers = np.array([self._one_of(kinds, shares, random) for _ in range(AT_ONCE)])
         fathers = np.array([self._father(mother, random) for mother in mothers])
         plates, lessons = self._cross(mothers, fathers, random)
         return VARIATION.apply(plates, parents.pinned[mothers], lessons.ventral, random), lessons

@@ -1,5 +1,6 @@
 """`adapt`: from a user's reference photos to a model that knows their subspecies and their crosses."""
 
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -17,7 +18,8 @@ from hybridwing.thresholds import (
     photos_needed,
 )
 from hybridwing.views import Batch
-from hybridwing_collection.labels import list_photos
+from hybridwing_collection.labels import Listing, list_photos
+from hybridwing_collection.record import find_slips
 from hybridwing_io.tables import name_some
 from hybridwing_train.adapting.advice import advise
 from hybridwing_train.adapting.bases import enrol
@@ -35,6 +37,7 @@ from hybridwing_train.data.patterns import make_atlas
 from hybridwing_train.engine.model_output import claim_model
 
 LEAST_REFERENCES = 5
+MOST_SLIPS = 2  # A name that more photos have is taken as meant, however like another it is.
 MOST_SUBSPECIES = 300  # Telling which look alike takes time by the square of their number.
 
 
@@ -65,6 +68,18 @@ def _check_enough(references: list[Reference], remarks: list[str]) -> None:
         had = name_some([f"{name} ({count})" for name, count in counts.items()]) or "none"
         needs = f"adapt needs {LEAST_REFERENCES} pure specimens, and has {had}."
         raise HybridwingError("\n".join([needs, *remarks]))
+
+
+def _without_slips(listing: Listing, known: list[str]) -> Listing:
+    """A mistyped name would become a subspecies, and take photos from the right one."""
+    counts = Counter(name for label in listing.labels for name in label.ancestry)
+    slips = sorted(name for name in find_slips(counts, known) if counts[name] <= MOST_SLIPS)
+    if not slips:
+        return listing
+    rows = [row for row, label in enumerate(listing.labels) if not {*label.ancestry} & {*slips}]
+    note = f"Passed over as slips: {name_some(slips)}. Correct them, and adapt again."
+    labels, paths = [listing.labels[row] for row in rows], [listing.paths[row] for row in rows]
+    return Listing(labels, paths, listing.missing, [*listing.notes, note])
 
 
 def _extend_atlas(known: Atlas, references: list[Reference], classes: list[str]) -> Atlas:
@@ -111,7 +126,8 @@ def fit(base: SavedModel, eyes: Eyes, references: list[Reference]) -> Fitted:
 
     method, scores = course.method, base.calibration["pure_scores"]
     if len(scores) < photos_needed(FALSE_ALARM_RATE):  # Together, they may be enough.
-        evidence = method.decide(base_answers(references), opinion, novelty).evidence
+        before = base_answers(references)
+        evidence = method.decide(before, opinion, novelty, course.base_novelty).evidence
         firsts = np.intersect1d(course.specimens, np.flatnonzero(kept & course.pure))
         scores = sorted(scores + method.settings.scale.score(evidence[firsts]).tolist())
     comparison = compare(course, opinion, novelty, conformal_threshold(scores, FALSE_ALARM_RATE))
@@ -135,6 +151,7 @@ def adapt(
         raise HybridwingError(
             f"{table} names {names} subspecies; adapt takes {MOST_SUBSPECIES} at most"
         )
+    listing = _without_slips(listing, base.method.classes)
     with claim_model(out, [table, *listing.paths, *model_files(model)], force) as save:
         references, unusable = Examiner(base, eyes, device).read(listing)
         unusable += [f"{name} (missing)" for name in listing.missing]

@@ -14,9 +14,8 @@ from hybridwing.atlas import Atlas
 from hybridwing.colour import is_greyscale
 from hybridwing.devices import Runner
 from hybridwing.errors import PhotoError
-from hybridwing.method import Method, Prediction
-from hybridwing.methods.specimens import Specimens
-from hybridwing.methods.taught import SIDES, Eyes, Taught
+from hybridwing.method import Prediction
+from hybridwing.methods.taught import SIDES, Eyes, distance_to_learned
 from hybridwing.parallel import map_batches
 from hybridwing.photos import Photo
 from hybridwing.saved import SavedModel
@@ -48,7 +47,12 @@ class Reference:
     probabilities: Tensor
     ventral: Tensor  # [sides]; all false from a base that can't tell.
     unfamiliar: bool
-    learned: bool  # Whether the base has learned from this photo.
+    base_novelty: float  # How far its pattern is from those that the base stores.
+
+    @property
+    def learned(self) -> bool:
+        """Whether the base has learned from this photo, as far as can be told."""
+        return self.base_novelty < SAME_PHOTO
 
     @property
     def from_below(self) -> np.ndarray:
@@ -102,15 +106,6 @@ def typical_patterns(atlas: Atlas) -> dict[tuple[str, str], Tensor]:
     }
 
 
-def _has_learned(method: Method, patterns: Tensor) -> Tensor:
-    """As far as can be told: only some methods store the patterns that they learned from."""
-    learned = torch.zeros(len(patterns), dtype=torch.bool)
-    if isinstance(method, Specimens | Taught):
-        learned = method.novelty(patterns) < SAME_PHOTO
-    base = getattr(method, "base", None)
-    return learned | _has_learned(base, patterns) if base else learned
-
-
 class Examiner:
     """Shows photos to fast copies of a base and of the eyes."""
 
@@ -134,7 +129,7 @@ class Examiner:
         plates, quality = batch.pixels[:, :SIDES], torch.from_numpy(batch.quality[:, :SIDES])
         images = to_images(plates)
         features, patterns = self.eyes(images), Pigments().of_photos(images, quality).flatten(1)
-        learned = _has_learned(method, patterns)
+        base_novelty = distance_to_learned(method, patterns)
         for place, label in enumerate(labels):
             answer = answers.of_photo(place)
             identity = method.identify(answer, False, self.base.atlas)
@@ -153,7 +148,7 @@ class Examiner:
                 answer.probabilities[0],
                 ventral,
                 identity.unfamiliar,
-                bool(learned[place]),
+                float(base_novelty[place]),
             )
 
     def read(self, listing: Listing) -> tuple[list[Reference], list[str]]:

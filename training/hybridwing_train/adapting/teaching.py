@@ -53,6 +53,7 @@ class Course:
         self.ancestry = ancestry(labels, self.classes)
         self.pure = np.array([not label.hybrid for label in labels])
         self.specimens = specimens_of(references)
+        self.base_novelty = stack(references, "base_novelty")
         strata = number_strata([label.name for label in labels])
         self.folds = assign_folds(strata, self.specimens, TaughtSettings.folds, seed)
 

@@ -7,7 +7,7 @@ from torch import Tensor
 from hybridwing.methods.taught import Opinion
 from hybridwing.saved import SavedModel
 from hybridwing.thresholds import FALSE_ALARM_RATE, conformal_threshold
-from hybridwing_train.adapting.references import stack
+from hybridwing_train.adapting.references import base_answers, stack
 from hybridwing_train.adapting.teaching import Course
 
 # References are few and hand-picked, so their own tail can't set a threshold. The judges' answers
@@ -21,10 +21,15 @@ SUSPECT_MARGIN = 1.0  # Over the threshold by this much, a reference is taken fo
 # unless confirmed hybrids show that they find what it misses.
 RESERVE, EARNED_RESERVE = 6.0, 0.4
 MIMIC_RESERVE = 0.1  # The base may know a new subspecies' pattern by another name.
-MIMIC_SHARE = 0.65  # Typical wings are too little to rule that other out, so it keeps the rest.
+MIMIC_SHARE = 0.75  # Typical wings are too little to rule that other out, so it keeps the rest.
 SUSPECT_SPANS = 1.5  # Or, to a base that knows its subspecies, this far above the others' median.
 MOST_RELIEF = 2.0  # In spans of the base's own.
 REACH, LEAST_REACH = 3.0, 0.15  # The first is in units of the references' usual novelty.
+RARE_REACH = 0.1  # Where no subspecies has enough references to show its range.
+TAKEN_FOR = 0.4  # The base passes this share of a subspecies' references as another that it knows.
+# The share of a new subspecies' references that must keep their name, and how many can tell that.
+KEPT_FROM_MIMIC, LEAST_TO_CEDE = 0.9, 10
+RARE_RESERVE = 1.0  # More, at most, for a new subspecies with too few references to show its range.
 CONFUSED_SHARE = 0.15  # Of a subspecies' references; fewer are slips that any model makes.
 
 
@@ -36,9 +41,19 @@ def base_scale(base: SavedModel) -> tuple[float, float]:
     return threshold, max(threshold - scale.evidence(float(np.median(scores))), 1.0)
 
 
-def is_new(course: Course) -> np.ndarray:
+def _is_new(course: Course) -> np.ndarray:
     """For each class, whether the base lacks it."""
     return ~np.isin(course.classes, course.base.method.classes)
+
+
+def untaught_mimics(course: Course) -> np.ndarray:
+    """[class, class]: whether the first is new, and looks like the second, which had no references."""
+    is_own, answers = course.ancestry == 1, base_answers(course.references)
+    unflagged = answers.evidence <= base_scale(course.base)[0]
+    passed = unflagged & ~stack(course.references, "unfamiliar")
+    given = course.method.widen(answers.probabilities * passed[:, None])
+    taken_for = is_own.T @ given.numpy() > TAKEN_FOR * is_own.sum(axis=0)[:, None]
+    return (course.mimics | taken_for) & ~is_own.any(axis=0) & _is_new(course)[:, None]
 
 
 def _can_be_judged(course: Course) -> np.ndarray:
@@ -46,7 +61,7 @@ def _can_be_judged(course: Course) -> np.ndarray:
     subspecies = course.ancestry.argmax(axis=1)
     firsts = np.intersect1d(course.specimens, np.flatnonzero(course.pure))
     enough = np.bincount(subspecies[firsts], minlength=len(course.classes)) >= LEAST_JUDGED
-    return course.pure & (enough | ~is_new(course))[subspecies]
+    return course.pure & (enough | ~_is_new(course))[subspecies]
 
 
 def _levels(course: Course, opinion: Opinion, kept: np.ndarray) -> Tensor:
@@ -74,7 +89,7 @@ def find_suspects(course: Course, opinion: Opinion) -> np.ndarray:
     for place in np.unique(subspecies[judged]):
         own = np.flatnonzero(judged & (subspecies == place))
         count = len(np.unique(course.specimens[own]))
-        if is_new(course)[place]:
+        if _is_new(course)[place]:
             excess = margins[own] - SUSPECT_MARGIN
         else:
             # The base flags it, and the judges agree or it stands out from the rest of its kind.
@@ -105,23 +120,32 @@ def weigh(course: Course, opinion: Opinion, novelty: Tensor, kept: np.ndarray) -
     method.base_threshold.fill_(threshold)
     method.gain.fill_(span / USUAL_SPAN)
     method.levels.copy_(_levels(course, opinion, kept))
-    usual = float(novelty[kept & course.pure].nan_to_num(posinf=0).median())
-    method.reach.fill_(max(REACH * usual, LEAST_REACH))
+    is_own = kept[:, None] & (course.ancestry == 1)
+    counts = np.array([len(np.unique(course.specimens[own])) for own in is_own.T])
+    # The novelty of a rare subspecies' references is only how far off the other subspecies lie.
+    usual = novelty[is_own[:, counts >= LEAST_JUDGED].any(axis=1)].nan_to_num(posinf=0)
+    method.reach.fill_(
+        max(REACH * float(usual.median()), LEAST_REACH) if len(usual) else RARE_REACH
+    )
+    remoteness = (novelty / course.base_novelty).nan_to_num(nan=0)
+    has_mimic = untaught_mimics(course).any(axis=1)
+    method.cedes.fill_(torch.inf)
 
     base_margins = stack(references, "evidence") - threshold
     margins = opinion.hybrid - method.levels[opinion.ventral.long()]
     only_judges = ((margins > EARNED_RESERVE) & (base_margins <= 0)).numpy()
     named = method.widen(stack(references, "probabilities")).argmax(dim=1)
-    is_own = kept[:, None] & (course.ancestry == 1)
-    counts = np.array([len(np.unique(course.specimens[own])) for own in is_own.T])
     is_rare = torch.from_numpy((counts > 0) & (counts < LEAST_JUDGED))
     nearest = (opinion.chances[:, 2] * torch.from_numpy(counts > 0)).argmax(dim=1).numpy()
     for place in np.flatnonzero(counts).tolist():
         own = is_own[:, place]
-        if is_new(course)[place]:
+        if _is_new(course)[place]:
             alike = course.mimics[place]
             _weigh_new(course, place, base_margins[own], alike.any())
             method.takes[place] = torch.from_numpy(np.where(alike & (counts == 0), MIMIC_SHARE, 1))
+            method.reserve[place] += RARE_RESERVE * max(1 - counts[place] / LEAST_JUDGED, 0)
+            if has_mimic[place] and counts[place] >= LEAST_TO_CEDE:
+                method.cedes[place] = remoteness[own].quantile(KEPT_FROM_MIMIC).clamp(min=1)
             continue
         hybrids = ~course.pure & ((course.ancestry[:, place] > 0) | (nearest == place))
         has_earned = only_judges[hybrids].sum() > only_judges[own].sum() and not is_rare[place]
