@@ -25,7 +25,7 @@ MIMIC_SHARE = 0.75  # Typical wings are too little to rule that other out, so it
 SUSPECT_SPANS = 1.5  # Or, to a base that knows its subspecies, this far above the others' median.
 MOST_RELIEF = 2.0  # In spans of the base's own.
 REACH, LEAST_REACH = 3.0, 0.15  # The first is in units of the references' usual novelty.
-RARE_REACH = 0.1  # Where no subspecies has enough references to show its range.
+LONE_REACH = 0.075  # Where no subspecies has a second specimen to show its range.
 TAKEN_FOR = 0.4  # The base passes this share of a subspecies' references as another that it knows.
 # The share of a new subspecies' references that must keep their name, and how many can tell that.
 KEPT_FROM_MIMIC, LEAST_TO_CEDE = 0.9, 10
@@ -122,10 +122,10 @@ def weigh(course: Course, opinion: Opinion, novelty: Tensor, kept: np.ndarray) -
     method.levels.copy_(_levels(course, opinion, kept))
     is_own = kept[:, None] & (course.ancestry == 1)
     counts = np.array([len(np.unique(course.specimens[own])) for own in is_own.T])
-    # The novelty of a rare subspecies' references is only how far off the other subspecies lie.
-    usual = novelty[is_own[:, counts >= LEAST_JUDGED].any(axis=1)].nan_to_num(posinf=0)
+    # The novelty of a subspecies' only specimen is only how far off the other subspecies lie.
+    usual = novelty[is_own[:, counts > 1].any(axis=1)].nan_to_num(posinf=0)
     method.reach.fill_(
-        max(REACH * float(usual.median()), LEAST_REACH) if len(usual) else RARE_REACH
+        max(REACH * float(usual.median()), LEAST_REACH) if len(usual) else LONE_REACH
     )
     remoteness = (novelty / course.base_novelty).nan_to_num(nan=0)
     has_mimic = untaught_mimics(course).any(axis=1)
