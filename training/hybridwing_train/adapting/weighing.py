@@ -128,7 +128,7 @@ def weigh(course: Course, opinion: Opinion, novelty: Tensor, kept: np.ndarray) -
         max(REACH * float(usual.median()), LEAST_REACH) if len(usual) else LONE_REACH
     )
     remoteness = (novelty / course.base_novelty).nan_to_num(nan=0)
-    has_mimic = untaught_mimics(course).any(axis=1)
+    mimics = untaught_mimics(course)
     method.cedes.fill_(torch.inf)
 
     base_margins = stack(references, "evidence") - threshold
@@ -144,7 +144,7 @@ def weigh(course: Course, opinion: Opinion, novelty: Tensor, kept: np.ndarray) -
             _weigh_new(course, place, base_margins[own], alike.any())
             method.takes[place] = torch.from_numpy(np.where(alike & (counts == 0), MIMIC_SHARE, 1))
             method.reserve[place] += RARE_RESERVE * max(1 - counts[place] / LEAST_JUDGED, 0)
-            if has_mimic[place] and counts[place] >= LEAST_TO_CEDE:
+            if mimics[place].any() and counts[place] >= LEAST_TO_CEDE:
                 method.cedes[place] = remoteness[own].quantile(KEPT_FROM_MIMIC).clamp(min=1)
             continue
         hybrids = ~course.pure & ((course.ancestry[:, place] > 0) | (nearest == place))

@@ -86,7 +86,7 @@ class SpecimenBatches:
 
     def start_polishing(self) -> None:
         """From now on vary the plates less, and draw from each mount by its number of kinds."""
-        self.recipe = self.recipe.for_polishing(self.pinned.any() and not self.pinned.all())
+        self.recipe = self.recipe.for_polishing(len(np.unique(self.pinned)) > 1)
         for own in (self.pinned, ~self.pinned):
             if self.weights[own].any():
                 self.weights[own] *= len(np.unique(self._strata[own])) / self.weights[own].sum()
