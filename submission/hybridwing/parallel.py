@@ -11,7 +11,7 @@ import torch
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
-PHOTOS_AT_ONCE = 4  # More would no longer fit the processor's cache, and gain nothing.
+PHOTOS_AT_ONCE = 8  # More gain nothing.
 _thread_count_lock = threading.Lock()
 
 

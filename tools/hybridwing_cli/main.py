@@ -205,7 +205,9 @@ def main() -> None:
             stream.reconfigure(errors="backslashreplace")
     # As an exception, termination clears away drafts and temporary folders.
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
-    # Python would end by searching all of torch's objects for garbage, a fifth of one photo's time.
+    # Python would search all of torch's objects for garbage, again and again while importing it and
+    # once more at the end: a quarter of one photo's time.
+    gc.set_threshold(10_000)
     atexit.register(gc.freeze)
     try:
         app(prog_name="hybridwing")

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import torch
-from PIL import Image
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -17,7 +16,7 @@ from hybridwing.heads import BatchNormLinearHead
 from hybridwing.method import METHODS, DetectionSettings, Identity, Method, Prediction
 from hybridwing.photos import Photo
 from hybridwing.settings import added_later
-from hybridwing.tensors import to_images
+from hybridwing.tensors import resized
 from hybridwing.views import VIEWS, Sample, View
 from hybridwing.wings.pigments import PATTERN_WIDTH, Pigments
 from hybridwing.wings.plates import COLUMNS, Exposure, make_plates, pair_by_side, pair_up
@@ -40,7 +39,7 @@ class SpecimenView(View):
         specimen = finder.locate(photo)
         scale = self.decode_margin * self.size / specimen.wing_length
         width, height = (max(round(side * scale), 1) for side in specimen.picture.size)
-        picture = to_images(specimen.picture.resize((width, height), Image.Resampling.BICUBIC))
+        picture = resized(specimen.picture, (width, height), finder.settings.quick_resize)
         paired = (pair_by_side if self.mixed_views else pair_up)(specimen.wings)
         plates, quality = make_plates(picture, paired, self.size)
         return Sample(plates, quality, specimen.wings, specimen.mount, specimen)
@@ -65,11 +64,18 @@ class SpecimensSettings(DetectionSettings):
     damage_allowance: float = added_later(1.0, released=0.0)  # And this much of log quality.
     # It loses this much of their log-odds of a hybrid, whose pattern is expected to be new.
     hybrid_allowance: float = added_later(0.03, released=0.0)
+    # It gains this for each factor of e by which the two likeliest names fall short of certainty.
+    doubt_weight: float = added_later(0.5, released=0.0)
+    underside_allowance: float = added_later(0.3, released=0.0)  # Undersides vary more.
+    # By mount, detached first. One that training lacked is somewhat new in every photo.
+    mount_allowances: tuple[float, float] = added_later((0.0, 0.0), released=(0.0, 0.0))
     underside_weight: float = added_later(0.25, released=1.0)  # Beside an upper side.
     # The last so many training patterns are hybrids'. Evidence gains the weight for each factor
     # of e by which the nearest few of them are nearer than the nearest few others.
     hybrid_references: int = added_later(0, released=0)
     nearness_weight: float = added_later(0.0, released=0.0)
+    # Most crosses are not among them, so being far from them counts only up to this log ratio.
+    most_farness: float = added_later(0.5, released=0.0)
     neighbours: int = added_later(2, released=2)
     nearest_distance: float = added_later(0.01, released=0.01)  # Any nearer counts as this.
 
@@ -100,6 +106,11 @@ class SpecimenPrediction(Prediction):
 def pool_wings(maps: Tensor) -> Tensor:
     """[N, D, h, w] -> the forewing's features and then the hindwing's, [N, 2 * D * COLUMNS]."""
     return functional.adaptive_avg_pool2d(maps, (2, COLUMNS)).transpose(1, 2).flatten(1)
+
+
+def _likeliest_two_together(chances: Tensor) -> Tensor:
+    """Two, since a hybrid's parents or a pair of mimics rightly share the probability."""
+    return chances.sort(dim=1).values[:, -2:].sum(dim=1)
 
 
 class Member(nn.Module):
@@ -218,6 +229,9 @@ class Specimens(Method):
             settings.stranger_weight * (logits.stranger * weights).sum(dim=1)
             - settings.hybrid_allowance * (logits.hybrid * weights).sum(dim=1)
             + settings.damage_allowance * quality.mean(dim=(1, 2)).log()
+            - settings.doubt_weight * _likeliest_two_together(chances[:, 2]).log()
+            - settings.underside_allowance * ventral.float().mean(dim=1)
+            - torch.tensor(settings.mount_allowances)[mount]
         )
         patterns = settings.pigments.of_photos(images, self._trusted(quality, ventral))
         distances = self._distances(patterns.flatten(1))
@@ -261,7 +275,7 @@ class Specimens(Method):
             some.topk(settings.neighbours, largest=False).values.mean(dim=1).log()
             for some in distances.clamp(settings.nearest_distance, 1).tensor_split([others], dim=1)
         )
-        return settings.nearness_weight * (pure - hybrid)
+        return settings.nearness_weight * (pure - hybrid).clamp(min=-settings.most_farness)
 
     def keep_references(self, patterns: Tensor, novelty_limit: float) -> None:
         """Store the training patterns, and how far from them a photo may lie."""

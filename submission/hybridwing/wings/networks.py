@@ -49,7 +49,7 @@ class Segmenter(nn.Module):
         features = levels.pop()
         for level in reversed(range(len(levels))):
             coarse = functional.interpolate(self.narrow[level](features), scale_factor=2.0)
-            features = self.up[level](levels[level] + coarse)
+            features = self.up[level](coarse.add_(levels[level]))
         return _unfold_pixels(self.out(features))
 
 

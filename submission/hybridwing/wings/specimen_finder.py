@@ -15,7 +15,7 @@ from hybridwing.errors import PhotoError
 from hybridwing.photos import Photo
 from hybridwing.settings import added_later
 from hybridwing.status import StatusKind
-from hybridwing.tensors import to_images
+from hybridwing.tensors import resized
 from hybridwing.wings.finder import FinderSettings, Wing, WingFinder, departures
 from hybridwing.wings.geometry import WING_BASES, frame_from_base, whitening_frame
 from hybridwing.wings.masks import bounds, centre, number_shapes, quantile, shrink
@@ -59,6 +59,7 @@ class SpecimenFinderSettings(FinderSettings):
     # A pair that is turned over looks like the other side's. The method then says if it is one.
     accepts_twin_pairs: bool = added_later(True, released=False)
     sure_pose: float | None = added_later(0.9, released=None)  # See `read_poses`.
+    quick_resize: bool = added_later(True, released=False)  # See `resized`.
 
 
 @dataclass(frozen=True)
@@ -187,7 +188,7 @@ class SpecimenFinder(WingFinder):
     def _search(self, picture: Image.Image, side: int) -> tuple[Tensor, np.ndarray]:
         stretch = float(np.clip(math.sqrt(picture.width / picture.height), 1 / 3, 3))
         width, height = (STRIDE * round(side * scale / STRIDE) for scale in (stretch, 1 / stretch))
-        pixels = to_images(picture.resize((width, height), Image.Resampling.BICUBIC))
+        pixels = resized(picture, (width, height), self.settings.quick_resize)
         return pixels, self.segment(pixels)
 
     def _closer_box(self, maps: np.ndarray, box: Box, assume_pinned: bool) -> Box | None:

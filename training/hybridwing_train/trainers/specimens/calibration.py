@@ -11,13 +11,19 @@ from hybridwing.thresholds import FALSE_ALARM_RATE, conformal_threshold
 from hybridwing_collection.labels import Label
 from hybridwing_train.data.sampling import number_strata
 
-FAMILIAR_WITHIN = 0.985  # The share of a model's own specimens that must count as familiar.
+FAMILIAR_WITHIN = 0.991  # The share of a model's own specimens that must count as familiar.
 FAMILIAR_ACROSS = 0.9  # And of one collection's, when only the other collections are known.
 FAMILIAR_ALONE = 0.999  # In place of the first, where all have one mount, and so vary too little.
 UNSEEN_MARGIN = 1.0  # Pure specimens of a mount or view that training lacked look this much odder.
+UNSEEN_MOUNT_ALLOWANCE = 0.45  # And the log of their novelty is higher by about this.
 # A subspecies' own false alarms count as much as the common rate once it has this many photos.
-OFFSET_PRIOR_PHOTOS = 20
+OFFSET_PRIOR_PHOTOS = 50
 TOLERATED_RATE = 2 * FALSE_ALARM_RATE
+
+
+def mount_allowances(pinned: np.ndarray) -> tuple[float, float]:
+    """For detached and for pinned specimens, given which of the training photos are pinned."""
+    return UNSEEN_MOUNT_ALLOWANCE * bool(pinned.all()), UNSEEN_MOUNT_ALLOWANCE * (not pinned.any())
 
 
 def setting_offsets(evidence: np.ndarray, pinned: np.ndarray, ventral: np.ndarray) -> np.ndarray:

@@ -28,7 +28,7 @@ class SpecimensRecipe(LoopRecipe, DetectorRecipe):
     quality_weight: float = Field(0.0, ge=0)
     nearness_weight: float = Field(0.0, ge=0)
     mixed_views: bool = False
-    quick_poses: bool = False
+    quick_finder: bool = False
 
     @model_validator(mode="before")
     @classmethod

@@ -28,6 +28,7 @@ from hybridwing_train.engine.weights import freeze_first
 from hybridwing_train.trainers.specimens.batches import SpecimenBatches
 from hybridwing_train.trainers.specimens.calibration import (
     from_distances,
+    mount_allowances,
     novelty_limit,
     setting_offsets,
     subspecies_offsets,
@@ -85,9 +86,9 @@ class SpecimensTrainer(DetectorTrainer):
 
     def finder(self) -> SpecimenFinder:
         settings = SpecimenFinderSettings(accepts_twin_pairs=self.recipe.mixed_views)
-        return SpecimenFinder.load(
-            settings if self.recipe.quick_poses else replace(settings, sure_pose=None)
-        )
+        if not self.recipe.quick_finder:
+            settings = replace(settings, sure_pose=None, quick_resize=False)
+        return SpecimenFinder.load(settings)
 
     def feature_stage(self) -> int:
         return self.recipe.stage
@@ -114,7 +115,7 @@ class SpecimensTrainer(DetectorTrainer):
         kept = np.random.default_rng(run.seed).permutation(len(rows))[:MOST_REFERENCES]
         taught_hybrid = batches.hybrid & (batches.weights > 0)
         kept = kept[np.argsort(taught_hybrid[kept], kind="stable")]
-        method = self._untrained(data, len(kept), int(taught_hybrid[kept].sum()))
+        method = self._untrained(data, taught_hybrid[kept], pinned)
         out_of_fold = _OutOfFold(data, method, folds)
         # The batches draw their own rows, so the loop only needs to know how many make an epoch.
         per_epoch = max(len(rows), recipe.least_steps * recipe.batch_size // recipe.epochs)
@@ -148,7 +149,9 @@ class SpecimensTrainer(DetectorTrainer):
         )
         return method
 
-    def _untrained(self, data: TrainingSet, references: int, hybrids: int) -> Specimens:
+    def _untrained(self, data: TrainingSet, is_hybrid: np.ndarray, pinned: np.ndarray) -> Specimens:
+        """`is_hybrid` is of the patterns that it will keep, and `pinned` of all the photos."""
+        references, hybrids = len(is_hybrid), int(is_hybrid.sum())
         recipe, finder = self.recipe, data.store.finder
         assert isinstance(finder, SpecimenFinder)
         freeze_first(self.backbone, recipe.freeze_first)
@@ -162,6 +165,7 @@ class SpecimensTrainer(DetectorTrainer):
             quality_weight=recipe.quality_weight,
             finder=finder.settings,
             exposure=Exposure(lifts_shadows=recipe.backbone == SMALL.name),
+            mount_allowances=mount_allowances(pinned),
             hybrid_references=hybrids,
             nearness_weight=recipe.nearness_weight
             * (min(hybrids, references - hybrids) >= LEAST_REFERENCES),
