@@ -9,10 +9,14 @@ import hybridwing_samples as samples
 from helpers import CHALLENGE, ROOT, SHARED, needs_shared, read_rows
 from hybridwing import Detector
 from hybridwing.errors import HybridwingError
+from hybridwing.saved import load_model
 from hybridwing_api.screening.heat_maps import heat_map
+from hybridwing_collection.labels import list_photos
 from hybridwing_ingest.program import run_submission
 from hybridwing_io.outputs import OutputError
 from hybridwing_train.adapting import references
+from hybridwing_train.adapting.bases import enrol
+from hybridwing_train.adapting.teaching import Course
 
 CROSS = "lativitta x notabilis"
 
@@ -174,6 +178,17 @@ def test_references_past_those_that_are_bred_still_count(tmp_path, monkeypatch):
     assert result.references == {"alba": 10, "radiata": 12}
     assert [line.split()[0] for line in result.contradicting] == [HIDDEN[0]]
     assert names_of(result.model, "notabilis") == {"alba"}
+
+
+def test_one_confirmed_hybrid_is_a_small_share_of_the_lessons(tmp_path):
+    rows = [(HIDDEN[0], CROSS), *drawn("notabilis", "alba")[:5], *drawn("lativitta", "radiata")[:5]]
+    (tmp_path / "t.csv").write_text("\n".join(["filename,subspecies", *map(",".join, rows)]))
+    base, eyes, _ = enrol(load_model("collections", "hybrid"))
+    read, _ = references.Examiner(base, eyes).read(
+        list_photos([(tmp_path / "t.csv", samples.TRAIN)])
+    )
+    mothers = Course(base, eyes, read).lessons.references[:, 0]
+    assert read[0].label.hybrid and 0 < np.mean(mothers == 0) < 0.03
 
 
 def test_a_new_subspecies_cross_with_a_known_one_is_flagged(tmp_path):

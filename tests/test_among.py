@@ -2,7 +2,7 @@ import pytest
 
 import hybridwing_api as api
 import hybridwing_samples as samples
-from helpers import ROOT, read_rows
+from helpers import ROOT, cli, read_rows
 from hybridwing import Detector
 from hybridwing.errors import HybridwingError
 
@@ -49,3 +49,8 @@ def test_an_unknown_name_is_an_error_that_lists_the_known_ones():
         Detector.load("challenge", among=["hydara", "sara"])
     with pytest.raises(HybridwingError, match="names no subspecies"):
         Detector.load(ROOT / "tests/format_1/svm", among="hydara")
+
+
+def test_two_names_after_one_among_get_a_hint(tmp_path):
+    result = cli("predict", PHOTOS[0], "--out", tmp_path / "r.csv", "--among", "hydara", "venus")
+    assert "venus: no such file or folder; give each name its own --among" in result.stderr

@@ -2,6 +2,7 @@ import json
 
 import numpy as np
 import pytest
+import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
@@ -20,7 +21,11 @@ from hybridwing_samples.draw import pattern_of
 from hybridwing_samples.wings import draw_specimen
 from hybridwing_train.crossval.folds import name_folds
 from hybridwing_train.data.patterns import make_atlas
-from hybridwing_train.trainers.specimens.calibration import setting_offsets, subspecies_offsets
+from hybridwing_train.trainers.specimens.calibration import (
+    mount_allowances,
+    setting_offsets,
+    subspecies_offsets,
+)
 
 SMALL = ["size=48", "members=2", "batch_size=24", "epochs=30"]
 
@@ -134,6 +139,28 @@ def test_offsets_even_out_the_false_alarms():
     evidence = random.normal(2 * named - 1.65)
     offsets = subspecies_offsets(evidence, named, 2)
     assert offsets[0] == 0 and (evidence > offsets[named])[:200].mean() < 0.15
+
+
+def test_a_few_misread_photos_do_not_make_a_mount_known():
+    detached, pinned = mount_allowances(np.arange(3000) < 9)
+    assert detached == 0 < pinned
+    assert mount_allowances(np.arange(3000) < 300) == (0, 0)
+
+
+def test_a_model_of_detached_wings_is_more_lenient_with_pinned_ones(validated, drawn):
+    (*_, out), _ = validated
+    method = Detector.load(out / "fold-0").method
+    batch = Batch.of([method.prepare(Photo(drawn))])
+    as_pinned = method.predict(batch._replace(pinned=np.array([True])))
+    assert as_pinned.strangeness < 0.7 * method.predict(batch).strangeness
+
+
+def test_being_far_from_the_known_hybrids_says_little(built_in):
+    method = built_in.method
+    distances = torch.full((3, method.settings.references), 0.04)
+    distances[:, -method.settings.hybrid_references :] = torch.tensor([[0.02], [0.1], [0.4]])
+    near, far, very_far = method.nearness(distances)
+    assert near > 0 > far == very_far
 
 
 def test_the_default_model_is_small_knows_both_species_and_is_no_lawful_entry(tmp_path, built_in):

@@ -95,6 +95,11 @@ def predict(
     force: Force = False,
 ) -> None:
     """Score photos, and flag the likely hybrids."""
+    for source in photos if among and len(photos) > 1 else ():
+        if str(source).isalpha() and not source.exists():
+            raise HybridwingError(
+                f"{source}: no such file or folder; give each name its own --among"
+            )
     tally = api.predict(
         photos,
         out,

@@ -38,6 +38,7 @@ class TaughtSettings(WrapperSettings):
     features: int
     patterns: int
     rivals: int
+    examples: int
     judge_components: int
     namer_components: int = 96
     folds: int = 5
@@ -50,6 +51,7 @@ class TaughtSettings(WrapperSettings):
     least_claim: float = 1.0  # As log-odds. In doubt, the base keeps a photo.
     least_hybrid_claim: float = 0.0  # A plain hybrid looks like neither parent.
     rival_advantage: float = 1.3  # A photo this many times nearer to a rival is not claimed.
+    gap_power: float = 2.0  # See `remoteness`.
     # A flag of the base's starts to be lifted this far below the heads' threshold, and is by this far.
     sure_range: tuple[float, float] = (0.4, 0.8)
 
@@ -69,6 +71,7 @@ class Opinion(NamedTuple):
     hybrid: Tensor  # [N] about -2 for a pure butterfly, and 2 for a hybrid.
     ours: Tensor  # [N] log-odds that it is of a taught subspecies, or a hybrid of one.
     ventral: Tensor  # [N] whether it is judged as an underside.
+    gap: Tensor  # [N] from its features to the nearest example's; 1 if there are none.
 
 
 class Eyes(nn.Module):
@@ -143,9 +146,10 @@ class Taught(Wrapper):
     reserve: Tensor
     discount: Tensor
     relief: Tensor
-    # By class: a photo this many times further from its patterns than from those that the base
-    # learned from is a mimic's, and keeps the base's name and evidence.
-    cedes: Tensor
+    examples: Tensor  # The features of some references of the subspecies that have a mimic.
+    example_folds: Tensor
+    usual_gap: Tensor
+    cedes: Tensor  # By class: a photo this remote is a mimic's, and keeps the base's name and evidence.
     takes: Tensor  # [class, class]: the share that the first may take of what the base gives the second.
 
     def __init__(
@@ -163,9 +167,11 @@ class Taught(Wrapper):
         shape = (settings.patterns, 2 * PATTERN_WIDTH)
         self.register_buffer("patterns", torch.zeros(shape, dtype=torch.uint8))
         self.register_buffer("rivals", torch.zeros(settings.rivals, shape[1]))
+        self.register_buffer("examples", torch.zeros(settings.examples, settings.features).half())
+        self.register_buffer("example_folds", torch.zeros(settings.examples, dtype=torch.long))
         self.register_buffer("takes", torch.zeros(len(classes), len(classes)))
         self.register_buffer("levels", torch.zeros(2))
-        for name in ("reach", "base_threshold", "gain"):
+        for name in ("reach", "base_threshold", "gain", "usual_gap"):
             self.register_buffer(name, torch.zeros(()))
         for name in ("reserve", "discount", "relief", "cedes"):
             self.register_buffer(name, torch.zeros(len(classes)))
@@ -223,7 +229,23 @@ class Taught(Wrapper):
             hybrid.mean(dim=0) + self.damage(quality),
             ours.mean(dim=0),
             ventral.all(dim=1),
+            self._gap(features.detach().float().mean(dim=1), head),
         )
+
+    def _gap(self, features: Tensor, head: int | None) -> Tensor:
+        examples = self.examples if head is None else self.examples[self.example_folds != head]
+        if not len(examples):
+            return torch.ones(len(features))
+        return torch.cdist(features, examples.float()).amin(dim=1)
+
+    def remoteness(self, opinion: Opinion, novelty: Tensor, base_novelty: Tensor) -> Tensor:
+        """How much further a photo lies from the references than from what the base learned from.
+
+        Mimics differ less in pattern than in the finer features, but those of any hybrid lie far off.
+        """
+        looks_pure = opinion.hybrid <= self.levels[opinion.ventral.long()]
+        gap = torch.where(looks_pure, opinion.gap / self.usual_gap, 1)
+        return (novelty / base_novelty).nan_to_num(nan=0) * gap**self.settings.gap_power
 
     def widen(self, chances: Tensor) -> Tensor:
         """[..., the base's classes] -> [..., classes]"""
@@ -244,7 +266,7 @@ class Taught(Wrapper):
         shares = (opinion.chances[:, 2].detach() + 1e-6) * is_taught
         shares = shares / shares.sum(dim=1, keepdim=True)
 
-        is_mimic = novelty > self.cedes[shares.argmax(dim=1)] * base_novelty
+        is_mimic = self.remoteness(opinion, novelty, base_novelty) > self.cedes[shares.argmax(1)]
         if base.unfamiliar is not None:
             is_mimic &= ~base.unfamiliar
 

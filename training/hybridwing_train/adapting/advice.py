@@ -4,7 +4,7 @@ import numpy as np
 
 from hybridwing_io.tables import name_some
 from hybridwing_train.adapting.teaching import Course
-from hybridwing_train.adapting.weighing import LEAST_JUDGED, untaught_mimics
+from hybridwing_train.adapting.weighing import LEAST_JUDGED
 
 
 def advise(course: Course, counts: dict[str, int]) -> list[str]:
@@ -13,7 +13,7 @@ def advise(course: Course, counts: dict[str, int]) -> list[str]:
     notes = [
         f"{name} looks like {name_some(names[alike].tolist())}, and may be given some of their "
         "photos. If you have more than one of these, give references of each in one table."
-        for name, alike in zip(names, untaught_mimics(course), strict=True)
+        for name, alike in zip(names, course.untaught_mimics, strict=True)
         if alike.any()
     ]
     few = [f"{name} ({n})" for name, n in counts.items() if n < LEAST_JUDGED and name not in known]

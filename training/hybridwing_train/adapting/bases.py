@@ -12,6 +12,7 @@ from hybridwing.methods.plated_photo import PlatedPhoto, PlatedPhotoSettings, Pl
 from hybridwing.methods.specimens import Specimens
 from hybridwing.methods.taught import Eyes, EyeSettings, Taught
 from hybridwing.saved import BUILT_IN, SavedModel, load_model
+from hybridwing.thresholds import FALSE_ALARM_RATE, conformal_threshold
 from hybridwing.wrapper import describe_base
 
 EYES = 3
@@ -74,3 +75,11 @@ def enrol(base: SavedModel) -> Pupil:
     }
     atlas = replace(base.atlas, typical=base.atlas.typical or lent)
     return Pupil(replace(base, method=method, atlas=atlas), _eyes_of(lender.method), True)
+
+
+def base_scale(base: SavedModel) -> tuple[float, float]:
+    """The base's threshold as evidence, and how far below that its median pure photo lies."""
+    scale, scores = base.method.settings.scale, base.calibration["pure_scores"] or [0.5]
+    scores = np.clip(scores, 1e-3, 1 - 1e-3).tolist()
+    threshold = scale.evidence(min(conformal_threshold(scores, FALSE_ALARM_RATE), max(scores)))
+    return threshold, max(threshold - scale.evidence(float(np.median(scores))), 1.0)

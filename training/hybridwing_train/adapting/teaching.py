@@ -15,15 +15,23 @@ from hybridwing.saved import SavedModel
 from hybridwing.wings.pigments import Pigments
 from hybridwing.wrapper import describe_base
 from hybridwing_collection.labels import Label
+from hybridwing_train.adapting.bases import base_scale
 from hybridwing_train.adapting.heads import find_axes, judging_loss, naming_loss, train_heads
 from hybridwing_train.adapting.lessons import AT_ONCE, TYPICAL, Lessons, Nursery, Parents
-from hybridwing_train.adapting.references import Reference, specimens_of, stack, typical_patterns
+from hybridwing_train.adapting.references import (
+    Reference,
+    base_answers,
+    specimens_of,
+    stack,
+    typical_patterns,
+)
 from hybridwing_train.data.sampling import assign_folds, number_strata
 
 # Plates to learn from, for each reference that is bred; and the least and the most in all.
 LESSONS_EACH, LEAST_LESSONS, MOST_LESSONS = 60, 600, 4000
 MOST_PLAIN = 1000  # References that are also shown just as they are.
-MOST_PATTERNS = 1000
+MOST_PATTERNS, MOST_EXAMPLES = 1000, 200
+TAKEN_FOR = 0.4  # The base passes this share of a subspecies' references as another that it knows.
 TYPICAL_WORTH = (
     0.2  # To the judges, of a cross with typical wings, where the references have their own.
 )
@@ -50,6 +58,7 @@ class Course:
         labels = [each.label for each in references]
         taught = {label.name for label in labels if not label.hybrid}
         self.classes = sorted(taught | set(base.method.classes))
+        self.is_new = ~np.isin(self.classes, base.method.classes)
         self.ancestry = ancestry(labels, self.classes)
         self.pure = np.array([not label.hybrid for label in labels])
         self.specimens = specimens_of(references)
@@ -67,6 +76,7 @@ class Course:
         typical = (self.lessons.references == TYPICAL).any(axis=1)
         self._worth = self.lessons.ours * np.where(typical & (len(taught) > 1), TYPICAL_WORTH, 1)
         self.method = self._untrained(eyes, taught)
+        self.untaught_mimics = self._untaught_mimics()
         with torch.random.fork_rng([]):
             torch.manual_seed(seed)
             find_axes(self.method.judges, self.features[self._worth == 1])
@@ -141,6 +151,7 @@ class Course:
             eyes=eyes.settings,
             features=self.features.shape[1],
             patterns=0,
+            examples=0,
             rivals=len(rivals),
             judge_components=min(COMPONENTS + COMPONENTS_EACH * len(taught), MOST_COMPONENTS),
         )
@@ -148,6 +159,22 @@ class Course:
         if rivals:
             method.rivals.copy_(torch.stack(rivals))
         return method
+
+    def _untaught_mimics(self) -> np.ndarray:
+        """[class, class]: whether the first is new, and looks like the second, which had no references."""
+        is_own, answers = self.ancestry == 1, base_answers(self.references)
+        passed = (answers.evidence <= base_scale(self.base)[0]) & ~answers.unfamiliar
+        given = self.method.widen(answers.probabilities * passed[:, None])
+        taken_for = is_own.T @ given.numpy() > TAKEN_FOR * is_own.sum(axis=0)[:, None]
+        return (self.mimics | taken_for) & ~is_own.any(axis=0) & self.is_new[:, None]
+
+    def _keep_examples(self, kept: np.ndarray) -> None:
+        has_mimic = (self.ancestry[:, self.untaught_mimics.any(axis=1)] == 1).any(axis=1)
+        rows = np.random.default_rng(self.seed).permutation(np.flatnonzero(kept & has_mimic))
+        method, rows = self.method, rows[:MOST_EXAMPLES]
+        method.examples = stack(self.references, "features")[rows].mean(dim=1)
+        method.example_folds = torch.from_numpy(self.folds[rows])
+        method.settings = replace(method.settings, examples=len(rows))
 
     def learn(self, kept: np.ndarray) -> tuple[Opinion, Tensor]:
         """Train on the references that are `kept`. Returns what is made of each, as if it were new.
@@ -167,6 +194,7 @@ class Course:
         stored = np.flatnonzero(usable & self.lessons.ours)[-MOST_PATTERNS:]
         method.patterns = (self._patterns[stored] * PATTERN_LEVELS).round().clamp(0, 255).byte()
         method.settings = replace(method.settings, patterns=len(stored))
+        self._keep_examples(kept)
         answers, order = [], []
         for fold in np.unique(self.folds).tolist():
             order.append(np.flatnonzero(self.folds == fold))

@@ -5,9 +5,8 @@ import torch
 from torch import Tensor
 
 from hybridwing.methods.taught import Opinion
-from hybridwing.saved import SavedModel
-from hybridwing.thresholds import FALSE_ALARM_RATE, conformal_threshold
-from hybridwing_train.adapting.references import base_answers, stack
+from hybridwing_train.adapting.bases import base_scale
+from hybridwing_train.adapting.references import stack
 from hybridwing_train.adapting.teaching import Course
 
 # References are few and hand-picked, so their own tail can't set a threshold. The judges' answers
@@ -26,34 +25,10 @@ SUSPECT_SPANS = 1.5  # Or, to a base that knows its subspecies, this far above t
 MOST_RELIEF = 2.0  # In spans of the base's own.
 REACH, LEAST_REACH = 3.0, 0.15  # The first is in units of the references' usual novelty.
 LONE_REACH = 0.075  # Where no subspecies has a second specimen to show its range.
-TAKEN_FOR = 0.4  # The base passes this share of a subspecies' references as another that it knows.
 # The share of a new subspecies' references that must keep their name, and how many can tell that.
 KEPT_FROM_MIMIC, LEAST_TO_CEDE = 0.9, 10
 RARE_RESERVE = 1.0  # More, at most, for a new subspecies with too few references to show its range.
 CONFUSED_SHARE = 0.15  # Of a subspecies' references; fewer are slips that any model makes.
-
-
-def base_scale(base: SavedModel) -> tuple[float, float]:
-    """The base's threshold as evidence, and how far below that its median pure photo lies."""
-    scale, scores = base.method.settings.scale, base.calibration["pure_scores"] or [0.5]
-    scores = np.clip(scores, 1e-3, 1 - 1e-3).tolist()
-    threshold = scale.evidence(min(conformal_threshold(scores, FALSE_ALARM_RATE), max(scores)))
-    return threshold, max(threshold - scale.evidence(float(np.median(scores))), 1.0)
-
-
-def _is_new(course: Course) -> np.ndarray:
-    """For each class, whether the base lacks it."""
-    return ~np.isin(course.classes, course.base.method.classes)
-
-
-def untaught_mimics(course: Course) -> np.ndarray:
-    """[class, class]: whether the first is new, and looks like the second, which had no references."""
-    is_own, answers = course.ancestry == 1, base_answers(course.references)
-    unflagged = answers.evidence <= base_scale(course.base)[0]
-    passed = unflagged & ~stack(course.references, "unfamiliar")
-    given = course.method.widen(answers.probabilities * passed[:, None])
-    taken_for = is_own.T @ given.numpy() > TAKEN_FOR * is_own.sum(axis=0)[:, None]
-    return (course.mimics | taken_for) & ~is_own.any(axis=0) & _is_new(course)[:, None]
 
 
 def _can_be_judged(course: Course) -> np.ndarray:
@@ -61,7 +36,7 @@ def _can_be_judged(course: Course) -> np.ndarray:
     subspecies = course.ancestry.argmax(axis=1)
     firsts = np.intersect1d(course.specimens, np.flatnonzero(course.pure))
     enough = np.bincount(subspecies[firsts], minlength=len(course.classes)) >= LEAST_JUDGED
-    return course.pure & (enough | ~_is_new(course))[subspecies]
+    return course.pure & (enough | ~course.is_new)[subspecies]
 
 
 def _levels(course: Course, opinion: Opinion, kept: np.ndarray) -> Tensor:
@@ -89,7 +64,7 @@ def find_suspects(course: Course, opinion: Opinion) -> np.ndarray:
     for place in np.unique(subspecies[judged]):
         own = np.flatnonzero(judged & (subspecies == place))
         count = len(np.unique(course.specimens[own]))
-        if _is_new(course)[place]:
+        if course.is_new[place]:
             excess = margins[own] - SUSPECT_MARGIN
         else:
             # The base flags it, and the judges agree or it stands out from the rest of its kind.
@@ -127,8 +102,9 @@ def weigh(course: Course, opinion: Opinion, novelty: Tensor, kept: np.ndarray) -
     method.reach.fill_(
         max(REACH * float(usual.median()), LEAST_REACH) if len(usual) else LONE_REACH
     )
-    remoteness = (novelty / course.base_novelty).nan_to_num(nan=0)
-    mimics = untaught_mimics(course)
+    with_examples = is_own[:, course.untaught_mimics.any(axis=1)].any(axis=1)
+    method.usual_gap.fill_(opinion.gap[with_examples].median().nan_to_num(1).clamp(min=1e-3))
+    remoteness = method.remoteness(opinion, novelty, course.base_novelty)
     method.cedes.fill_(torch.inf)
 
     base_margins = stack(references, "evidence") - threshold
@@ -139,12 +115,12 @@ def weigh(course: Course, opinion: Opinion, novelty: Tensor, kept: np.ndarray) -
     nearest = (opinion.chances[:, 2] * torch.from_numpy(counts > 0)).argmax(dim=1).numpy()
     for place in np.flatnonzero(counts).tolist():
         own = is_own[:, place]
-        if _is_new(course)[place]:
+        if course.is_new[place]:
             alike = course.mimics[place]
             _weigh_new(course, place, base_margins[own], alike.any())
             method.takes[place] = torch.from_numpy(np.where(alike & (counts == 0), MIMIC_SHARE, 1))
             method.reserve[place] += RARE_RESERVE * max(1 - counts[place] / LEAST_JUDGED, 0)
-            if mimics[place].any() and counts[place] >= LEAST_TO_CEDE:
+            if course.untaught_mimics[place].any() and counts[place] >= LEAST_TO_CEDE:
                 method.cedes[place] = remoteness[own].quantile(KEPT_FROM_MIMIC).clamp(min=1)
             continue
         hybrids = ~course.pure & ((course.ancestry[:, place] > 0) | (nearest == place))

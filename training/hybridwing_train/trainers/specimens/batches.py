@@ -17,6 +17,7 @@ from hybridwing_train.data.sampling import number_strata
 from hybridwing_train.data.store import PhotoStore
 from hybridwing_train.data.targets import soft_targets
 from hybridwing_train.data.wing_augment import choose_side
+from hybridwing_train.trainers.specimens.calibration import mounts_held
 from hybridwing_train.trainers.specimens.recipe import SpecimensRecipe
 from hybridwing_train.trainers.specimens.strangers import make_strangers
 
@@ -86,8 +87,9 @@ class SpecimenBatches:
 
     def start_polishing(self) -> None:
         """From now on vary the plates less, and draw from each mount by its number of kinds."""
-        self.recipe = self.recipe.for_polishing(len(np.unique(self.pinned)) > 1)
-        for own in (self.pinned, ~self.pinned):
+        has_both_mounts = bool(mounts_held(self.pinned).all())
+        self.recipe = self.recipe.for_polishing(has_both_mounts)
+        for own in (self.pinned, ~self.pinned) if has_both_mounts else ():
             if self.weights[own].any():
                 self.weights[own] *= len(np.unique(self._strata[own])) / self.weights[own].sum()
 

@@ -16,14 +16,20 @@ FAMILIAR_ACROSS = 0.9  # And of one collection's, when only the other collection
 FAMILIAR_ALONE = 0.999  # In place of the first, where all have one mount, and so vary too little.
 UNSEEN_MARGIN = 1.0  # Pure specimens of a mount or view that training lacked look this much odder.
 UNSEEN_MOUNT_ALLOWANCE = 0.45  # And the log of their novelty is higher by about this.
+MISREAD_MOUNTS = 0.02  # The finder gives fewer than this share of photos the wrong mount.
 # A subspecies' own false alarms count as much as the common rate once it has this many photos.
-OFFSET_PRIOR_PHOTOS = 50
+OFFSET_PRIOR_PHOTOS = 40
 TOLERATED_RATE = 2 * FALSE_ALARM_RATE
+
+
+def mounts_held(pinned: np.ndarray) -> np.ndarray:
+    """Whether the photos hold detached specimens, and pinned ones, past a few that were misread."""
+    return np.bincount(pinned, minlength=2) > MISREAD_MOUNTS * len(pinned)
 
 
 def mount_allowances(pinned: np.ndarray) -> tuple[float, float]:
     """For detached and for pinned specimens, given which of the training photos are pinned."""
-    return UNSEEN_MOUNT_ALLOWANCE * bool(pinned.all()), UNSEEN_MOUNT_ALLOWANCE * (not pinned.any())
+    return tuple((UNSEEN_MOUNT_ALLOWANCE * ~mounts_held(pinned)).tolist())
 
 
 def setting_offsets(evidence: np.ndarray, pinned: np.ndarray, ventral: np.ndarray) -> np.ndarray:
@@ -44,7 +50,8 @@ def subspecies_offsets(evidence: np.ndarray, named: np.ndarray, classes: int) ->
     offsets = np.zeros(classes)
     for name in np.unique(named):
         own = evidence[named == name]
-        trust = len(own) / (len(own) + OFFSET_PRIOR_PHOTOS)
+        # Squared, since the tail of a few photos is mostly a mislabelled hybrid or two.
+        trust = len(own) ** 2 / (len(own) ** 2 + OFFSET_PRIOR_PHOTOS**2)
         offsets[name] = trust * max(np.quantile(own, 1 - TOLERATED_RATE), 0)
     return offsets
 
@@ -86,8 +93,7 @@ def novelty_limit(
         )
 
     within = novelty(specimens)
-    has_both_mounts = pinned.any() and not pinned.all()
-    limit = np.quantile(within, FAMILIAR_WITHIN if has_both_mounts else FAMILIAR_ALONE)
+    limit = np.quantile(within, FAMILIAR_WITHIN if mounts_held(pinned).all() else FAMILIAR_ALONE)
     collections = number_strata([label.collection for label in labels])
     kinds = number_strata([(label.name, label.view) for label in labels])
     holders = np.bincount(np.unique(np.c_[kinds, collections], axis=0)[:, 0])

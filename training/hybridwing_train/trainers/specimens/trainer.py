@@ -29,6 +29,7 @@ from hybridwing_train.trainers.specimens.batches import SpecimenBatches
 from hybridwing_train.trainers.specimens.calibration import (
     from_distances,
     mount_allowances,
+    mounts_held,
     novelty_limit,
     setting_offsets,
     subspecies_offsets,
@@ -194,9 +195,8 @@ class SpecimensTrainer(DetectorTrainer):
                 for own in (pure & ~pinned, pure & pinned)
             ]
         )
-        for mount in (0, 1):  # With no photos of its own, a mount takes the other's.
-            if not (pure & (pinned == mount)).any():
-                by_name[mount] = by_name[1 - mount]
+        for mount in np.flatnonzero(~mounts_held(pinned)):
+            by_name[mount] = by_name[1 - mount]
         # Those offsets have spent fewer false alarms than each kind of photo may, so set these again.
         evidence = evidence - (probabilities * by_name[cell[0]]).sum(axis=1)
         by_setting = setting_offsets(evidence[pure], pinned[pure], ventral[pure])
