@@ -242,6 +242,7 @@ def test_a_new_mimic_leaves_the_base_most_photos_of_the_subspecies_that_it_copie
     for name, taught in ("lativitta", "radiata"), ("malleti", "malleti"):
         said = detector.screen(CHALLENGE / "val" / file for file, _ in real(name)[31:91:2])
         assert np.mean([verdict.subspecies == taught for verdict in said]) >= 0.7
+    assert "radiata" in detector.model.atlas.look_alikes("malleti")
 
 
 @needs_shared

@@ -54,3 +54,10 @@ def test_an_unknown_name_is_an_error_that_lists_the_known_ones():
 def test_two_names_after_one_among_get_a_hint(tmp_path):
     result = cli("predict", PHOTOS[0], "--out", tmp_path / "r.csv", "--among", "hydara", "venus")
     assert "venus: no such file or folder; give each name its own --among" in result.stderr
+
+
+def test_among_heeds_the_species(tmp_path):
+    with pytest.raises(HybridwingError, match="notabilis is a subspecies of H. erato"):
+        api.predict(PHOTOS[0], tmp_path / "r.csv", among="H. melpomene notabilis")
+    tally = api.predict(PHOTOS[0], tmp_path / "r.csv", among=["erato", "H. erato hydara"])
+    assert "erato is taken as the one subspecies H. erato erato." in tally.notes

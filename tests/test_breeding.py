@@ -17,6 +17,7 @@ from hybridwing_train.breeding.genes import BAND, BASE, FATHER, MOTHER, RAYS, Ge
 from hybridwing_train.breeding.painting import paint
 from hybridwing_train.recipes.files import load_recipe
 from hybridwing_train.trainers.specimens.batches import SpecimenBatches
+from hybridwing_train.trainers.specimens.outliers import find_outliers
 from hybridwing_train.trainers.specimens.strangers import make_strangers
 
 NAMES = ["lativitta", "notabilis", "malleti", "hydara", "lativitta x notabilis"]
@@ -44,6 +45,26 @@ def brood_of(plates, stocks, mother, father, count=150):
     ]
     numbers = [np.full(count, stocks.index(name)) for name in (mother, father)]
     return breeder.breed(*parents, *numbers, random)
+
+
+def test_a_hybrid_in_a_stock_does_not_make_its_like_look_pure(plates):
+    hybrids, pure = plates["lativitta x notabilis"], plates["lativitta"]
+    clean, mixed = (
+        Breeder([Stock("lativitta", "dorsal", stock)]).gaps(
+            coarse_maps(hybrids), np.full(6, "dorsal")
+        )
+        for stock in (pure[:4], torch.cat([pure[:3], hybrids[:1], pure[3:4]]))
+    )
+    # The larger stock has a spread of its own, which is at most the usual one.
+    assert (mixed >= 0.99 * clean).all()
+
+
+def test_photos_with_another_subspecies_traits_are_outliers(photos):
+    store = SimpleNamespace(read=lambda rows: Batch(*(part[rows] for part in photos)))
+    hydara, lativitta = (EACH * NAMES.index(name) for name in ("hydara", "lativitta"))
+    rows = np.r_[np.tile(hydara + np.arange(EACH), 6), lativitta, lativitta + 1]
+    assert sorted(find_outliers(store, rows, 1.9)) == [18, 19]
+    assert not len(find_outliers(store, rows[-8:], 1.9))
 
 
 @pytest.mark.parametrize("trait", [BASE, BAND, RAYS])

@@ -93,6 +93,7 @@ def test_ranks_subgenera_and_authors_are_no_part_of_a_name(written):
         ("hydara (hybrid)", Name(("hydara",), hybrid=True)),
         ("F1", Name(hybrid=True)),
         ("hydara x venus F2", Name(("hydara", "venus"), hybrid=True)),
+        ("venus-hydara hybrid", Name(("hydara", "venus"), hybrid=True)),
         ("? x hydara", Name(("hydara",), hybrid=True)),
         ("H. erato cyrbia × H. himera", Name(("cyrbia", "himera"), "erato", True)),
         *((own, Name((own.lower(),))) for own in ("race 1", "Form A", "Ecuador 2019", "red form")),

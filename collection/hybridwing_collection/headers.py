@@ -56,7 +56,10 @@ def _read(path: Path) -> Table:
     try:
         table = read_table(path, ["specimen"], optional, ALIASES, whole=True)
     except NoHeaderError:
-        raise NoHeaderError(f"{path}: the header has no column named filename") from None
+        raise NoHeaderError(
+            f"{path}: the header has no column named filename; "
+            "head the photos' column filename, and the names' subspecies"
+        ) from None
     # With no column for the photos, they must be named after their specimens.
     return table.with_column("filename", table.places["specimen"])
 

@@ -24,6 +24,7 @@ _HYBRID = _pattern(
 _DOUBT = _pattern(r"\?|(\b|(?<=_))(cf|nr|aff|near|prob(abl[ey])?|poss(ibl[ey])?|maybe)(\b|_)\.?")
 _CROSS = _pattern(r"\s*×\s*|(?:^|[ _])x(?:[ _]|$)")
 _EITHER = re.compile(r"(?<=[^\W\d_]{3})\s*(?:(?:[/+|]| or )\s*(?=[^\W\d_])|[,&]\s*(?=[a-z]{3,}$))")
+_DASH = re.compile(r"(?<=[a-z]{5}) ?[-–] ?(?=[a-z]{5})")
 _RANK = _pattern(r"\b(?:s(?:ub)?sp|subspecies|race|morph|forma?|f|ab|var)(?:\.\s*| )(?=[^\W\d_])")
 _GENUS = _pattern(r"(?:heliconius\b|h\.|h\b(?= [^\W\d_]{3}| [em]\b))\s*(?:\([^\W\d_]+\.?\)\s*)?")
 _SPECIES = _pattern(rf"({_WORD})\.?\s*(.*)")
@@ -103,6 +104,8 @@ def read_name(written: str, *, of_hybrid: bool = False) -> Name:
         return Name()
     text = re.sub(r"[♂♀*]|</?(i|b|em)>|&nbsp;?", " ", unicodedata.normalize("NFKC", written))
     text, said_hybrid = _HYBRID.subn(" ", _PURE.sub(" ", text))
+    if said_hybrid and not _CROSS.search(text):  # As in `notabilis-lativitta hybrid`.
+        text = _DASH.sub(" x ", text)
     crossed = [part.strip() for part in _CROSS.split(" ".join(text.split()))]
     hybrid = bool(said_hybrid) or len(crossed) > 1
     # In `? x hydara` a parent is unknown, but nothing is in doubt.

@@ -12,7 +12,7 @@ from hybridwing.backbones import Backbone, BackboneSpec
 from hybridwing.method import METHODS, Identity, Method, Prediction
 from hybridwing.methods.specimens import PATTERN_LEVELS, Specimens, likeliest_two
 from hybridwing.speedups import fold_batch_norm
-from hybridwing.wings.pigments import PATTERN_WIDTH, Pigments
+from hybridwing.wings.pigments import PATTERN_WIDTH, Pigments, ramp
 from hybridwing.wings.plates import Exposure
 from hybridwing.wrapper import Wrapper, WrapperSettings
 
@@ -50,6 +50,10 @@ class TaughtSettings(WrapperSettings):
     least_parent_chance: float = 0.15
     least_claim: float = 1.0  # As log-odds. In doubt, the base keeps a photo.
     least_hybrid_claim: float = 0.0  # A plain hybrid looks like neither parent.
+    # What the base calls unfamiliar may be another species. Over this outer part of the reach, the
+    # log-odds that it takes to claim such a photo rise to so much.
+    outer_reach: tuple[float, float] = (0.7, 1.0)
+    outermost_claim: float = 3.0
     rival_advantage: float = 1.3  # A photo this many times nearer to a rival is not claimed.
     gap_power: float = 2.0  # See `remoteness`.
     # A flag of the base's starts to be lifted this far below the heads' threshold, and is by this far.
@@ -261,6 +265,9 @@ class Taught(Wrapper):
         least = torch.where(
             opinion.hybrid > level, self.settings.least_hybrid_claim, self.settings.least_claim
         )
+        if base.unfamiliar is not None:
+            outwards = ramp(novelty / self.reach, self.settings.outer_reach) * base.unfamiliar
+            least = least.maximum(self.settings.outermost_claim * outwards)
         claimed = (opinion.ours > least) & (novelty < self.reach) & level.isfinite()
         is_taught = self.takes.diagonal()
         shares = (opinion.chances[:, 2].detach() + 1e-6) * is_taught
@@ -271,14 +278,13 @@ class Taught(Wrapper):
             is_mimic &= ~base.unfamiliar
 
         margin = opinion.hybrid - level.nan_to_num(posinf=0)
-        start, end = self.settings.sure_range
-        sure = ((-margin.detach() - start) / (end - start)).clamp(0, 1)
-        kept = base.evidence - ~is_mimic * (shares @ self.discount + sure * (shares @ self.relief))
+        sure = ramp(-margin.detach(), self.settings.sure_range)
+        kept = base.evidence - shares @ self.discount - sure * (shares @ self.relief)
         # A cross with a new subspecies is the heads' to flag, whoever the other parent is.
         unlikely = shares < self.settings.least_parent_chance * shares.amax(dim=1, keepdim=True)
         reserve = self.reserve.expand_as(shares).masked_fill(unlikely, torch.inf).amin(dim=1)
         own = self.base_threshold + self.gain * (margin - reserve)
-        evidence = torch.where(claimed, kept.maximum(own), base.evidence)
+        evidence = torch.where(claimed & ~is_mimic, kept.maximum(own), base.evidence)
 
         by_wing = base.wing_probabilities
         assert by_wing is not None

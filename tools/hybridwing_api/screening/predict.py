@@ -66,6 +66,21 @@ def _is_forced(first: str, detector: Detector) -> bool:
     return not {first, *detector.model.atlas.look_alikes(first)} & set(detector.among)
 
 
+def _check_region(region: list[str], detector: Detector) -> list[str]:
+    """Refuses a name under the wrong species. Returns notes on those that are a species' name too."""
+    species, notes = detector.model.atlas.species, []
+    for written in region:
+        name = read_name(written)
+        for epithet in name.ancestry:
+            if name.species and species.get(epithet, name.species) != name.species:
+                raise HybridwingError(
+                    f"{written}: {epithet} is a subspecies of H. {species[epithet]}"
+                )
+            if not name.species and epithet in species.values():
+                notes.append(f"{epithet} is taken as the one subspecies H. {epithet} {epithet}.")
+    return notes
+
+
 def predict(
     photos: Sources,
     out: PathLike,
@@ -86,7 +101,7 @@ def predict(
         raise HybridwingError("two of --out, --report and --specimens name the same file")
     named, model = name_photos(photos), model or DEFAULT_MODEL
     collection = gather(read_sheet(Path(labels)) if labels else Sheet(), list(named))
-    region = [among] if isinstance(among, str) else among
+    region = [among] if isinstance(among, str) else list(among)
     epithets = [each for name in region for each in read_name(name).ancestry or [name]]
     inputs = [*named, *model_files(model), *([Path(labels)] if labels else [])]
     with ExitStack() as stack:
@@ -98,6 +113,8 @@ def predict(
         detector = Detector.load(
             model, false_alarm_rate=false_alarm_rate, device=device, among=epithets
         )
+
+        region_notes = _check_region(region, detector)
 
         def work(paths: list[Path]) -> Iterator[Row]:
             for trace in detector.trace_batch(paths):
@@ -119,7 +136,7 @@ def predict(
         notes = collection.gaps(names) + suggest_names(labelled, detector.method.classes)
         if detector.among:
             forced = [row["filename"] for row in rows if row.get("is_forced")]
-            notes.append(f"Names are limited to {name_some(detector.among)}.")
+            notes += [f"Names are limited to {name_some(detector.among)}.", *region_notes]
             notes += count_each({"Photos that fit another pattern better": forced})
 
         columns = ["filename", *COLUMNS, *(LABEL_COLUMNS if labels else ())]

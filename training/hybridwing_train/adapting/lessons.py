@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from hybridwing.tensors import to_images
-from hybridwing_train.breeding.breeder import HYBRID_GAP, Breeder, Stock, coarse_maps
+from hybridwing_train.breeding.breeder import HYBRID_GAP, Breeder, Stock, coarse_maps, usual_pattern
 from hybridwing_train.breeding.genes import BAND, FATHER, RAYS, Genes
 from hybridwing_train.breeding.painting import paint
 from hybridwing_train.data.augment import Augmentation
@@ -101,7 +101,7 @@ class Nursery:
         typical = np.unique(self.stocks[self.typical])
         for stock in np.unique(self.stocks[self.pure]):
             own = np.flatnonzero(self.stocks == stock)
-            mean = coarse_maps(to_images(parents.plates[own])).mean(dim=0, keepdim=True)
+            mean = usual_pattern(coarse_maps(to_images(parents.plates[own])))[None]
             gaps = self.breeder.gaps(mean, self.breeder.views[[stock]])[0, typical]
             alike[
                 self.stock_subspecies[stock], self.stock_subspecies[typical[gaps < HYBRID_GAP]]

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hybridwing.atlas import Atlas
+from hybridwing.atlas import Atlas, Neighbours
 from hybridwing.errors import HybridwingError
 from hybridwing.methods.taught import Eyes
 from hybridwing.saved import CARD, ModelSource, SavedModel, load_model, model_files, model_folder
@@ -82,7 +82,18 @@ def _without_slips(listing: Listing, known: list[str]) -> Listing:
     return Listing(labels, paths, listing.missing, [*listing.notes, note])
 
 
-def _extend_atlas(known: Atlas, references: list[Reference], classes: list[str]) -> Atlas:
+def _with_mimics(alike: Neighbours, course: Course) -> Neighbours:
+    """The model can't surely tell a new subspecies from its untaught mimic, so neither label is wrong."""
+    names, pairs = np.array(course.classes), course.untaught_mimics | course.untaught_mimics.T
+    return alike | {
+        name: sorted({*alike.get(name, []), *names[mimics].tolist()})
+        for name, mimics in zip(course.classes, pairs, strict=True)
+        if mimics.any()
+    }
+
+
+def _extend_atlas(course: Course, references: list[Reference]) -> Atlas:
+    known, classes = course.base.atlas, course.classes
     shown = [each for each in references if each.plates is not None and not each.label.hybrid]
 
     def read(rows: np.ndarray) -> Batch:
@@ -95,8 +106,8 @@ def _extend_atlas(known: Atlas, references: list[Reference], classes: list[str])
     # The base's own were made from more specimens, and every row that it was not taught relies on them.
     return Atlas(
         atlas.species | known.species,
-        atlas.same_forewing,
-        atlas.same_hindwing,
+        _with_mimics(atlas.same_forewing, course),
+        _with_mimics(atlas.same_hindwing, course),
         atlas.typical | known.typical,
     )
 
@@ -121,7 +132,7 @@ def fit(base: SavedModel, eyes: Eyes, references: list[Reference]) -> Fitted:
         for label in (references[row].label for row in np.flatnonzero(~kept))
     ]
     taught = [references[row] for row in np.flatnonzero(kept)]
-    atlas = _extend_atlas(base.atlas, taught, course.classes)
+    atlas = _extend_atlas(course, taught)
     weigh(course, opinion, novelty, kept)
 
     method, scores = course.method, base.calibration["pure_scores"]

@@ -163,7 +163,8 @@ class Course:
     def _untaught_mimics(self) -> np.ndarray:
         """[class, class]: whether the first is new, and looks like the second, which had no references."""
         is_own, answers = self.ancestry == 1, base_answers(self.references)
-        passed = (answers.evidence <= base_scale(self.base)[0]) & ~answers.unfamiliar
+        unflagged = answers.evidence <= base_scale(self.base)[0]
+        passed = unflagged & ~stack(self.references, "unfamiliar")
         given = self.method.widen(answers.probabilities * passed[:, None])
         taken_for = is_own.T @ given.numpy() > TAKEN_FOR * is_own.sum(axis=0)[:, None]
         return (self.mimics | taken_for) & ~is_own.any(axis=0) & self.is_new[:, None]

@@ -1,5 +1,6 @@
 """Crosses bred from pure plates, and whether each looks like a hybrid."""
 
+import math
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -15,6 +16,7 @@ from hybridwing_train.breeding.painting import paint
 # A child's gap to the nearest stock, in usual spreads of a trait. One in between teaches nothing sure.
 PURE_GAP, HYBRID_GAP = 0.9, 1.6
 TRIES = 3  # Draws of a child's genes, to get one that is not in between.
+USUAL_SHARE = 0.8  # Of a stock's plates. The rest may be hybrids or misnamed.
 SPREAD_PLATES = 5  # A smaller stock says too little of the spread.
 USUAL_SPREADS = 0.5, 0.7, 0.5, 0.6  # Of each trait, where no stock is large enough to measure.
 LEAST_SPREAD = 0.5  # As a share of those: among near-copies, any difference would count.
@@ -42,8 +44,14 @@ def coarse_maps(plates: Tensor) -> Tensor:
     return functional.adaptive_avg_pool2d(Pigments().maps(plates), 2 * CELLS).cpu()
 
 
+def usual_pattern(maps: Tensor) -> Tensor:
+    """The mean of those nearest to the median. One hybrid's marks in it would pass all their like as pure."""
+    distances = (maps - maps.median(dim=0).values).flatten(1).norm(dim=1)
+    return maps[distances.argsort()[: math.ceil(USUAL_SHARE * len(maps))]].mean(dim=0)
+
+
 class Breeder:
-    """Knows each stock's mean pattern. Stocks are numbered in the order given."""
+    """Knows each stock's usual pattern. Stocks are numbered in the order given."""
 
     def __init__(self, stocks: Iterable[Stock]) -> None:
         names, views, means, spreads = [], [], [], []
@@ -51,7 +59,7 @@ class Breeder:
             maps = coarse_maps(stock.plates)
             names.append(stock.name)
             views.append(stock.view)
-            means.append(maps.mean(dim=0))
+            means.append(usual_pattern(maps))
             if len(maps) >= SPREAD_PLATES:
                 departures = (describe(maps) - describe(means[-1][None])).norm(dim=2)
                 spreads.append(departures.median(dim=1).values)

@@ -76,6 +76,16 @@ class TrainingSet:
             raise HybridwingError("the table names one subspecies; training needs two or more")
         return classes
 
+    def report_trimmed(self, rows: list[int]) -> None:
+        """List the photos whose label a trainer doubts."""
+        if self.run.writes:
+            names = "".join(f"{self.labels[row].filename}\n" for row in rows)
+            self.run.output("trimmed.txt").write_text(names)
+        if rows:
+            self.run.say(
+                f"{len(rows)} photos do not look like their subspecies, and are not trained on; see trimmed.txt"
+            )
+
     def labels_of(self, rows: np.ndarray) -> list[Label]:
         """The labels of some rows."""
         return [self.labels[row] for row in rows]

@@ -18,6 +18,7 @@ from hybridwing_train.data.store import PhotoStore
 from hybridwing_train.data.targets import soft_targets
 from hybridwing_train.data.wing_augment import choose_side
 from hybridwing_train.trainers.specimens.calibration import mounts_held
+from hybridwing_train.trainers.specimens.outliers import find_outliers
 from hybridwing_train.trainers.specimens.recipe import SpecimensRecipe
 from hybridwing_train.trainers.specimens.strangers import make_strangers
 
@@ -79,10 +80,16 @@ class SpecimenBatches:
             for own in groups
         )
 
+        self.outliers = np.zeros(len(rows), bool)
+        for own in groups if recipe.outliers else ():
+            self.outliers[own[find_outliers(store, rows[own], recipe.outliers)]] = True
+
         # A subspecies or cross of a collection and view is drawn by the root of its number of photos.
         strata = number_strata([(label.collection, label.view, label.name) for label in labels])
         self._strata = strata
-        self.weights = np.bincount(strata)[strata] ** -0.5 * ~self._look_pure(labels)
+        self.weights = np.bincount(strata)[strata] ** -0.5 * ~(
+            self._look_pure(labels) | self.outliers
+        )
         self.weights[self.ventral] *= UNDERSIDE_WEIGHT
 
     def start_polishing(self) -> None:

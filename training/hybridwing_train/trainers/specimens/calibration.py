@@ -14,7 +14,7 @@ from hybridwing_train.data.sampling import number_strata
 FAMILIAR_WITHIN = 0.991  # The share of a model's own specimens that must count as familiar.
 FAMILIAR_ACROSS = 0.9  # And of one collection's, when only the other collections are known.
 FAMILIAR_ALONE = 0.999  # In place of the first, where all have one mount, and so vary too little.
-UNSEEN_MARGIN = 1.0  # Pure specimens of a mount or view that training lacked look this much odder.
+UNSEEN_MARGIN = 0.8  # Pure specimens of a mount or view that training lacked look this much odder.
 UNSEEN_MOUNT_ALLOWANCE = 0.45  # And the log of their novelty is higher by about this.
 MISREAD_MOUNTS = 0.02  # The finder gives fewer than this share of photos the wrong mount.
 # A subspecies' own false alarms count as much as the common rate once it has this many photos.

@@ -20,6 +20,7 @@ class SpecimensRecipe(LoopRecipe, DetectorRecipe):
     joint_width: PositiveInt = 256
     least_steps: int = Field(0, ge=0)
     polish: float = Field(0.0, ge=0, le=1)
+    outliers: float = Field(0.0, ge=0)
     breeding: float = Field(0.5, ge=0, le=1)
     strangers: float = Field(0.0, ge=0, lt=1)
     repaint: float = Field(0.0, ge=0, le=1)
@@ -48,9 +49,12 @@ class SpecimensRecipe(LoopRecipe, DetectorRecipe):
         return super().idle_keys() | dict.fromkeys(idle, f"backbone={SMALL.name}")
 
     def for_polishing(self, has_both_mounts: bool) -> "SpecimensRecipe":
-        """A gentler pass on plates that are closer to the real ones."""
+        """A gentler pass on plates that are closer to the real ones.
+
+        One mount alone shows little of what other collections hold, so its plates stay more varied.
+        """
         shares = {
-            "breeding": 0.35,
+            "breeding": 0.35 if has_both_mounts else 1,
             "remount": 0.25 if has_both_mounts else 1,
             "repaint": 0.67,
             "backbone_lr": 0.375,

@@ -113,6 +113,8 @@ class SpecimensTrainer(DetectorTrainer):
         patterns, pinned = read_patterns(data.store.read, rows)
 
         batches = SpecimenBatches(data.store, rows, labels, pinned, folds[rows], classes, recipe)
+        if recipe.outliers:
+            data.report_trimmed(rows[batches.outliers].tolist())
         kept = np.random.default_rng(run.seed).permutation(len(rows))[:MOST_REFERENCES]
         taught_hybrid = batches.hybrid & (batches.weights > 0)
         kept = kept[np.argsort(taught_hybrid[kept], kind="stable")]

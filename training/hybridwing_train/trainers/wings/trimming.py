@@ -52,13 +52,6 @@ def trim(data: TrainingSet, below: float) -> np.ndarray:
     """The training rows, less those whose label is contradicted. The run lists those."""
     if not below:
         return data.train
-    run, dropped = data.run, _contradicted(data.store, data.labels, data.train, below)
-    if run.writes:
-        run.output("trimmed.txt").write_text(
-            "".join(f"{data.labels[row].filename}\n" for row in dropped)
-        )
-    if dropped:
-        run.say(
-            f"{len(dropped)} photos do not look like their subspecies, and are not trained on; see trimmed.txt"
-        )
+    dropped = _contradicted(data.store, data.labels, data.train, below)
+    data.report_trimmed(dropped)
     return np.setdiff1d(data.train, dropped)
