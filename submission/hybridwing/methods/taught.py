@@ -222,15 +222,17 @@ class Taught(Wrapper):
 
         def ask(heads: Heads) -> Tensor:
             logits = heads(heads.project(features.flatten(0, 1).float())).unflatten(1, shape)
-            return ((logits if head is None else logits[head, None]) * weights[..., None]).sum(
-                dim=2
-            )
+            return logits if head is None else logits[head, None]
 
-        hybrid, (names, ours) = ask(self.judges)[..., 0], split_names(ask(self.namers))
+        by_side = ask(self.judges)[..., 0].mean(dim=0)
+        # Ancestry shows on both sides, and wear on one: of two alike sides, the lower one decides.
+        alike = weights.prod(dim=1) * (ventral[:, 0] == ventral[:, 1])
+        hybrid = (by_side * weights).sum(dim=1) - 2 * alike * by_side.diff()[:, 0].abs()
+        names, ours = split_names((ask(self.namers) * weights[..., None]).sum(dim=2))
         # Chances are averaged, since the head that never saw a rare subspecies rules it out.
         return Opinion(
             names.softmax(dim=-1).mean(dim=0),
-            hybrid.mean(dim=0) + self.damage(quality),
+            hybrid + self.damage(quality),
             ours.mean(dim=0),
             ventral.all(dim=1),
             self._gap(features.detach().float().mean(dim=1), head),
@@ -257,18 +259,29 @@ class Taught(Wrapper):
         wide[..., self._places] = chances
         return wide
 
+    def _claims(self, base: Prediction, opinion: Opinion, novelty: Tensor) -> tuple[Tensor, Tensor]:
+        """Which photos the heads score, and which of those they also name."""
+        settings, level = self.settings, self.levels[opinion.ventral.long()]
+        reached = (novelty < self.reach) & level.isfinite()
+        least = torch.where(
+            opinion.hybrid > level, settings.least_hybrid_claim, settings.least_claim
+        )
+        claimed = reached & (opinion.ours > least)
+        if base.unfamiliar is None:
+            return claimed, claimed
+        outwards = ramp(novelty / self.reach, settings.outer_reach) * base.unfamiliar
+        # The base's score says little of a pattern that it does not know.
+        scored = claimed | (
+            reached & base.unfamiliar & (opinion.ours > settings.least_hybrid_claim)
+        )
+        return scored, claimed & (opinion.ours > settings.outermost_claim * outwards)
+
     def decide(
         self, base: Prediction, opinion: Opinion, novelty: Tensor, base_novelty: Tensor
     ) -> TaughtPrediction:
         """Weigh the heads' opinion against the base's."""
         level = self.levels[opinion.ventral.long()]
-        least = torch.where(
-            opinion.hybrid > level, self.settings.least_hybrid_claim, self.settings.least_claim
-        )
-        if base.unfamiliar is not None:
-            outwards = ramp(novelty / self.reach, self.settings.outer_reach) * base.unfamiliar
-            least = least.maximum(self.settings.outermost_claim * outwards)
-        claimed = (opinion.ours > least) & (novelty < self.reach) & level.isfinite()
+        scored, claimed = self._claims(base, opinion, novelty)
         is_taught = self.takes.diagonal()
         shares = (opinion.chances[:, 2].detach() + 1e-6) * is_taught
         shares = shares / shares.sum(dim=1, keepdim=True)
@@ -284,7 +297,7 @@ class Taught(Wrapper):
         unlikely = shares < self.settings.least_parent_chance * shares.amax(dim=1, keepdim=True)
         reserve = self.reserve.expand_as(shares).masked_fill(unlikely, torch.inf).amin(dim=1)
         own = self.base_threshold + self.gain * (margin - reserve)
-        evidence = torch.where(claimed & ~is_mimic, kept.maximum(own), base.evidence)
+        evidence = torch.where(scored & ~is_mimic, kept.maximum(own), base.evidence)
 
         by_wing = base.wing_probabilities
         assert by_wing is not None

@@ -11,8 +11,8 @@ from hybridwing_train.adapting.teaching import Course
 
 # References are few and hand-picked, so their own tail can't set a threshold. The judges' answers
 # mean much the same in any zone: the threshold starts from this, and the references move it.
-USUAL_LEVEL, USUAL_LEVEL_WEIGHT = -0.79, 30  # The weight is as of so many references.
-BULK, ABOVE_BULK = 0.8, 0.56  # Hidden hybrids may fill the top tenth, so it is judged from below.
+USUAL_LEVEL, USUAL_LEVEL_WEIGHT = -0.85, 30  # The weight is as of so many references.
+BULK, ABOVE_BULK = 0.8, 0.5  # Hidden hybrids may fill the top tenth, so it is judged from below.
 USUAL_SPAN = 1.1  # From the median pure photo up to the threshold.
 LEAST_JUDGED = 5  # With fewer specimens of a new subspecies, one that is left out seems odd anyway.
 SUSPECT_MARGIN = 1.0  # Over the threshold by this much, a reference is taken for a hybrid.
