@@ -1,6 +1,6 @@
 """`adapt` over many draws of references: python -m benchmarks.adapting DATA --out DIR
 
-It trains three bases, unless the other benchmarks of `collections` left them in DIR. Every reference
+It trains four bases, unless the other benchmarks of `collections` left them in DIR. Every reference
 and every judged photo is one that its base never saw. Draws from 100 on guided the design.
 """
 
@@ -24,7 +24,7 @@ from hybridwing.thresholds import FALSE_ALARM_RATE, conformal_threshold
 from hybridwing_collection.labels import list_photos
 from hybridwing_train.adapting.bases import enrol
 from hybridwing_train.adapting.program import fit
-from hybridwing_train.adapting.references import Examiner, base_answers, stack
+from hybridwing_train.adapting.references import Examiner, base_answers, kinship_of, stack
 from hybridwing_train.crossval.folds import name_folds
 from hybridwing_train.data.store import PhotoStore
 from hybridwing_train.engine.trainer import trainer_for
@@ -35,6 +35,7 @@ ZONE = {
     *("malleti", "plesseni", "ecuadorensis", "aglaope", "schunkei", "xenoclea"),
 }
 ERATO, MELPOMENE = ("lativitta", "notabilis"), ("malleti", "plesseni")
+RED_BANDED = "melpomene", "rosina"
 
 
 class Verdicts(NamedTuple):
@@ -56,9 +57,13 @@ class Shelf:
 
     def left_out(self, base: str) -> np.ndarray:
         labels, store = self.labels, self.store
+        digests = ["" if row in store.problems else it for row, it in enumerate(store.digests)]
+        folds = name_folds(labels, digests, 0)
         if base == "fold":
-            digests = ["" if row in store.problems else it for row, it in enumerate(store.digests)]
-            return name_folds(labels, digests, 0) == "0"
+            return folds == "0"
+        if base == "mimics":
+            is_new = [bool({*label.ancestry} & {*MELPOMENE, *RED_BANDED}) for label in labels]
+            return np.isin(folds, ["0", "1"]) | is_new
         if base == "zone":
             in_zone = [any(name in label.name for name in ZONE) for label in labels]
             return np.array([label.collection == "ref_val" for label in labels]) | in_zone
@@ -126,8 +131,9 @@ class World:
         method, kept = fitted.model.method, {each.digest for each in fitted.kept}
         seen = (stack(self.photos, field) for field in ("features", "quality", "ventral"))
         novelty = method.novelty(stack(self.photos, "pattern"))
-        base_novelty = stack(self.photos, "base_novelty")
-        answers = method.decide(self.answers, method.consult(*seen), novelty, base_novelty)
+        answers = method.decide(
+            self.answers, method.consult(*seen), novelty, kinship_of(self.photos)
+        )
         return self.verdicts(method, answers), {
             r for r in rows if self.photos[r].digest not in kept
         }
@@ -194,13 +200,22 @@ CASES = {
         judged=lambda world: world.with_parent(*world.base.method.classes),
     ),
     "mimics": Case(
-        "That base, given the new mimics *melpomene* and *rosina*",
-        "museum",
-        pure(15, "melpomene", "rosina", pinned=True),
-        judged=lambda world: world.with_parent("melpomene", "rosina", *world.base.method.classes),
+        "New: *malleti*, *plesseni*; on their mimics",
+        "mimics",
+        pure(20, *MELPOMENE),
+        judged=lambda world: world.with_parent(*ERATO),
+    ),
+    "mimics-pinned": Case(
+        "New, pinned: *melpomene*, *rosina*; on their mimics",
+        "mimics",
+        pure(15, *RED_BANDED, pinned=True),
+        judged=lambda world: world.with_parent("hydara", "petiverana") & world.pinned,
     ),
 }
 CASES["undersides"] = replace(CASES["museum"], title="New, pinned, from below", view="ventral")
+CASES["mimics-new-lab"] = replace(
+    CASES["mimics-pinned"], title="The same, by a base that never saw the museum", base="museum"
+)
 ZONE_CASES = "erato", "melpomene"  # They get ten draws, and the others five.
 
 
@@ -216,6 +231,9 @@ def measure(case: Case, world: World, draw: int) -> dict[str, tuple[float, ...]]
     judged = unseen & (case.judged(world) if case.judged else True)
     hybrids, pures = judged & world.hybrid, judged & ~world.hybrid
     others = ~world.hybrid & ~world.with_parent(*world.names[rows])
+    taught = (
+        unseen & np.isin(world.names, world.names[rows]) & np.isin(world.pinned, world.pinned[rows])
+    )
     return {
         "Hybrids flagged": tuple(each.flagged[hybrids].mean() for each in both),
         "Pure flagged": tuple(each.flagged[pures].mean() for each in both),
@@ -224,6 +242,7 @@ def measure(case: Case, world: World, draw: int) -> dict[str, tuple[float, ...]]
         "Flags kept": (share(after.flagged, hybrids & before.flagged),),
         "Names kept": (share(after.named, pures & before.named),),
         "Untaught names kept": (share(after.named, others & before.named),),
+        "Taught named": (share(after.named, taught),),
         "Pure left out": (len(left_out - set(hidden)) / len(rows),),
         "Hidden left out": (len(left_out & set(hidden)) / len(hidden) if hidden else np.nan,),
     }

@@ -9,6 +9,7 @@ import hybridwing_samples as samples
 from helpers import CHALLENGE, ROOT, SHARED, needs_shared, read_rows
 from hybridwing import Detector
 from hybridwing.errors import HybridwingError
+from hybridwing.methods.taught import Taught
 from hybridwing.saved import load_model
 from hybridwing_api.screening.heat_maps import heat_map
 from hybridwing_collection.labels import list_photos
@@ -243,6 +244,37 @@ def test_a_new_mimic_leaves_the_base_most_photos_of_the_subspecies_that_it_copie
         said = detector.screen(CHALLENGE / "val" / file for file, _ in real(name)[31:91:2])
         assert np.mean([verdict.subspecies == taught for verdict in said]) >= 0.7
     assert "radiata" in detector.model.atlas.look_alikes("malleti")
+
+
+@needs_shared
+@pytest.mark.parametrize(
+    "taught, species, mimic",
+    [("malleti", "melpomene", "lativitta"), ("lativitta", "erato", "malleti")],
+)
+def test_the_bases_sense_of_species_tells_a_mimic_whatever_its_looks(
+    tmp_path, monkeypatch, taught, species, mimic
+):
+    rows = read_rows(CHALLENGE / "ref_val.csv")
+    ours, theirs = (
+        [row["filename"] for row in rows if row["subspecies_ref"] == name]
+        for name in (taught, mimic)
+    )
+    # The base has learned these photos, which would give them away, so their looks are made to say nothing.
+    monkeypatch.setattr(
+        Taught, "remoteness", lambda self, opinion, novelty, kinship: (100 * opinion.ours).sin()
+    )
+    table = [(file, f"H. {species} nova") for file in ours[:20]]
+    detector = Detector.load(adapt(tmp_path, table, "collections", CHALLENGE / "val").model)
+    detector.method.takes[detector.method.classes.index("nova")] = 1
+
+    def named_nova(files):
+        said = detector.screen(CHALLENGE / "val" / file for file in files)
+        return np.mean([verdict.subspecies == "nova" for verdict in said])
+
+    assert named_nova(ours[20:50]) > 0.7
+    taken = named_nova(theirs[:30])
+    detector.method.cedes.fill_(math.inf)
+    assert named_nova(theirs[:30]) > 3 * taken
 
 
 @needs_shared

@@ -17,6 +17,7 @@ from hybridwing.wings.plates import Exposure
 from hybridwing.wrapper import Wrapper, WrapperSettings
 
 SIDES = 2  # A sample's first pictures are the plates of this many sides.
+REMOTENESS_RANGE = -3, 3  # So that one twin or stray among the references can't set their spread.
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,7 @@ class TaughtSettings(WrapperSettings):
     patterns: int
     rivals: int
     examples: int
+    voters: int  # The classes of the innermost base.
     judge_components: int
     namer_components: int = 96
     folds: int = 5
@@ -76,6 +78,23 @@ class Opinion(NamedTuple):
     ours: Tensor  # [N] log-odds that it is of a taught subspecies, or a hybrid of one.
     ventral: Tensor  # [N] whether it is judged as an underside.
     gap: Tensor  # [N] from its features to the nearest example's; 1 if there are none.
+
+
+class Kinship(NamedTuple):
+    """What some photos have in common with the subspecies that a base learned."""
+
+    novelty: Tensor  # [N] from its pattern to the nearest that the base stores; infinite if none.
+    votes: Tensor  # [N, voters] the innermost base's log-probabilities, of both wings and each.
+
+    @classmethod
+    def of(cls, method: Method, prediction: Prediction, patterns: Tensor) -> "Kinship":
+        """From a method's answers, and the photos' [N, width] patterns."""
+        while hasattr(prediction, "base"):
+            prediction = prediction.base
+        assert prediction.wing_probabilities is not None
+        chances = torch.cat([prediction.wing_probabilities, prediction.probabilities[:, None]], 1)
+        votes = chances.detach().clamp(min=1e-30).log().mean(dim=1)
+        return cls(_distance_to_learned(method, patterns), votes.float())
 
 
 class Eyes(nn.Module):
@@ -153,7 +172,10 @@ class Taught(Wrapper):
     examples: Tensor  # The features of some references of the subspecies that have a mimic.
     example_folds: Tensor
     usual_gap: Tensor
-    cedes: Tensor  # By class: a photo this remote is a mimic's, and keeps the base's name and evidence.
+    # Whatever the pattern, a base gives all subspecies of the right species a little more probability.
+    leans: Tensor  # [class, voters]: the weights of the votes that point to its mimic's species.
+    # By class: past this remoteness and leaning, a photo keeps the base's name and evidence.
+    cedes: Tensor
     takes: Tensor  # [class, class]: the share that the first may take of what the base gives the second.
 
     def __init__(
@@ -174,6 +196,7 @@ class Taught(Wrapper):
         self.register_buffer("examples", torch.zeros(settings.examples, settings.features).half())
         self.register_buffer("example_folds", torch.zeros(settings.examples, dtype=torch.long))
         self.register_buffer("takes", torch.zeros(len(classes), len(classes)))
+        self.register_buffer("leans", torch.zeros(len(classes), settings.voters))
         self.register_buffer("levels", torch.zeros(2))
         for name in ("reach", "base_threshold", "gain", "usual_gap"):
             self.register_buffer(name, torch.zeros(()))
@@ -195,7 +218,7 @@ class Taught(Wrapper):
         patterns = self.settings.pigments.of_photos(images, quality).flatten(1)
         blank = images.flatten(1).amax(dim=1).cpu() == 0
         novelty = self.novelty(patterns).masked_fill(blank, torch.inf)
-        return self.decide(base, opinion, novelty, distance_to_learned(self.base, patterns))
+        return self.decide(base, opinion, novelty, Kinship.of(self.base, base, patterns))
 
     def novelty(self, patterns: Tensor, allowed: Tensor | slice = slice(None)) -> Tensor:
         """How far each of [N, width] patterns is from the stored ones; infinite if it is a rival's."""
@@ -244,14 +267,15 @@ class Taught(Wrapper):
             return torch.ones(len(features))
         return torch.cdist(features, examples.float()).amin(dim=1)
 
-    def remoteness(self, opinion: Opinion, novelty: Tensor, base_novelty: Tensor) -> Tensor:
-        """How much further a photo lies from the references than from what the base learned from.
+    def remoteness(self, opinion: Opinion, novelty: Tensor, kinship: Kinship) -> Tensor:
+        """How much further a photo lies from the references than from what the base learned, as a log.
 
         Mimics differ less in pattern than in the finer features, but those of any hybrid lie far off.
         """
         looks_pure = opinion.hybrid <= self.levels[opinion.ventral.long()]
         gap = torch.where(looks_pure, opinion.gap / self.usual_gap, 1)
-        return (novelty / base_novelty).nan_to_num(nan=0) * gap**self.settings.gap_power
+        ratio = (novelty / kinship.novelty).nan_to_num(nan=0)
+        return (ratio * gap**self.settings.gap_power).log().clamp(*REMOTENESS_RANGE)
 
     def widen(self, chances: Tensor) -> Tensor:
         """[..., the base's classes] -> [..., classes]"""
@@ -277,7 +301,7 @@ class Taught(Wrapper):
         return scored, claimed & (opinion.ours > settings.outermost_claim * outwards)
 
     def decide(
-        self, base: Prediction, opinion: Opinion, novelty: Tensor, base_novelty: Tensor
+        self, base: Prediction, opinion: Opinion, novelty: Tensor, kinship: Kinship
     ) -> TaughtPrediction:
         """Weigh the heads' opinion against the base's."""
         level = self.levels[opinion.ventral.long()]
@@ -286,7 +310,9 @@ class Taught(Wrapper):
         shares = (opinion.chances[:, 2].detach() + 1e-6) * is_taught
         shares = shares / shares.sum(dim=1, keepdim=True)
 
-        is_mimic = self.remoteness(opinion, novelty, base_novelty) > self.cedes[shares.argmax(1)]
+        nearest = shares.argmax(dim=1)
+        leaning = (kinship.votes * self.leans[nearest]).sum(dim=1)
+        is_mimic = self.remoteness(opinion, novelty, kinship) + leaning > self.cedes[nearest]
         if base.unfamiliar is not None:
             is_mimic &= ~base.unfamiliar
 
@@ -326,11 +352,11 @@ class Taught(Wrapper):
         return Identity(*likeliest_two(self.rank(prediction), flagged, atlas, least), base.view)
 
 
-def distance_to_learned(method: Method, patterns: Tensor) -> Tensor:
+def _distance_to_learned(method: Method, patterns: Tensor) -> Tensor:
     """From each of [N, width] patterns to the nearest that a method stores; infinite if it has none."""
     distances = torch.full((len(patterns),), torch.inf)
     if isinstance(method, Specimens | Taught):
         distances = method.novelty(patterns)
     if isinstance(method, Wrapper):
-        distances = distances.minimum(distance_to_learned(method.base, patterns))
+        distances = distances.minimum(_distance_to_learned(method.base, patterns))
     return distances

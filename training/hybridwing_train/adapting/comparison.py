@@ -71,7 +71,7 @@ class Comparison:
 def compare(course: Course, opinion: Opinion, novelty: Tensor, threshold: float) -> Comparison:
     """The references that looked like hybrids count too: leaving them out would flatter the heads."""
     method, before = course.method, base_answers(course.references)
-    after = method.decide(before, opinion, novelty, course.base_novelty)
+    after = method.decide(before, opinion, novelty, course.kinship)
     unseen = ~stack(course.references, "learned")
     pure, truth = torch.from_numpy(course.pure), torch.from_numpy(course.ancestry).argmax(dim=1)
     named, alarmed, flagged = [], [], []

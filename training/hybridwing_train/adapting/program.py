@@ -138,7 +138,7 @@ def fit(base: SavedModel, eyes: Eyes, references: list[Reference]) -> Fitted:
     method, scores = course.method, base.calibration["pure_scores"]
     if len(scores) < photos_needed(FALSE_ALARM_RATE):  # Together, they may be enough.
         before = base_answers(references)
-        evidence = method.decide(before, opinion, novelty, course.base_novelty).evidence
+        evidence = method.decide(before, opinion, novelty, course.kinship).evidence
         firsts = np.intersect1d(course.specimens, np.flatnonzero(kept & course.pure))
         scores = sorted(scores + method.settings.scale.score(evidence[firsts]).tolist())
     comparison = compare(course, opinion, novelty, conformal_threshold(scores, FALSE_ALARM_RATE))

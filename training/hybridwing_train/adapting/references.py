@@ -15,7 +15,7 @@ from hybridwing.colour import is_greyscale
 from hybridwing.devices import Runner
 from hybridwing.errors import PhotoError
 from hybridwing.method import Prediction
-from hybridwing.methods.taught import SIDES, Eyes, distance_to_learned
+from hybridwing.methods.taught import SIDES, Eyes, Kinship
 from hybridwing.parallel import map_batches
 from hybridwing.photos import Photo
 from hybridwing.saved import SavedModel
@@ -48,6 +48,7 @@ class Reference:
     ventral: Tensor  # [sides]; all false from a base that can't tell.
     unfamiliar: bool
     base_novelty: float  # How far its pattern is from those that the base stores.
+    votes: Tensor
 
     @property
     def learned(self) -> bool:
@@ -82,6 +83,11 @@ def base_answers(references: Sequence[Reference]) -> Prediction:
         stack(references, "ventral"),
         stack(references, "unfamiliar"),
     )
+
+
+def kinship_of(references: Sequence[Reference]) -> Kinship:
+    """What they have in common with the base's subspecies."""
+    return Kinship(stack(references, "base_novelty"), stack(references, "votes"))
 
 
 def specimens_of(references: Sequence[Reference]) -> np.ndarray:
@@ -129,7 +135,7 @@ class Examiner:
         plates, quality = batch.pixels[:, :SIDES], torch.from_numpy(batch.quality[:, :SIDES])
         images = to_images(plates)
         features, patterns = self.eyes(images), Pigments().of_photos(images, quality).flatten(1)
-        base_novelty = distance_to_learned(method, patterns)
+        kinship = Kinship.of(method, answers, patterns)
         for place, label in enumerate(labels):
             answer = answers.of_photo(place)
             identity = method.identify(answer, False, self.base.atlas)
@@ -148,7 +154,8 @@ class Examiner:
                 answer.probabilities[0],
                 ventral,
                 identity.unfamiliar,
-                float(base_novelty[place]),
+                float(kinship.novelty[place]),
+                kinship.votes[place],
             )
 
     def read(self, listing: Listing) -> tuple[list[Reference], list[str]]:

@@ -21,6 +21,7 @@ from hybridwing_train.adapting.lessons import AT_ONCE, TYPICAL, Lessons, Nursery
 from hybridwing_train.adapting.references import (
     Reference,
     base_answers,
+    kinship_of,
     specimens_of,
     stack,
     typical_patterns,
@@ -62,7 +63,7 @@ class Course:
         self.ancestry = ancestry(labels, self.classes)
         self.pure = np.array([not label.hybrid for label in labels])
         self.specimens = specimens_of(references)
-        self.base_novelty = stack(references, "base_novelty")
+        self.kinship = kinship_of(references)
         strata = number_strata([label.name for label in labels])
         self.folds = assign_folds(strata, self.specimens, TaughtSettings.folds, seed)
 
@@ -152,6 +153,7 @@ class Course:
             features=self.features.shape[1],
             patterns=0,
             examples=0,
+            voters=self.kinship.votes.shape[1],
             rivals=len(rivals),
             judge_components=min(COMPONENTS + COMPONENTS_EACH * len(taught), MOST_COMPONENTS),
         )

@@ -6,6 +6,7 @@ from torch import Tensor
 
 from hybridwing.methods.taught import Opinion
 from hybridwing_train.adapting.bases import base_scale
+from hybridwing_train.adapting.mimics import set_ceding
 from hybridwing_train.adapting.references import stack
 from hybridwing_train.adapting.teaching import Course
 
@@ -25,8 +26,6 @@ SUSPECT_SPANS = 1.5  # Or, to a base that knows its subspecies, this far above t
 MOST_RELIEF = 2.0  # In spans of the base's own.
 REACH, LEAST_REACH = 3.0, 0.15  # The first is in units of the references' usual novelty.
 LONE_REACH = 0.075  # Where no subspecies has a second specimen to show its range.
-# The share of a new subspecies' references that must keep their name, and how many can tell that.
-KEPT_FROM_MIMIC, LEAST_TO_CEDE = 0.9, 10
 RARE_RESERVE = 1.0  # More, at most, for a new subspecies with too few references to show its range.
 CONFUSED_SHARE = 0.15  # Of a subspecies' references; fewer are slips that any model makes.
 
@@ -102,10 +101,7 @@ def weigh(course: Course, opinion: Opinion, novelty: Tensor, kept: np.ndarray) -
     method.reach.fill_(
         max(REACH * float(usual.median()), LEAST_REACH) if len(usual) else LONE_REACH
     )
-    with_examples = is_own[:, course.untaught_mimics.any(axis=1)].any(axis=1)
-    method.usual_gap.fill_(opinion.gap[with_examples].median().nan_to_num(1).clamp(min=1e-3))
-    remoteness = method.remoteness(opinion, novelty, course.base_novelty)
-    method.cedes.fill_(torch.inf)
+    set_ceding(course, opinion, novelty, is_own, counts)
 
     base_margins = stack(references, "evidence") - threshold
     margins = opinion.hybrid - method.levels[opinion.ventral.long()]
@@ -120,8 +116,6 @@ def weigh(course: Course, opinion: Opinion, novelty: Tensor, kept: np.ndarray) -
             _weigh_new(course, place, base_margins[own], alike.any())
             method.takes[place] = torch.from_numpy(np.where(alike & (counts == 0), MIMIC_SHARE, 1))
             method.reserve[place] += RARE_RESERVE * max(1 - counts[place] / LEAST_JUDGED, 0)
-            if course.untaught_mimics[place].any() and counts[place] >= LEAST_TO_CEDE:
-                method.cedes[place] = remoteness[own].quantile(KEPT_FROM_MIMIC).clamp(min=1)
             continue
         hybrids = ~course.pure & ((course.ancestry[:, place] > 0) | (nearest == place))
         has_earned = only_judges[hybrids].sum() > only_judges[own].sum() and not is_rare[place]
