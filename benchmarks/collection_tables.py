@@ -37,9 +37,10 @@ def cell(*seeds: Figure) -> str:
     return f"{100 * value:.1f}% ({100 * low:.0f}–{100 * high:.0f})"
 
 
-def show(name: str, figure: Figure) -> None:
-    assert figure
-    print(f"| {name} | {figure['count']} of {figure['of']} | {cell(figure)} |", flush=True)
+def show(name: str, *seeds: Figure) -> None:
+    figures = [figure for figure in seeds if figure]
+    counts = ", ".join(str(figure["count"]) for figure in figures)
+    print(f"| {name} | {counts} of {figures[0]['of']} | {cell(*figures)} |", flush=True)
 
 
 def show_table(rows: dict[str, list[list[Case]]]) -> None:

@@ -1,7 +1,7 @@
 """The `collections` model's figures: python -m benchmarks.collections_model DATA --out DIR
 
-DATA holds challenge/, museum/, relatives/ and species/. This trains five folds for each seed, and
-alters photos for the first seed's. Run it again to carry on.
+DATA holds challenge/, museum/, relatives/ and species/. This trains five folds for each seed. Most
+of the second table is of the first seed's. Run it again to carry on.
 """
 
 import json
@@ -124,25 +124,32 @@ def altered(
     return list(map_photos(flagged, rows))
 
 
-def alterations(cases: list[Case], paths: list[Path], detectors: list[Detector]) -> None:
-    order = np.random.default_rng(0).permutation(len(cases)).tolist()
-    by_name = defaultdict(list)
-    for row in order:
-        if cases[row][0].collection != MUSEUM and not cases[row][0].hybrid:
-            by_name[cases[row][0].name].append(row)
+def repaintings(runs: list[tuple[list[Case], list[Detector]]], paths: list[Path]) -> None:
+    """A few photos decide these, so every seed's models judge them."""
+    labels, by_name = [label for label, _ in runs[0][0]], defaultdict(list)
+    for row in np.random.default_rng(0).permutation(len(labels)).tolist():
+        if labels[row].collection != MUSEUM and not labels[row].hybrid:
+            by_name[labels[row].name].append(row)
     pure = [row for rows in by_name.values() for row in rows[:PURE_OF_EACH]]
     show(
         "Pure detached wings, as many of each subspecies, flagged",
-        share([cases[row][1]["flagged"] for row in pure]),
+        *(share([cases[row][1]["flagged"] for row in pure]) for cases, _ in runs),
     )
     for name, colours in (
         ("crimson on black", CRIMSON_ON_BLACK),
         ("orange on brown", ORANGE_ON_BROWN),
     ):
-        flags = altered(
-            pure, paths, detectors, lambda photo, _, colours=colours: repainted(photo, colours)
+        flags = (
+            altered(
+                pure, paths, detectors, lambda photo, _, colours=colours: repainted(photo, colours)
+            )
+            for _, detectors in runs
         )
-        show(f"The same, repainted {name}", share(flags))
+        show(f"The same, repainted {name}", *map(share, flags))
+
+
+def reframings(cases: list[Case], paths: list[Path], detectors: list[Detector]) -> None:
+    order = np.random.default_rng(0).permutation(len(cases)).tolist()
     for kind in (True, False):
         rows = [row for row in order if cases[row][1]["flagged"] == kind][:FRAMED_OF_EACH]
         flags = altered(rows, paths, detectors, in_larger_frame)
@@ -190,7 +197,7 @@ def other_butterflies(data: Path, detector: Detector) -> None:
     )
 
 
-def main(data: Path, out: Annotated[Path, typer.Option()], seeds: int = 1) -> None:
+def main(data: Path, out: Annotated[Path, typer.Option()], seeds: int = 3) -> None:
     runs = [out_of_fold(data, out, seed) for seed in range(seeds)]
     show_table(
         {
@@ -204,7 +211,8 @@ def main(data: Path, out: Annotated[Path, typer.Option()], seeds: int = 1) -> No
     worst_and_views(cases)
     joint_scores([cases[row] for row in in_museum], detectors[0])
     label_checks([cases[row] for row in in_museum], [detectors[row] for row in in_museum])
-    alterations(cases, paths, detectors)
+    repaintings(runs, paths)
+    reframings(cases, paths, detectors)
     turned_over(cases, paths, detectors)
     other_butterflies(data, Detector.load())
 
