@@ -242,6 +242,7 @@ def measure(case: Case, world: World, draw: int) -> dict[str, tuple[float, ...]]
         "Flags kept": (share(after.flagged, hybrids & before.flagged),),
         "Names kept": (share(after.named, pures & before.named),),
         "Untaught names kept": (share(after.named, others & before.named),),
+        "Untaught flagged": tuple(share(each.flagged, others) for each in both),
         "Taught named": (share(after.named, taught),),
         "Pure left out": (len(left_out - set(hidden)) / len(rows),),
         "Hidden left out": (len(left_out & set(hidden)) / len(hidden) if hidden else np.nan,),

@@ -1,7 +1,9 @@
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
+import torch
 from PIL import Image
 
 import hybridwing_api as api
@@ -9,7 +11,7 @@ import hybridwing_samples as samples
 from helpers import CHALLENGE, ROOT, SHARED, needs_shared, read_rows
 from hybridwing import Detector
 from hybridwing.errors import HybridwingError
-from hybridwing.methods.taught import Taught
+from hybridwing.methods.taught import Kinship, Opinion, Taught
 from hybridwing.saved import load_model
 from hybridwing_api.screening.heat_maps import heat_map
 from hybridwing_collection.labels import list_photos
@@ -113,6 +115,23 @@ def test_among_and_the_heat_map_work_on_taught_photos(zone):
     assert heat_map(detector.method, sample, detector.threshold).max() == pytest.approx(1)
 
 
+@pytest.mark.parametrize(
+    "ours, base_novelty, is_flagged", [(0.5, 0.1, True), (0.5, 0.02, False), (3, 0.02, True)]
+)
+def test_a_doubtful_claim_flags_no_photo_that_the_base_knows_better(
+    zone, ours, base_novelty, is_flagged
+):
+    detector = Detector.load(zone.model)
+    method, base = detector.method, detector.trace(unseen("hydara")[0]).prediction.base
+    base = replace(base, evidence=torch.tensor([-5.0]))
+    chances = torch.eye(len(method.classes))[method.classes.index("alba")].expand(1, 3, -1)
+    hybrid, seen_from_below, gap = torch.tensor([2.0]), torch.tensor([False]), torch.ones(1)
+    opinion = Opinion(chances, hybrid, torch.tensor([ours]), seen_from_below, gap)
+    kinship = Kinship(torch.tensor([base_novelty]), torch.zeros(1, method.settings.voters))
+    evidence = method.decide(base, opinion, torch.tensor([0.05]), kinship).evidence
+    assert (evidence > method.base_threshold) == is_flagged
+
+
 def test_an_adapted_model_adapts_again_and_packs(zone, tmp_path):
     result = adapt(tmp_path, drawn("hydara", "rubra"), zone.model)
     assert result.notes[-1].endswith("give references of the other parent too.")
@@ -146,6 +165,10 @@ def test_a_released_model_learns_from_rare_subspecies_and_confirmed_hybrids(tmp_
     result = adapt(tmp_path, rows, ROOT / "tests" / base)
     assert result.references == {"nova": 5, "radiata": 2}
     assert any(note.endswith("to be sure of: radiata (2).") for note in result.notes)
+    assert (
+        "Photos taught as confirmed hybrids: nova x radiata (1), nova x ? (1), ? x ? (1)."
+        in result.notes
+    )
     assert result.comparison.found.photos == new  # The second has learned from these photos.
     assert names_of(result.model, "notabilis") == {"nova"}
     assert names_of(result.model, "lativitta") == {"radiata"}
@@ -239,11 +262,17 @@ def test_a_new_mimic_leaves_the_base_most_photos_of_the_subspecies_that_it_copie
     erato = own("lativitta", "radiata") + own("notabilis", "alba")
     first = adapt(tmp_path, erato, "challenge", CHALLENGE / "val", "first").model
     mimics = own("malleti", "malleti") + own("plesseni", "plesseni")
-    detector = Detector.load(adapt(tmp_path, mimics, first, CHALLENGE / "val").model)
+    second = adapt(tmp_path, mimics, first, CHALLENGE / "val").model
+    detector = Detector.load(second)
     for name, taught in ("lativitta", "radiata"), ("malleti", "malleti"):
         said = detector.screen(CHALLENGE / "val" / file for file, _ in real(name)[31:91:2])
         assert np.mean([verdict.subspecies == taught for verdict in said]) >= 0.7
     assert "radiata" in detector.model.atlas.look_alikes("malleti")
+    # A photo that is left to a mimic outside the region gets the name with its pattern.
+    regional = Detector.load(second, among=["malleti", "plesseni"])
+    for name, copy in ("lativitta", "malleti"), ("notabilis", "plesseni"):
+        said = regional.screen(CHALLENGE / "val" / file for file, _ in real(name)[1:30:2])
+        assert np.mean([verdict.subspecies == copy for verdict in said]) > 0.8
 
 
 @needs_shared

@@ -91,6 +91,8 @@ def test_ranks_subgenera_and_authors_are_no_part_of_a_name(written):
         ("melpomene", Name(("melpomene",))),
         ("H. m. melpomene", Name(("melpomene",), "melpomene")),
         ("hydara (hybrid)", Name(("hydara",), hybrid=True)),
+        ("hydara x venus, hybrid zone", Name(("hydara", "venus"), hybrid=True)),
+        ("pure hydara (hybrid zone)", Name(("hydara",))),
         ("F1", Name(hybrid=True)),
         ("hydara x venus F2", Name(("hydara", "venus"), hybrid=True)),
         ("venus-hydara hybrid", Name(("hydara", "venus"), hybrid=True)),
@@ -111,7 +113,7 @@ def test_species_crosses_and_a_users_own_names(written, name):
             for name in (
                 "", "?", "Unknown", "#REF!", "hydara?", "cf. cyrbia", "Heliconius erato cf. cyrbia",
                 "H. erato nr. venus", "Heliconius erato ssp. nov.", "Heliconius erato", "hydara/venus",
-                "hydara or venus", "hydara x venus", "hydara (hybrid)",
+                "hydara or venus", "hydara x venus", "hydara (hybrid)", "hydara (hybrid zone)",
             )
         ),
         "maybe,hydara,,", "-1,hydara,,", ",hydara,,", "unsure,hydara,,", "0,hydara,hydara,venus",
@@ -135,6 +137,21 @@ def test_a_slip_gets_a_suggestion_and_a_name_in_the_wrong_species_teaches_nothin
     rows = [f"{letter},H. erato hydara" for letter in "abcd"]
     names, notes = taught(tmp_path, "file,taxon", *rows, "e,hydaraP", "f,H. melpomene hydara")
     assert "hydarap (1): did you mean hydara?" in notes and "f" not in names and "1 (f)" in notes
+
+
+@pytest.mark.parametrize("dash", ["-", " – ", "_", " "])
+def test_two_names_run_together_are_not_taught_as_a_third(tmp_path, dash):
+    rows = "a,venus", "b,hydara", f"c,venus{dash}hydara", f"d,yellow{dash}band"
+    names, notes = taught(tmp_path, "file,taxon", *rows)
+    assert names.keys() == {"a", "b", "d"} and "did you mean hydara x venus?" in notes
+
+
+def test_a_models_subspecies_under_another_species_teaches_nothing(tmp_path):
+    photos(tmp_path, "a.jpg", "b.jpg")
+    rows = table(tmp_path, "file,taxon", "a,H. melpomene hydara", "b,H. erato venus")
+    listing = list_photos([(rows, tmp_path)], {"hydara": "erato", "venus": "erato"})
+    assert [label.name for label in listing.labels] == ["venus"]
+    assert "knows hydara as a subspecies of H. erato: 1 (a)" in listing.notes[0]
 
 
 @pytest.mark.parametrize(

@@ -1,14 +1,14 @@
 """What collections teach: the photos whose names can be relied on."""
 
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from hybridwing.errors import HybridwingError
 from hybridwing.photo_files import RAW_SUFFIXES
 from hybridwing_collection.matching import list_folder
-from hybridwing_collection.names import Name, read_name
+from hybridwing_collection.names import Name, as_cross, read_name
 from hybridwing_collection.record import Collection, Entry, count_each, gather, suggest_names
 from hybridwing_collection.rows import NO_NAME, Row
 from hybridwing_collection.sheets import read_sheet
@@ -88,8 +88,12 @@ def _key_across_tables(row: Row, name: Name, first_names: dict[Hashable, str]) -
     return key and (key, "" if key[0] else first_names.setdefault(key, str(name)))
 
 
-def list_photos(sources: Sequence[Source], known: Iterable[str] = ()) -> Listing:
-    """Read the tables, and find their photos. None is opened. `known` names help to spot slips."""
+def list_photos(sources: Sequence[Source], known: Mapping[str, str] | None = None) -> Listing:
+    """Read the tables, and find their photos. None is opened.
+
+    A model's `known` subspecies, each with its species or "", help to spot slips.
+    """
+    known = known or {}
     labels, paths, keys = [], [], []
     missing: list[str] = []
     passed_over: dict[str, list[str]] = defaultdict(list)
@@ -124,11 +128,10 @@ def list_photos(sources: Sequence[Source], known: Iterable[str] = ()) -> Listing
 
     firsts = group_photos(paths, keys, [label.row for label in labels])
     species, listing = _species(labels), Listing([], [], missing)
+    names = {*known, *(label.name for label in labels)}
     for label, path, first in zip(labels, paths, firsts, strict=True):
         usual = species.get(next(iter(label.ancestry), ""), "")
-        if label.species and not label.hybrid and label.species != usual:
-            # An epithet that two species share would merge them.
-            cause = "other rows give that name to another species"
+        if cause := _conflict(label, usual, names, known):
             passed_over[f"Photos passed over, as {cause}"].append(label.filename)
         else:
             listing.labels.append(
@@ -142,6 +145,20 @@ def list_photos(sources: Sequence[Source], known: Iterable[str] = ()) -> Listing
             " ".join([f"no photo of {sources[0][0]} has a name to learn from.", *notes])
         )
     return replace(listing, notes=notes)
+
+
+def _conflict(label: Label, usual_species: str, names: set[str], known: Mapping[str, str]) -> str:
+    """Why a pure name can't be relied on beside the others; empty if it can."""
+    if label.hybrid:
+        return ""
+    if label.name not in known and as_cross(label.name, names):
+        return "the name may be a cross"
+    # An epithet that two species share would merge them.
+    if label.species and known.get(label.name, "") not in ("", label.species):
+        return f"the model knows {label.name} as a subspecies of H. {known[label.name]}"
+    if label.species and label.species != usual_species:
+        return "other rows give that name to another species"
+    return ""
 
 
 def _species(labels: list[Label]) -> dict[str, str]:

@@ -4,7 +4,7 @@ import difflib
 import functools
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 import nameparser
@@ -21,6 +21,8 @@ _PURE = _pattern(r"[(\[]?\b(non[\W_]*hybrids?|not (a )?hybrid|pure)\b[)\]]?")
 _HYBRID = _pattern(
     r"[(\[]?(\b|(?<=_))(hybrids?|hyb|intergrades?|backcross|cross|f[12](?= hybrid|[)\]]|$))\b\.?[)\]]?"
 )
+# A hybrid zone holds pure butterflies too.
+_ZONE = _pattern(r"hybrid[\W_]*zones?")
 _DOUBT = _pattern(r"\?|(\b|(?<=_))(cf|nr|aff|near|prob(abl[ey])?|poss(ibl[ey])?|maybe)(\b|_)\.?")
 _CROSS = _pattern(r"\s*×\s*|(?:^|[ _])x(?:[ _]|$)")
 _EITHER = re.compile(r"(?<=[^\W\d_]{3})\s*(?:(?:[/+|]| or )\s*(?=[^\W\d_])|[,&]\s*(?=[a-z]{3,}$))")
@@ -103,7 +105,9 @@ def read_name(written: str, *, of_hybrid: bool = False) -> Name:
     if not is_name(clean_label(written)):
         return Name()
     text = re.sub(r"[♂♀*]|</?(i|b|em)>|&nbsp;?", " ", unicodedata.normalize("NFKC", written))
-    text, said_hybrid = _HYBRID.subn(" ", _PURE.sub(" ", text))
+    text, in_zone = _ZONE.subn(" ", text)
+    text, said_pure = _PURE.subn(" ", text)
+    text, said_hybrid = _HYBRID.subn(" ", text)
     if said_hybrid and not _CROSS.search(text):  # As in `notabilis-lativitta hybrid`.
         text = _DASH.sub(" x ", text)
     crossed = [part.strip() for part in _CROSS.split(" ".join(text.split()))]
@@ -112,6 +116,7 @@ def read_name(written: str, *, of_hybrid: bool = False) -> Name:
     doubtful = any(_DOUBT.search(part) for part in crossed if len(crossed) == 1 or part != "?")
     parts = [each for part in crossed for each in _EITHER.split(_DOUBT.sub(" ", part))]
     doubtful |= len(parts) > 2 or (len(parts) > 1 and not (hybrid or of_hybrid))
+    doubtful |= bool(in_zone) and not (hybrid or said_pure)
     taxa = [
         _read_taxon(re.sub(r"\( *\)", "", " ".join(part.split())).strip(" ,;:-_")) for part in parts
     ]
@@ -133,6 +138,13 @@ def read_species(written: str) -> str:
 def scientific_name(ancestry: Iterable[str], species: str) -> str:
     """`Heliconius erato hydara`, or two such names crossed. A name with no species stands as it is."""
     return " × ".join(f"Heliconius {species} {name}" if species else name for name in ancestry)
+
+
+def as_cross(name: str, known: Collection[str]) -> str:
+    """`a x b`, for a name that is no more than two known ones, such as `a-b`; otherwise empty."""
+    halves = set(re.split(r"[\W_]+", name))
+    is_cross = len(halves) == 2 and all(half in known for half in halves)
+    return " x ".join(sorted(halves)) if is_cross else ""
 
 
 def near_miss(name: str, known: Iterable[str]) -> str:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from hybridwing_collection.identities import Identities
 from hybridwing_collection.matching import match, raw_twins
-from hybridwing_collection.names import near_miss
+from hybridwing_collection.names import as_cross, near_miss
 from hybridwing_collection.rows import Row, Sheet
 from hybridwing_collection.specimens import group_photos, specimen_key, views_by_name
 from hybridwing_collection.views import read_view
@@ -97,9 +97,11 @@ def count_each(groups: Mapping[str, Sequence[str]]) -> list[str]:
 def find_slips(counts: Mapping[str, int], known: Iterable[str]) -> dict[str, str]:
     """The names that may be slips, each with the known one, or far commoner one, that it is like."""
     known, slips = set(known), {}
+    every = known | counts.keys()
     for name, count in counts.items():
         commoner = (other for other, number in counts.items() if number > 3 * count)
-        if meant := near_miss(name, {*known, *commoner}):
+        cross = "" if name in known else as_cross(name, every)
+        if meant := cross or near_miss(name, {*known, *commoner}):
             slips[name] = meant
     return slips
 

@@ -35,7 +35,7 @@ def read_sheet(source: Path, needs_names: bool = True) -> Sheet:
     if is_results:
         flags = table.labels("flagged") if "flagged" in table.columns else ["true"] * len(rows)
         rows = [
-            replace(row, doubt="it is flagged, and not decided") if flag == "true" else row
+            replace(row, doubt="the row is flagged, and not decided") if flag == "true" else row
             for row, flag in zip(rows, flags, strict=True)
         ]
     if ours:

@@ -1,6 +1,6 @@
 """Another method, with small heads that `adapt` taught a user's own subspecies and their crosses."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import torch
@@ -52,12 +52,17 @@ class TaughtSettings(WrapperSettings):
     least_parent_chance: float = 0.15
     least_claim: float = 1.0  # As log-odds. In doubt, the base keeps a photo.
     least_hybrid_claim: float = 0.0  # A plain hybrid looks like neither parent.
+    # But so does any other subspecies: it takes this much more to claim one whose pattern is so
+    # many times nearer to what the base learned from than to what the heads did.
+    familiar_claim: float = 1.5
+    familiar_range: tuple[float, float] = (1.0, 1.8)
     # What the base calls unfamiliar may be another species. Over this outer part of the reach, the
-    # log-odds that it takes to claim such a photo rise to so much.
+    # log-odds that it takes to claim such a photo rise from the first to the second.
     outer_reach: tuple[float, float] = (0.7, 1.0)
-    outermost_claim: float = 3.0
+    unfamiliar_claims: tuple[float, float] = (0.8, 3.0)
     rival_advantage: float = 1.3  # A photo this many times nearer to a rival is not claimed.
     gap_power: float = 2.0  # See `remoteness`.
+    ceded_doubt: float = 0.4  # The heads' say in the name of a photo that is only just a mimic's.
     # A flag of the base's starts to be lifted this far below the heads' threshold, and is by this far.
     sure_range: tuple[float, float] = (0.4, 0.8)
 
@@ -68,6 +73,16 @@ class TaughtPrediction(Prediction):
 
     base: Prediction
     claimed: Tensor  # [N] whether it is of a taught subspecies, or a hybrid of one.
+    guesses: Tensor  # [N, (forewing, hindwing, both), classes] of the taught, claimed or not.
+
+    def among(self, allowed: Tensor) -> Prediction:
+        """The base gives a taught name nothing, so the heads say which one an excluded mimic is."""
+        assert self.wing_probabilities is not None
+        chances = torch.cat([self.wing_probabilities, self.probabilities[:, None]], dim=1)
+        chances = chances + (chances * ~allowed).sum(dim=2, keepdim=True) * self.guesses
+        chances = functional.normalize(chances, p=1, dim=2)
+        shared = replace(self, probabilities=chances[:, 2], wing_probabilities=chances[:, :2])
+        return Prediction.among(shared, allowed)
 
 
 class Opinion(NamedTuple):
@@ -283,36 +298,40 @@ class Taught(Wrapper):
         wide[..., self._places] = chances
         return wide
 
-    def _claims(self, base: Prediction, opinion: Opinion, novelty: Tensor) -> tuple[Tensor, Tensor]:
+    def _claims(
+        self, base: Prediction, opinion: Opinion, novelty: Tensor, kinship: Kinship
+    ) -> tuple[Tensor, Tensor]:
         """Which photos the heads score, and which of those they also name."""
         settings, level = self.settings, self.levels[opinion.ventral.long()]
         reached = (novelty < self.reach) & level.isfinite()
-        least = torch.where(
-            opinion.hybrid > level, settings.least_hybrid_claim, settings.least_claim
-        )
+        familiar = ramp((novelty / kinship.novelty).nan_to_num(), settings.familiar_range)
+        as_hybrid = settings.least_hybrid_claim + settings.familiar_claim * familiar
+        least = torch.where(opinion.hybrid > level, as_hybrid, settings.least_claim)
         claimed = reached & (opinion.ours > least)
         if base.unfamiliar is None:
             return claimed, claimed
-        outwards = ramp(novelty / self.reach, settings.outer_reach) * base.unfamiliar
+        inner, outer = settings.unfamiliar_claims
+        as_unfamiliar = inner + (outer - inner) * ramp(novelty / self.reach, settings.outer_reach)
         # The base's score says little of a pattern that it does not know.
         scored = claimed | (
             reached & base.unfamiliar & (opinion.ours > settings.least_hybrid_claim)
         )
-        return scored, claimed & (opinion.ours > settings.outermost_claim * outwards)
+        return scored, claimed & (~base.unfamiliar | (opinion.ours > as_unfamiliar))
 
     def decide(
         self, base: Prediction, opinion: Opinion, novelty: Tensor, kinship: Kinship
     ) -> TaughtPrediction:
         """Weigh the heads' opinion against the base's."""
         level = self.levels[opinion.ventral.long()]
-        scored, claimed = self._claims(base, opinion, novelty)
+        scored, claimed = self._claims(base, opinion, novelty, kinship)
         is_taught = self.takes.diagonal()
         shares = (opinion.chances[:, 2].detach() + 1e-6) * is_taught
         shares = shares / shares.sum(dim=1, keepdim=True)
 
         nearest = shares.argmax(dim=1)
         leaning = (kinship.votes * self.leans[nearest]).sum(dim=1)
-        is_mimic = self.remoteness(opinion, novelty, kinship) + leaning > self.cedes[nearest]
+        excess = self.remoteness(opinion, novelty, kinship) + leaning - self.cedes[nearest]
+        is_mimic = excess > 0
         if base.unfamiliar is not None:
             is_mimic &= ~base.unfamiliar
 
@@ -328,10 +347,14 @@ class Taught(Wrapper):
         by_wing = base.wing_probabilities
         assert by_wing is not None
         before = self.widen(torch.cat([by_wing, base.probabilities[:, None]], dim=1))
-        wanted = opinion.chances * (claimed & ~is_mimic)[:, None, None]
+        say = claimed * torch.where(is_mimic, self.settings.ceded_doubt * (-excess).exp(), 1)
+        wanted = opinion.chances * say[:, None, None]
         after = before * (1 - wanted @ self.takes) + wanted * (before @ self.takes.T)
         if not self.base.classes:  # There is no name to take over.
             after = wanted
+        guesses = opinion.chances * (1 - self.widen(torch.ones(len(self.base.classes))))
+        if isinstance(base, TaughtPrediction):
+            guesses = guesses + self.widen(base.guesses)
         return TaughtPrediction(
             evidence,
             after[:, 2],
@@ -341,6 +364,7 @@ class Taught(Wrapper):
             None if base.unfamiliar is None else base.unfamiliar & ~claimed,
             base=base,
             claimed=claimed,
+            guesses=guesses,
         )
 
     def identify(self, prediction: Prediction, flagged: bool, atlas: Atlas) -> Identity:

@@ -157,7 +157,8 @@ def adapt(
 ) -> Adaptation:
     """Write the adapted model to the folder `out`."""
     base, eyes, borrows = enrol(load_model(model, "hybrid"))
-    listing = list_photos([(table, images)], base.method.classes)
+    known = {name: base.atlas.species.get(name, "") for name in base.method.classes}
+    listing = list_photos([(table, images)], known)
     if (names := len({each.name for each in listing.labels if not each.hybrid})) > MOST_SUBSPECIES:
         raise HybridwingError(
             f"{table} names {names} subspecies; adapt takes {MOST_SUBSPECIES} at most"
@@ -173,8 +174,11 @@ def adapt(
 
         fitted = fit(base, eyes, references)
         counts, held_out = count_pure(fitted.kept), len(fitted.model.calibration["pure_scores"])
-        if fitted.contradicting:
+        if len(fitted.contradicting) > 1:
             notes.append(f"Photos left out for their looks: {len(fitted.contradicting)}.")
+        if crosses := Counter(each.label.name for each in fitted.kept if each.label.hybrid):
+            each_cross = [f"{name} ({count})" for name, count in crosses.most_common()]
+            notes.append(f"Photos taught as confirmed hybrids: {name_some(each_cross)}.")
         notes += filter(None, [*fitted.advice, explain_no_threshold(held_out, FALSE_ALARM_RATE)])
         card = model_folder(model) / CARD
         base_card = card.read_text(encoding="utf-8") if card.exists() else ""
