@@ -1,34 +1,22 @@
 """Another method, with small heads that `adapt` taught a user's own subspecies and their crosses."""
 
+import functools
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from hybridwing.atlas import Atlas
-from hybridwing.backbones import Backbone, BackboneSpec
 from hybridwing.method import METHODS, Identity, Method, Prediction
 from hybridwing.methods.specimens import PATTERN_LEVELS, Specimens, likeliest_two
-from hybridwing.speedups import fold_batch_norm
+from hybridwing.taught_networks import Eyes, EyeSettings, Heads, split_names
 from hybridwing.wings.pigments import PATTERN_WIDTH, Pigments, ramp
-from hybridwing.wings.plates import Exposure
 from hybridwing.wrapper import Wrapper, WrapperSettings
 
 SIDES = 2  # A sample's first pictures are the plates of this many sides.
 REMOTENESS_RANGE = -3, 3  # So that one twin or stray among the references can't set their spread.
-
-
-@dataclass(frozen=True)
-class EyeSettings:
-    """Frozen backbones that were trained on plates, and how they were shown them."""
-
-    backbone: BackboneSpec
-    count: int
-    size: int
-    exposure: Exposure
-    cells: int = 4  # Their maps are pooled to this many a side.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -112,61 +100,6 @@ class Kinship(NamedTuple):
         return cls(_distance_to_learned(method, patterns), votes.float())
 
 
-class Eyes(nn.Module):
-    """Plates [N, sides, RGBA, H, W] -> features [N, sides, D]."""
-
-    def __init__(self, settings: EyeSettings) -> None:
-        super().__init__()
-        self.settings = settings
-        self.backbones: Any = nn.ModuleList(
-            Backbone(settings.backbone) for _ in range(settings.count)
-        )
-
-    def make_fast(self) -> "Eyes":
-        """They can't be saved afterwards."""
-        fold_batch_norm(self.eval())
-        return self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
-
-    def forward(self, plates: Tensor) -> Tensor:
-        even, size = self.settings.exposure.even_out(plates[:, :, :3]), self.settings.size
-        even = even.flatten(0, 1)
-        if even.shape[-1] != size:
-            even = functional.interpolate(even, size, mode="bilinear", antialias=True)
-        maps = torch.cat([backbone.feature_map(even) for backbone in self.backbones], dim=1)
-        pooled = functional.adaptive_avg_pool2d(maps, self.settings.cells)
-        return pooled.flatten(1).unflatten(0, plates.shape[:2])
-
-
-class Heads(nn.Module):
-    """Two-layer heads side by side, on the features' main components. Each left out one fold."""
-
-    centre: Tensor
-    axes: Tensor
-
-    def __init__(self, settings: TaughtSettings, components: int, outputs: int) -> None:
-        super().__init__()
-        self.register_buffer("centre", torch.zeros(settings.features))
-        self.register_buffer("axes", torch.zeros(settings.features, components))
-        count, hidden = settings.folds, settings.hidden
-        self.first = nn.Parameter(torch.zeros(count, components, hidden))
-        self.first_bias = nn.Parameter(torch.zeros(count, 1, hidden))
-        self.second = nn.Parameter(torch.zeros(count, hidden, outputs))
-        self.second_bias = nn.Parameter(torch.zeros(count, 1, outputs))
-
-    def project(self, features: Tensor) -> Tensor:
-        """[..., features] -> [..., components]"""
-        return (features - self.centre) @ self.axes
-
-    def forward(self, components: Tensor) -> Tensor:
-        """[N, components], or some for each head -> logits [heads, N, outputs]."""
-        return (components @ self.first + self.first_bias).relu() @ self.second + self.second_bias
-
-
-def split_names(logits: Tensor) -> tuple[Tensor, Tensor]:
-    """The namers' output -> that for an Opinion's `chances`, and its `ours`."""
-    return logits[..., 1:].unflatten(-1, (3, -1)), logits[..., 0]
-
-
 @METHODS.register("taught")
 class Taught(Wrapper):
     """The heads claim the taught subspecies and their hybrids. The base keeps all other photos."""
@@ -202,8 +135,9 @@ class Taught(Wrapper):
     ) -> None:
         super().__init__(settings, classes, base)
         self.eyes = eyes or Eyes(settings.eyes)
-        self.judges = Heads(settings, settings.judge_components, 1)
-        self.namers = Heads(settings, settings.namer_components, 1 + 3 * len(classes))
+        heads = functools.partial(Heads, settings.folds, settings.features, hidden=settings.hidden)
+        self.judges = heads(settings.judge_components, outputs=1)
+        self.namers = heads(settings.namer_components, outputs=1 + 3 * len(classes))
         self._places = [classes.index(name) for name in settings.base_classes]
         shape = (settings.patterns, 2 * PATTERN_WIDTH)
         self.register_buffer("patterns", torch.zeros(shape, dtype=torch.uint8))

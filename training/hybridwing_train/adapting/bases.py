@@ -10,8 +10,9 @@ from PIL import Image
 from hybridwing.method import Method
 from hybridwing.methods.plated_photo import PlatedPhoto, PlatedPhotoSettings, PlatedPhotoView
 from hybridwing.methods.specimens import Specimens
-from hybridwing.methods.taught import Eyes, EyeSettings, Taught
+from hybridwing.methods.taught import Taught
 from hybridwing.saved import BUILT_IN, SavedModel, load_model
+from hybridwing.taught_networks import Eyes, EyeSettings
 from hybridwing.thresholds import FALSE_ALARM_RATE, conformal_threshold
 from hybridwing.wrapper import describe_base
 

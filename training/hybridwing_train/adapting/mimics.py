@@ -41,7 +41,7 @@ def set_ceding(
 ) -> None:
     """`is_own` [references, classes] gives each class's references, and `counts` its specimens."""
     method, kinship, has_mimic = course.method, course.kinship, course.untaught_mimics.any(axis=1)
-    gaps = opinion.gap[is_own[:, has_mimic].any(axis=1)]
+    gaps = opinion.gap[np.flatnonzero(is_own[:, has_mimic].any(axis=1))]
     method.usual_gap.fill_(gaps.median().nan_to_num(1).clamp(min=1e-3))
     method.cedes.fill_(torch.inf)
     looks = method.remoteness(opinion, novelty, kinship)

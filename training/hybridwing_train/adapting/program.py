@@ -9,8 +9,8 @@ import numpy as np
 
 from hybridwing.atlas import Atlas, Neighbours
 from hybridwing.errors import HybridwingError
-from hybridwing.methods.taught import Eyes
 from hybridwing.saved import CARD, ModelSource, SavedModel, load_model, model_files, model_folder
+from hybridwing.taught_networks import Eyes
 from hybridwing.thresholds import (
     FALSE_ALARM_RATE,
     conformal_threshold,

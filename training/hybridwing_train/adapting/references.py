@@ -15,11 +15,12 @@ from hybridwing.colour import is_greyscale
 from hybridwing.devices import Runner
 from hybridwing.errors import PhotoError
 from hybridwing.method import Prediction
-from hybridwing.methods.taught import SIDES, Eyes, Kinship
+from hybridwing.methods.taught import SIDES, Kinship
 from hybridwing.parallel import map_batches
 from hybridwing.photos import Photo
 from hybridwing.saved import SavedModel
 from hybridwing.status import StatusKind
+from hybridwing.taught_networks import Eyes
 from hybridwing.tensors import to_images
 from hybridwing.views import Batch, Sample
 from hybridwing.wings.pigments import Pigments

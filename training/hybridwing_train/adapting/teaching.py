@@ -9,9 +9,10 @@ import torch
 from torch import Tensor
 
 from hybridwing.methods.specimens import PATTERN_LEVELS
-from hybridwing.methods.taught import Eyes, Opinion, Taught, TaughtSettings
+from hybridwing.methods.taught import Opinion, Taught, TaughtSettings
 from hybridwing.parallel import map_photos
 from hybridwing.saved import SavedModel
+from hybridwing.taught_networks import Eyes
 from hybridwing.wings.pigments import Pigments
 from hybridwing.wrapper import describe_base
 from hybridwing_collection.labels import Label
