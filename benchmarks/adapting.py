@@ -231,6 +231,7 @@ def measure(case: Case, world: World, draw: int) -> dict[str, tuple[float, ...]]
     judged = unseen & (case.judged(world) if case.judged else True)
     hybrids, pures = judged & world.hybrid, judged & ~world.hybrid
     others = ~world.hybrid & ~world.with_parent(*world.names[rows])
+    is_known = world.with_parent(*world.base.method.classes)
     taught = (
         unseen & np.isin(world.names, world.names[rows]) & np.isin(world.pinned, world.pinned[rows])
     )
@@ -242,7 +243,7 @@ def measure(case: Case, world: World, draw: int) -> dict[str, tuple[float, ...]]
         "Flags kept": (share(after.flagged, hybrids & before.flagged),),
         "Names kept": (share(after.named, pures & before.named),),
         "Untaught names kept": (share(after.named, others & before.named),),
-        "Untaught flagged": tuple(share(each.flagged, others) for each in both),
+        "Untaught flagged": tuple(share(each.flagged, others & is_known) for each in both),
         "Taught named": (share(after.named, taught),),
         "Pure left out": (len(left_out - set(hidden)) / len(rows),),
         "Hidden left out": (len(left_out & set(hidden)) / len(hidden) if hidden else np.nan,),
