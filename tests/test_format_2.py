@@ -11,7 +11,6 @@ import dataclasses
 import hashlib
 import json
 import shutil
-from importlib.metadata import version
 
 import pytest
 import torch
@@ -24,6 +23,7 @@ from hybridwing.saved import load_model, save_model
 from hybridwing.settings import added_later, from_plain, to_plain
 from hybridwing_collection.labels import list_photos
 from hybridwing_train.engine.run_formats import rules_for
+from rounding import ROUNDING_OF_THE_FIXTURES, rounding
 from tiny import TINY_TIMM, train_sample
 
 FORMAT_2 = ROOT / "tests/format_2"
@@ -38,15 +38,6 @@ BEGUN = {
         "joint_width=16", "batch_size=24", "epochs=25",
     ],
 }  # fmt: skip
-ROUNDING_OF_THE_FIXTURES = "4f4ed0e79313bd71"
-
-
-def rounding():
-    """Equal on machines whose processors and libraries round alike."""
-    images = torch.randn(8, 8, 33, 33, generator=torch.Generator().manual_seed(0))
-    maps = torch.conv2d(images, images[..., :3, :3]).sigmoid()
-    libraries = str([version(name) for name in ("torch", "numpy", "scipy", "pillow")])
-    return hashlib.sha256(libraries.encode() + (maps @ maps).numpy().tobytes()).hexdigest()[:16]
 
 
 def unfinished(name, folder):
