@@ -10,7 +10,7 @@ import numpy as np
 import pillow_heif
 import pytest
 import tifffile
-from PIL import Image, ImageCms, ImageFile, features
+from PIL import Image, ImageCms, ImageFile, ImageOps, features
 
 import hybridwing_samples as samples
 from hybridwing import StatusKind
@@ -227,3 +227,16 @@ def test_a_smaller_page_of_another_shape_is_no_thumbnail(tmp_path):
     pages = [PHOTO.resize((900, 600)), PHOTO.resize((400, 150))]
     pages[0].save(tmp_path / "a.tif", save_all=True, append_images=pages[1:])
     assert status(tmp_path / "a.tif").kind == StatusKind.SEVERAL_PAGES
+
+
+@pytest.mark.parametrize("planar", ["contig", "separate"])
+@pytest.mark.parametrize("size", [(96, 64), (80, 60), (48, 32)])
+def test_a_small_page_is_a_thumbnail_only_if_it_shows_the_same_specimen(tmp_path, planar, size):
+    other = Image.open(samples.VAL / "drawn_val_10.jpg")
+    for name, picture in ("same", PHOTO), ("other", other):
+        path = write_tiff(tmp_path / f"{name}.tif", planar=planar)
+        tifffile.imwrite(
+            path, np.asarray(ImageOps.pad(picture.resize(PHOTO.size), size)), append=True
+        )
+    assert error(tmp_path / "same.tif") < 0.5
+    assert status(tmp_path / "other.tif").kind == StatusKind.SEVERAL_PAGES

@@ -1,16 +1,21 @@
 """Which of a file's pages is the photo."""
 
-import hashlib
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+import numpy as np
 from PIL import Image
 
+from hybridwing.colour import to_plain_mode
 from hybridwing.errors import PhotoError
 from hybridwing.status import StatusKind
 
 _SUBFILE_TYPE, _SUB_PAGES = 254, 330  # TIFF tags.
 _PREVIEW, _MASK = 1, 4
+THUMBNAIL_SIDE = 160
+COMPARED_AT = 24, 24
+# In standard deviations of brightness. Two specimens on one bench differ by more somewhere.
+MOST_DIFFERENCE = 0.8
 
 
 class Page(NamedTuple):
@@ -25,27 +30,35 @@ class Page(NamedTuple):
         """In pixels."""
         return self.size[0] * self.size[1]
 
-    def could_preview(self, photo: "Page") -> bool:
-        """Whether it is much smaller, and of the photo's shape or of a standard thumbnail's size."""
-        shapes = self.size[0] * photo.size[1], self.size[1] * photo.size[0]
-        is_alike = max(shapes) < 1.05 * min(shapes) or max(self.size) <= 160
-        return is_alike and 3 * self.area <= photo.area
+
+def _levels(image: Image.Image, box: tuple[float, float, float, float] | None = None) -> np.ndarray:
+    """Coarse brightness, whatever the exposure, less the rim into which a bar may have bled."""
+    coarse = image.convert("F").resize(COMPARED_AT, Image.Resampling.BILINEAR, box)
+    levels = np.array(coarse)[1:-1, 1:-1]
+    return (levels - levels.mean()) / max(levels.std(), 1)
 
 
-def choose_page(pages: Sequence[Page], pixels: Callable[[int], bytes] | None) -> int:
-    """The largest. Given each page's `pixels`, it refuses a file with a second, different picture."""
+def _is_copy(other: Image.Image, photo: Image.Image) -> bool:
+    """Whether it repeats the photo, or previews it: between bars, or squashed into a thumbnail."""
+    if other.size == photo.size:
+        return other.tobytes() == photo.tobytes()
+    scale = min(other.width / photo.width, other.height / photo.height)
+    left, top = np.maximum(other.size - scale * np.array(photo.size), 0) / 2
+    between_bars, levels = (left, top, other.width - left, other.height - top), _levels(photo)
+    boxes = [between_bars, None] if max(other.size) <= THUMBNAIL_SIDE else [between_bars]
+    return any(np.abs(_levels(other, box) - levels).max() < MOST_DIFFERENCE for box in boxes)
+
+
+def choose_page(pages: Sequence[Page], picture: Callable[[int], Image.Image] | None) -> int:
+    """The largest. Given each page's `picture`, it refuses a file with a second, different one."""
     full = [n for n, page in enumerate(pages) if not page.subfile_type & (_PREVIEW | _MASK)]
     if not full and pages[0].has_sub_pages:
         cause = "a TIFF laid out like a RAW file, with a preview on top; export it as JPEG or TIFF"
         raise PhotoError(StatusKind.UNREADABLE, cause)
     best = max(full or range(len(pages)), key=lambda n: pages[n].area)
-    rivals = [n for n in full if n != best and not pages[n].could_preview(pages[best])]
-    if rivals and pixels:
-        photo = hashlib.sha256(pixels(best)).digest()
-        if any(
-            pages[n].area != pages[best].area or hashlib.sha256(pixels(n)).digest() != photo
-            for n in rivals
-        ):
+    if len(full) > 1 and picture:
+        photo = picture(best)
+        if not all(_is_copy(picture(n), photo) for n in full if n != best):
             raise PhotoError(StatusKind.SEVERAL_PAGES, "save each page as a file of its own")
     return best
 
@@ -63,12 +76,12 @@ def find_page(image: Image.Image, refuse_several: bool) -> int | None:
         image.seek(number)
         return describe()
 
-    def pixels(number: int) -> bytes:
+    def picture(number: int) -> Image.Image:
         image.seek(number)
-        return image.convert("RGB" if image.mode == "P" else image.mode).tobytes()
+        return to_plain_mode(image).convert("RGB")  # A copy, which the next seek leaves alone.
 
     count = getattr(image, "n_frames", 1)
     # An animation's frames are of one size, and seeking one would decode all before it.
     pages = list(map(header, range(count))) if image.format == "TIFF" else [describe()] * count
-    best = choose_page(pages, pixels if refuse_several else None)
+    best = choose_page(pages, picture if refuse_several else None)
     return best if count > 1 else None

@@ -184,7 +184,11 @@ def _start(file: File) -> bytes:
 def _open_page(file: File, refuse_several: bool) -> Iterator[Image.Image]:
     with Image.open(file) as image:
         with _decoding(), _or_by_tifffile(image.format == "TIFF"):
-            page = find_page(image, refuse_several)
+            page = find_page(image, refuse_several=False)
+            if page is not None and refuse_several:
+                image.seek(page)
+                if not tiffs.pillow_garbles(image):  # Or tifffile will read and compare them.
+                    find_page(image, refuse_several=True)
         if page is None:
             yield image
             return

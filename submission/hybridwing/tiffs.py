@@ -59,9 +59,11 @@ def read_tiff(file: Path | io.BytesIO, refuse_several: bool) -> Image.Image:
     except ImportError:  # The platform lacks it, and sends only JPEGs.
         raise unsupported("whose channels need the tifffile package") from None
 
-    def levels(number: int) -> np.ndarray:
-        _require_supported(pages[number], tifffile.TIFF.DECOMPRESSORS)
-        return np.moveaxis(pages[number].asarray(maxworkers=1), pages[number].axes.index("S"), -1)
+    def picture(number: int) -> Image.Image:
+        page = pages[number]
+        _require_supported(page, tifffile.TIFF.DECOMPRESSORS)
+        levels = np.moveaxis(page.asarray(maxworkers=1), page.axes.index("S"), -1)
+        return _to_image(levels, _MODES[page.photometric], page.extrasamples)
 
     if isinstance(file, io.BytesIO):
         file.seek(0)
@@ -73,9 +75,8 @@ def read_tiff(file: Path | io.BytesIO, refuse_several: bool) -> Image.Image:
             Page((page.imagewidth, page.imagelength), page.subfiletype, bool(page.subifds))
             for page in pages
         ]
-        number = choose_page(headers, (lambda n: levels(n).tobytes()) if refuse_several else None)
-        page = pages[number]
-        image = _to_image(levels(number), _MODES[page.photometric], page.extrasamples)
+        number = choose_page(headers, picture if refuse_several else None)
+        page, image = pages[number], picture(number)
         image.info["icc_profile"] = page.tags.valueof(_TAG.InterColorProfile)
         image.getexif()[_TAG.Orientation] = int(page.tags.valueof(_TAG.Orientation, 1))
     return image
