@@ -98,6 +98,19 @@ def test_two_left_pairs_that_are_seen_alike_are_two_specimens(drawn):
     assert Detector.load().predict(twins).status.kind is StatusKind.SEVERAL_SPECIMENS
 
 
+@pytest.mark.parametrize("shrink", [2, 3])
+@pytest.mark.parametrize("turn", [0, 90])
+def test_a_small_second_butterfly_gets_a_status(drawn, scene, shrink, turn):
+    detector = Detector.load()
+    for photo in drawn, scene[0].resize((1024, 512)):
+        frame = Image.new("RGB", (2 * photo.width, photo.height), photo.getpixel((0, 0)))
+        frame.paste(photo)
+        assert detector.predict(frame.rotate(turn, expand=True)).score
+        frame.paste(photo.reduce(shrink), (photo.width + 200, 100))
+        verdict = detector.predict(frame.rotate(turn, expand=True))
+        assert (verdict.status.kind, verdict.score) == (StatusKind.SEVERAL_SPECIMENS, None)
+
+
 def test_a_plate_has_the_wings_of_one_side(drawn):
     """The left forewing and the right hindwing are torn, so the best two wings are not a pair."""
     torn = drawn.copy()

@@ -19,9 +19,9 @@ from hybridwing.photo_files import find_photos
 from hybridwing.photos import Photo, PhotoSource
 from hybridwing.saved import BUILT_IN, ModelSource, SavedModel, load_model
 from hybridwing.status import GREYSCALE, OK, UNFAMILIAR, Status
-from hybridwing.thresholds import FALSE_ALARM_RATE, conformal_threshold, explain_no_threshold
+from hybridwing.thresholds import FALSE_ALARM_RATE, explain_no_threshold, model_threshold
 from hybridwing.views import Batch, Sample
-from hybridwing.wings.specimen_finder import TWIN_PAIRS
+from hybridwing.wings.specimen_finder import SEVERAL, TWIN_PAIRS
 
 DEFAULT_MODEL = BUILT_IN["collections"]
 # The fields of a verdict that tables show, in their order.
@@ -90,8 +90,6 @@ class Detector:
         self.threshold = self.threshold_at(false_alarm_rate)
         held_out = len(model.calibration["pure_scores"])
         self.caveat = explain_no_threshold(held_out, false_alarm_rate)
-        if self.caveat:
-            logging.getLogger("hybridwing").warning(self.caveat)
         self.runner = Runner(self.method, device)
 
     @classmethod
@@ -107,7 +105,11 @@ class Detector:
 
         `among` limits the names and parents to those subspecies. It changes no score or flag.
         """
-        return cls(load_model(model or DEFAULT_MODEL, "hybrid"), false_alarm_rate, device, among)
+        saved = load_model(model or DEFAULT_MODEL, "hybrid")
+        detector = cls(saved, false_alarm_rate, device, among)
+        if detector.caveat:
+            logging.getLogger("hybridwing").warning(detector.caveat)
+        return detector
 
     @property
     def device(self) -> torch.device:
@@ -116,7 +118,7 @@ class Detector:
 
     def threshold_at(self, false_alarm_rate: float) -> float:
         """The score above which to flag; infinite if too few photos were held out for this rate."""
-        return conformal_threshold(self.model.calibration["pure_scores"], false_alarm_rate)
+        return model_threshold(self.model.calibration, false_alarm_rate)
 
     def predict(self, photo: PhotoSource) -> Verdict:
         """The verdict on a path or a PIL image. A bad photo gets a status, not an exception."""
@@ -166,6 +168,8 @@ class Detector:
         score = float(self.method.settings.scale.score(prediction.evidence[0]))
         flagged = status == OK and score > self.threshold
         identity = self.method.identify(prediction, flagged, self.model.atlas)
+        if sample.has_neighbour:
+            return Verdict(photo.path, PhotoError(*SEVERAL).status)
         if sample.has_twin_pairs and identity.view != "both":
             return Verdict(photo.path, PhotoError(*TWIN_PAIRS).status)
         quality = float(np.mean([wing.quality for wing in sample.wings])) if sample.wings else None

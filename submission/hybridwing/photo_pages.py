@@ -43,9 +43,10 @@ def _is_copy(other: Image.Image, photo: Image.Image) -> bool:
     if other.size == photo.size:
         return other.tobytes() == photo.tobytes()
     scale = min(other.width / photo.width, other.height / photo.height)
-    left, top = np.maximum(other.size - scale * np.array(photo.size), 0) / 2
-    between_bars, levels = (left, top, other.width - left, other.height - top), _levels(photo)
-    boxes = [between_bars, None] if max(other.size) <= THUMBNAIL_SIDE else [between_bars]
+    shown = np.round(scale * np.array(photo.size))
+    bars, levels = (other.size - shown) / 2, _levels(photo)
+    boxes = [(*corner, *corner + shown) for corner in (np.floor(bars), np.ceil(bars))]
+    boxes += [(0, 0, *other.size)] * (max(other.size) <= THUMBNAIL_SIDE)
     return any(np.abs(_levels(other, box) - levels).max() < MOST_DIFFERENCE for box in boxes)
 
 

@@ -1,7 +1,8 @@
 """Thresholds whose false-alarm rate holds for new photos, however few were held out."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 from hybridwing.errors import HybridwingError
 
@@ -24,6 +25,22 @@ def conformal_threshold(pure_scores: Sequence[float], false_alarm_rate: float) -
         )
     rank = max(math.ceil(round((len(pure_scores) + 1) * (1 - false_alarm_rate), 9)), 1)
     return float(sorted(pure_scores)[rank - 1]) if rank <= len(pure_scores) else math.inf
+
+
+def model_threshold(
+    calibration: Mapping[str, Any], false_alarm_rate: float = FALSE_ALARM_RATE
+) -> float:
+    """The score above which a saved model flags. The rate is a ceiling, and need not be used up.
+
+    Photos below the model's `least_threshold` plainly look pure. Who allows more false alarms than
+    the default wants more flags, so the threshold then falls as far as the ceiling's does.
+    """
+    allowed, by_default = (
+        conformal_threshold(calibration["pure_scores"], rate)
+        for rate in (false_alarm_rate, FALSE_ALARM_RATE)
+    )
+    fall = by_default - allowed if allowed < by_default else 0
+    return max(allowed, calibration.get("least_threshold", 0) - fall)
 
 
 def explain_no_threshold(held_out: int, false_alarm_rate: float) -> str:

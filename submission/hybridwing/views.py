@@ -25,6 +25,7 @@ class Sample:
     wings: list[Wing] = field(default_factory=list)
     mount: str = ""  # "detached" or "pinned", where the view can tell.
     located: Specimen | None = None  # Where in the photo the wings are, likewise.
+    has_neighbour: bool = False  # Whether the photo shows another butterfly too, likewise.
 
     @property
     def has_twin_pairs(self) -> bool:

@@ -18,6 +18,7 @@ from hybridwing.photos import Photo
 from hybridwing.settings import added_later
 from hybridwing.tensors import resized
 from hybridwing.views import VIEWS, Sample, View
+from hybridwing.wings.neighbours import has_neighbour
 from hybridwing.wings.pigments import PATTERN_WIDTH, Pigments
 from hybridwing.wings.plates import COLUMNS, Exposure, make_plates, pair_by_side, pair_up
 from hybridwing.wings.specimen_finder import SpecimenFinder, SpecimenFinderSettings
@@ -42,7 +43,8 @@ class SpecimenView(View):
         picture = resized(specimen.picture, (width, height), finder.settings.quick_resize)
         paired = (pair_by_side if self.mixed_views else pair_up)(specimen.wings)
         plates, quality = make_plates(picture, paired, self.size)
-        return Sample(plates, quality, specimen.wings, specimen.mount, specimen)
+        is_crowded = has_neighbour(photo, specimen, finder)
+        return Sample(plates, quality, specimen.wings, specimen.mount, specimen, is_crowded)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -259,6 +261,12 @@ class Specimens(Method):
     def novelty(self, patterns: Tensor) -> Tensor:
         """How far each of [N, width] patterns lies from the nearest that the model learned from."""
         return self._distances(patterns).amin(dim=1)
+
+    def hybrid_novelty(self, patterns: Tensor) -> Tensor:
+        """As `novelty` where the nearest is a hybrid's, and otherwise infinite."""
+        distances, nearest = self._distances(patterns).min(dim=1)
+        others = self.settings.references - self.settings.hybrid_references
+        return distances.masked_fill(nearest < others, torch.inf)
 
     def _distances(self, patterns: Tensor) -> Tensor:
         references, lengths = self._references

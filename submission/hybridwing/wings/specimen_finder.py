@@ -26,6 +26,7 @@ MAPS = WING, CORE, FOREWINGS, HINDWINGS, THORAX = range(5)
 STRIDE = 32  # The segmenter's input is a multiple of this.
 Box = tuple[float, float, float, float]  # Left, top, right and bottom, as fractions of the photo.
 WHOLE: Box = (0, 0, 1, 1)
+SEVERAL = StatusKind.SEVERAL_SPECIMENS, "photograph one at a time"
 TWIN_PAIRS = StatusKind.SEVERAL_SPECIMENS, "two left or two right pairs of wings"
 
 
@@ -69,9 +70,10 @@ class Specimen:
     picture: Image.Image
     wings: list[Wing]
     mount: str  # "detached" or "pinned"
-    box: Box = WHOLE  # The part of the upright photo that `picture` shows,
-    turns: int = 0  # and the quarter turns, anticlockwise, that it was then given.
-    photo_size: tuple[int, int] = (0, 0)  # Of the upright original.
+    box: Box  # The part of the upright photo that `picture` shows,
+    turns: int  # and the quarter turns, anticlockwise, that it was then given.
+    photo_size: tuple[int, int]  # Of the upright original.
+    winglike: np.ndarray  # A coarse mask of all that looked like a wing, in the whole photo.
 
     @property
     def wing_length(self) -> float:
@@ -137,6 +139,7 @@ class SpecimenFinder(WingFinder):
         pixels, maps = self._search(picture, settings.search_side)
         if maps[WING].sum() < settings.min_wing_pixels:
             pixels, maps = self._search(picture, 2 * settings.search_side)
+        winglike = maps[WING] > 0.5
         for _ in range(settings.closer_looks):
             if (closer := self._closer_box(maps, box, assume_pinned)) is None:
                 break
@@ -157,13 +160,14 @@ class SpecimenFinder(WingFinder):
         if self.backdrop_roughness(pixels, maps[WING][None]) > settings.max_roughness:
             raise PhotoError(StatusKind.NO_WINGS, "the backdrop is not plain")
         if len(thoraxes) > 1:
-            raise PhotoError(StatusKind.SEVERAL_SPECIMENS, "photograph one at a time")
+            raise PhotoError(*SEVERAL)
         if thoraxes:
             wings, mount = self._pinned(pixels, maps, thoraxes[0]), "pinned"
         else:
             wings, mount = self._detached(pixels, maps), "detached"
         shown = np.divide(_edges(whole, box), whole.size * 2)
-        specimen = Specimen(picture, wings, mount, tuple(shown.tolist()), turns, photo.size)
+        box = tuple(shown.tolist())
+        specimen = Specimen(picture, wings, mount, box, turns, photo.size, winglike)
         if not photo.shrunk and specimen.wing_length < settings.min_wing_length:
             raise PhotoError(
                 StatusKind.TOO_SMALL, f"a wing is {specimen.wing_length:.0f} pixels long"
@@ -234,7 +238,7 @@ class SpecimenFinder(WingFinder):
             by_kind.append(masks[areas >= settings.min_area_inside * areas.max()])
         masks = np.concatenate(by_kind)
         if masks.max(axis=0).sum() < (1 - settings.max_stray_share) * maps[WING].sum():
-            raise PhotoError(StatusKind.SEVERAL_SPECIMENS, "photograph one at a time")
+            raise PhotoError(*SEVERAL)
 
         spokes = [[_centre(mask > 0.5) - base for mask in masks] for masks in by_kind]
         frames, poses = [], []
@@ -257,7 +261,7 @@ class SpecimenFinder(WingFinder):
         shapes, poses = self.assign_poses(chances, masks)
         spare = np.setdiff1d(self.plausible_wings(chances, masks), shapes)
         if self._count_good(masks[spare], chances[spare], frames[spare]) >= 2:
-            raise PhotoError(StatusKind.SEVERAL_SPECIMENS, "photograph one at a time")
+            raise PhotoError(*SEVERAL)
         if len(poses) == 4 and len(set(poses)) == 2 and not settings.accepts_twin_pairs:
             raise PhotoError(*TWIN_PAIRS)
         if len(set(poses // 2)) == 2:
