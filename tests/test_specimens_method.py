@@ -13,6 +13,7 @@ from helpers import SHARED, cli, needs_shared, read_rows
 from hybridwing import Detector, StatusKind
 from hybridwing.atlas import Atlas
 from hybridwing.errors import HybridwingError
+from hybridwing.methods.specimens import SpecimenNetwork
 from hybridwing.photos import Photo
 from hybridwing.saved import BUILT_IN
 from hybridwing.views import Batch
@@ -139,6 +140,19 @@ def test_offsets_even_out_the_false_alarms():
     evidence = random.normal(2 * named - 1.65)
     offsets = subspecies_offsets(evidence, named, 2)
     assert offsets[0] == 0 and (evidence > offsets[named])[:200].mean() < 0.15
+
+
+def test_the_polishing_pass_keeps_mixed_precision(tmp_path, monkeypatch):
+    forward, mixed = SpecimenNetwork.forward, []
+
+    def watched(network, plates):
+        mixed.append(torch.is_autocast_enabled("cpu"))
+        return forward(network, plates)
+
+    monkeypatch.setattr(SpecimenNetwork, "forward", watched)
+    settings = [*SMALL, "epochs=1", "least_steps=0", "polish=1", "precision=bf16"]
+    api.train(samples.TRAIN_TABLE, samples.TRAIN, tmp_path, recipe="collections", settings=settings)
+    assert mixed == [True] * 4
 
 
 def test_a_few_misread_photos_do_not_make_a_mount_known():

@@ -138,7 +138,9 @@ def fit(network: nn.Module, job: Job, run: Run, sequel: LoopRecipe | None = None
     checkpoint, keeps = run.checkpoint, accelerator.is_main_process and not sequel
     assert isinstance(recipe, LoopRecipe)
     network.to(accelerator.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-    wrapped, optimiser = accelerator.prepare(network, _optimiser(network, recipe))
+    # Accelerate patches what it is given to run at half precision, and does so only once. A wrapper
+    # for each pass leaves the network itself as prediction needs it.
+    wrapped, optimiser = accelerator.prepare(nn.Sequential(network), _optimiser(network, recipe))
     stateful = {"network": network, "optimiser": optimiser, "scaler": accelerator.scaler}
     state: dict[str, Any] = {"step": 0, "history": [], "losses": []}
     if checkpoint.exists() and not sequel:
@@ -222,8 +224,6 @@ def fit(network: nn.Module, job: Job, run: Run, sequel: LoopRecipe | None = None
                     saved_at = time.monotonic()
                     run.write_curves(history)
     network.eval()
-    # Accelerate has patched `forward` to run at half precision, which prediction will not.
-    accelerator.unwrap_model(wrapped, keep_fp32_wrapper=False)
     if recipe.half_weights:
         round_to_half(network)
     if keeps:
