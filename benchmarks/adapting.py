@@ -20,7 +20,7 @@ from benchmarks.new_collection import train_without
 from hybridwing.method import Method, Prediction
 from hybridwing.parallel import batches
 from hybridwing.saved import DESCRIPTION, load_model
-from hybridwing.thresholds import FALSE_ALARM_RATE, conformal_threshold
+from hybridwing.thresholds import model_threshold
 from hybridwing_collection.labels import list_photos
 from hybridwing_train.adapting.bases import enrol
 from hybridwing_train.adapting.program import fit
@@ -95,7 +95,10 @@ class World:
         examiner, self.photos = Examiner(self.base, self.eyes), []
         for some in batches(rows, 8):
             labels = [shelf.labels[row] for row in some]
-            self.photos += examiner.examine(labels, shelf.store.read(np.array(some)))
+            batch = shelf.store.read(np.array(some))
+            answers = examiner.detector.runner.predict(batch)
+            each = [answers.of_photo(place) for place in range(len(some))]
+            self.photos += examiner.examine(labels, batch, each)
         self.names = np.array([photo.label.name for photo in self.photos])
         self.hybrid = np.array([photo.label.hybrid for photo in self.photos])
         self.pinned = np.array([photo.label.collection == MUSEUM for photo in self.photos])
@@ -103,7 +106,7 @@ class World:
         self.before = self.verdicts(self.base.method, self.answers)
 
     def verdicts(self, method: Method, answers: Prediction) -> Verdicts:
-        threshold = conformal_threshold(self.base.calibration["pure_scores"], FALSE_ALARM_RATE)
+        threshold = model_threshold(self.base.calibration)
         scores, judged = (
             method.settings.scale.score(answers.evidence).numpy(),
             ~answers.unfamiliar.numpy(),

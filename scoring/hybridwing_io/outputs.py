@@ -6,8 +6,10 @@ a second command off the same place. Receipts and locks lie in a hidden folder b
 """
 
 import contextlib
+import functools
 import os
-from collections.abc import Iterable, Iterator
+import shutil
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -144,11 +146,26 @@ def _locked(folder: Path, name: str, place: Path) -> Iterator[None]:
 
 @contextmanager
 def locked_folder(folder: Path) -> Iterator[None]:
-    """Keep other commands' `--out` off a folder."""
+    """Keep other commands' `--out` off a folder. If it is new, it stays only with something in it."""
     if folder.exists() and not folder.is_dir():
         raise OutputError(f"{folder} is a file; --out names a folder")
-    with _locked(folder, "lock", folder):
-        yield
+    new = [each for each in (folder, *folder.parents) if not each.exists()]
+    is_locked = False
+    try:
+        with _locked(folder, "lock", folder):
+            is_locked = True
+            yield
+    finally:
+        _remove_unused(new if is_locked else [])
+
+
+def _remove_unused(folders: list[Path]) -> None:
+    """Each folder in turn, up to the first that holds more than our locks."""
+    with contextlib.suppress(OSError):
+        for folder in folders:
+            if not set(folder.iterdir()) <= set(bookkeeping_folders(folder)):
+                return
+            shutil.rmtree(folder)
 
 
 @contextmanager
@@ -175,3 +192,28 @@ def claim_folder(
         for output in outputs.values():
             output.require_free()
         yield outputs
+
+
+@contextmanager
+def claim_folder_for_later(
+    folder: Path, names: Iterable[str], inputs: Iterable[Path], force: bool
+) -> Iterator[Callable[[], dict[str, Output]]]:
+    """As `claim_folder`, for a command that writes only at its end. Yields what gives the files.
+
+    A new folder is made only then, so that not even a kill leaves an empty one. Until then the lock
+    lies in the nearest folder above it.
+    """
+    with contextlib.ExitStack() as stack:
+
+        @functools.cache
+        def open_folder() -> dict[str, Output]:
+            return stack.enter_context(claim_folder(folder, names, inputs, force))
+
+        target = Path(os.path.realpath(folder))
+        if target.exists():
+            open_folder()
+        else:
+            above = next(filter(Path.exists, target.parents))
+            name = "-".join(target.relative_to(above).parts)
+            stack.enter_context(_locked(above, f"{name}.lock", folder))
+        yield open_folder

@@ -51,3 +51,8 @@ class Wrapper(Method):
 
     def optimise_for_inference(self) -> None:
         self.base.optimise_for_inference()
+
+
+def innermost(method: Method) -> Method:
+    """The method that was trained, before any was adapted from it."""
+    return innermost(method.base) if isinstance(method, Wrapper) else method

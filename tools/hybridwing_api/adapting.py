@@ -1,5 +1,6 @@
 """Adapting a model, with plain arguments. It needs none of the trainers."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 from hybridwing.detector import DEFAULT_MODEL
@@ -13,9 +14,11 @@ def adapt(
     out: PathLike,
     *,
     model: PathLike | None = None,
+    pure: Iterable[str] | str = (),
     force: bool = False,
     device: str | None = None,
 ) -> program.Adaptation:
     """Teach a model your own subspecies and their hybrids, from a few pure specimens of each."""
     paths = Path(labels), Path(images), Path(out)
-    return program.adapt(*paths, model or DEFAULT_MODEL, force, device)
+    insisted = [pure] if isinstance(pure, str) else pure
+    return program.adapt(*paths, model or DEFAULT_MODEL, insisted, force, device)

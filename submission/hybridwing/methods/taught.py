@@ -11,6 +11,7 @@ from torch.nn import functional
 from hybridwing.atlas import Atlas
 from hybridwing.method import METHODS, Identity, Method, Prediction
 from hybridwing.methods.specimens import PATTERN_LEVELS, Specimens, likeliest_two
+from hybridwing.settings import added_later
 from hybridwing.taught_networks import Eyes, EyeSettings, Heads, split_names
 from hybridwing.wings.pigments import PATTERN_WIDTH, Pigments, ramp
 from hybridwing.wrapper import Wrapper, WrapperSettings
@@ -48,6 +49,9 @@ class TaughtSettings(WrapperSettings):
     # log-odds that it takes to claim such a photo rise from the first to the second.
     outer_reach: tuple[float, float] = (0.7, 1.0)
     unfamiliar_claims: tuple[float, float] = (0.8, 3.0)
+    # However the references vary, such a photo must lie this near to one; or, if it looks like a
+    # hybrid, to a bred cross. Unrelated species lie hardly further apart.
+    unfamiliar_reach: tuple[float, float] = added_later((0.1, 0.125), released=(1.0, 1.0))
     rival_advantage: float = 1.3  # A photo this many times nearer to a rival is not claimed.
     gap_power: float = 2.0  # See `remoteness`.
     ceded_doubt: float = 0.4  # The heads' say in the name of a photo that is only just a mimic's.
@@ -250,7 +254,8 @@ class Taught(Wrapper):
         scored = claimed | (
             reached & base.unfamiliar & (opinion.ours > settings.least_hybrid_claim)
         )
-        return scored, claimed & (~base.unfamiliar | (opinion.ours > as_unfamiliar))
+        is_near = novelty < torch.tensor(settings.unfamiliar_reach)[(opinion.hybrid > level).long()]
+        return scored, claimed & (~base.unfamiliar | (is_near & (opinion.ours > as_unfamiliar)))
 
     def decide(
         self, base: Prediction, opinion: Opinion, novelty: Tensor, kinship: Kinship

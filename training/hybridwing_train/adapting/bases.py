@@ -1,6 +1,7 @@
 """Making any hybrid detector fit to be taught. What it lacks is borrowed from the built-in model."""
 
 import copy
+import math
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -13,7 +14,7 @@ from hybridwing.methods.specimens import Specimens
 from hybridwing.methods.taught import Taught
 from hybridwing.saved import BUILT_IN, SavedModel, load_model
 from hybridwing.taught_networks import Eyes, EyeSettings
-from hybridwing.thresholds import FALSE_ALARM_RATE, conformal_threshold
+from hybridwing.thresholds import model_threshold
 from hybridwing.wrapper import describe_base
 
 EYES = 3
@@ -81,6 +82,7 @@ def enrol(base: SavedModel) -> Pupil:
 def base_scale(base: SavedModel) -> tuple[float, float]:
     """The base's threshold as evidence, and how far below that its median pure photo lies."""
     scale, scores = base.method.settings.scale, base.calibration["pure_scores"] or [0.5]
-    scores = np.clip(scores, 1e-3, 1 - 1e-3).tolist()
-    threshold = scale.evidence(min(conformal_threshold(scores, FALSE_ALARM_RATE), max(scores)))
+    score = model_threshold(base.calibration)
+    score, *scores = np.clip([max(scores) if score == math.inf else score, *scores], 1e-3, 1 - 1e-3)
+    threshold = scale.evidence(float(score))
     return threshold, max(threshold - scale.evidence(float(np.median(scores))), 1.0)

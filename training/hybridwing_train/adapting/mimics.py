@@ -5,7 +5,7 @@ import torch
 from torch import Tensor
 
 from hybridwing.methods.taught import Opinion
-from hybridwing.wrapper import Wrapper
+from hybridwing.wrapper import innermost
 from hybridwing_train.adapting.references import stack
 from hybridwing_train.adapting.teaching import Course
 
@@ -27,10 +27,8 @@ def _mimics_species(course: Course, place: int, own: np.ndarray) -> str:
 
 def _weights_towards(course: Course, species: str) -> Tensor:
     """The mean of that species' votes less the mean of the others'; all 0 if the base lacks either."""
-    innermost = course.base.method
-    while isinstance(innermost, Wrapper):
-        innermost = innermost.base
-    is_of = torch.tensor([course.base.atlas.species.get(n) == species for n in innermost.classes])
+    voters = innermost(course.base.method).classes
+    is_of = torch.tensor([course.base.atlas.species.get(name) == species for name in voters])
     if is_of.all() or not is_of.any():
         return torch.zeros(len(is_of))
     return is_of / is_of.sum() - ~is_of / (~is_of).sum()

@@ -1,6 +1,8 @@
 """`adapt`: from a user's reference photos to a model that knows their subspecies and their crosses."""
 
+import shlex
 from collections import Counter
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -13,23 +15,26 @@ from hybridwing.saved import CARD, ModelSource, SavedModel, load_model, model_fi
 from hybridwing.taught_networks import Eyes
 from hybridwing.thresholds import (
     FALSE_ALARM_RATE,
-    conformal_threshold,
     explain_no_threshold,
+    model_threshold,
     photos_needed,
 )
 from hybridwing.views import Batch
 from hybridwing_collection.labels import Listing, list_photos
+from hybridwing_collection.names import read_name
 from hybridwing_collection.record import find_slips
 from hybridwing_io.tables import name_some
 from hybridwing_train.adapting.advice import advise
 from hybridwing_train.adapting.bases import enrol
 from hybridwing_train.adapting.comparison import Comparison, adapted_card, compare
+from hybridwing_train.adapting.crosses import find_crosses
 from hybridwing_train.adapting.misnamed import find_misnamed
 from hybridwing_train.adapting.references import (
     Examiner,
     Reference,
     base_answers,
     count_pure,
+    reviewed,
 )
 from hybridwing_train.adapting.teaching import Course
 from hybridwing_train.adapting.weighing import find_suspects, weigh
@@ -39,6 +44,7 @@ from hybridwing_train.engine.model_output import claim_model
 LEAST_REFERENCES = 5
 MOST_SLIPS = 2  # A name that more photos have is taken as meant, however like another it is.
 MOST_SUBSPECIES = 300  # Telling which look alike takes time by the square of their number.
+STANDS = "You decided otherwise, so it is taught as you said."
 
 
 @dataclass(frozen=True)
@@ -47,7 +53,7 @@ class Adaptation:
 
     model: Path
     references: dict[str, int]  # The pure specimens that taught each subspecies.
-    contradicting: list[str]  # A line for each reference that is left out for its looks.
+    contradicting: list[str]  # A line for each reference or name that its looks put in doubt.
     notes: list[str]
     comparison: Comparison
 
@@ -68,6 +74,17 @@ def _check_enough(references: list[Reference], remarks: list[str]) -> None:
         had = name_some([f"{name} ({count})" for name, count in counts.items()]) or "none"
         needs = f"adapt needs {LEAST_REFERENCES} pure specimens, and has {had}."
         raise HybridwingError("\n".join([needs, *remarks]))
+
+
+def _insisted(written: Iterable[str], listing: Listing) -> set[str]:
+    """The names of `--pure`, which may be written as in the table or as `adapt` prints them."""
+    given = {label.name for label in listing.labels if not label.hybrid}
+    names = {each if each in given else str(read_name(each)) for each in written}
+    if unknown := sorted(names - given):
+        raise HybridwingError(
+            f"--pure {unknown[0]}: no reference has that name; they are {name_some(sorted(given))}"
+        )
+    return names
 
 
 def _without_slips(listing: Listing, known: list[str]) -> Listing:
@@ -112,25 +129,65 @@ def _extend_atlas(course: Course, references: list[Reference]) -> Atlas:
     )
 
 
-def fit(base: SavedModel, eyes: Eyes, references: list[Reference]) -> Fitted:
-    """Leave out the references that contradict their names, and learn from the rest."""
+def _without_crosses(
+    base: SavedModel, references: list[Reference], insisted: Collection[str]
+) -> tuple[list[Reference], list[str]]:
+    """Less the groups that are hybrids under a name, with a line for each. A reviewer's word stands."""
     misnamed = find_misnamed(base, references)
-    contradicting = [
-        f"{references[row].label.filename} looks like {name}, not {references[row].label.name}; it is left out"
-        for row, name in sorted(misnamed.items())
-    ]
-    references = [each for row, each in enumerate(references) if row not in misnamed]
+    fitting = [each for row, each in enumerate(references) if row not in misnamed]
+    crosses, decided = find_crosses(base, fitting, insisted), reviewed(references)
+    is_out = np.array([each.label.name in crosses for each in references]) & ~decided
+    lines = []
+    for name, cause in crosses.items():
+        own = np.array([each.label.name == name for each in references])
+        if count := int(is_out[own].sum()):
+            lines.append(
+                f"{name} looks like hybrids, not a pure subspecies: {cause}. Photos left out: "
+                f"{count}. If they are hybrids, name them as a cross, `a x b`; if they are pure, "
+                f"add --pure {shlex.quote(name)}"
+            )
+        if decided[own].any():
+            lines.append(f"{name} looks like hybrids: {cause}. {STANDS}")
+    return [each for each, out in zip(references, is_out, strict=True) if not out], lines
+
+
+def _without_misnamed(
+    base: SavedModel, references: list[Reference]
+) -> tuple[list[Reference], list[str]]:
+    """Less those that look like another subspecies, with a line for each. A typed name stands."""
+    misnamed, kept, lines = find_misnamed(base, references), [], []
+    for row, each in enumerate(references):
+        label = each.label
+        if is_kept := row not in misnamed or bool(label.row and label.row.decision.name):
+            kept.append(each)
+        if row in misnamed:
+            doubt = f"{label.filename} looks like {misnamed[row]}, not {label.name}"
+            lines.append(f"{doubt}. {STANDS}" if is_kept else f"{doubt}; it is left out")
+    return kept, lines
+
+
+def fit(
+    base: SavedModel, eyes: Eyes, references: list[Reference], insisted: Collection[str] = ()
+) -> Fitted:
+    """Leave out the references that contradict their names, and learn from the rest.
+
+    The `insisted` names are taught as pure subspecies, however like hybrids they look.
+    """
+    references, crosses = _without_crosses(base, references, insisted)
+    references, misnamed = _without_misnamed(base, references)
+    contradicting = crosses + misnamed
     _check_enough(references, contradicting)
 
     course = Course(base, eyes, references)
     opinion, novelty = course.learn(np.ones(len(references), bool))
-    kept = ~find_suspects(course, opinion)
+    suspects = find_suspects(course, opinion)
+    kept = ~suspects | reviewed(references)
     if not kept.all():
         opinion, novelty = course.learn(kept)
-    contradicting += [
-        f"{label.filename} looks like a hybrid, not pure {label.name}; it is left out"
-        for label in (references[row].label for row in np.flatnonzero(~kept))
-    ]
+    for row in np.flatnonzero(suspects):
+        label = references[row].label
+        doubt = f"{label.filename} looks like a hybrid, not pure {label.name}"
+        contradicting.append(f"{doubt}. {STANDS}" if kept[row] else f"{doubt}; it is left out")
     taught = [references[row] for row in np.flatnonzero(kept)]
     atlas = _extend_atlas(course, taught)
     weigh(course, opinion, novelty, kept)
@@ -141,19 +198,21 @@ def fit(base: SavedModel, eyes: Eyes, references: list[Reference]) -> Fitted:
         evidence = method.decide(before, opinion, novelty, course.kinship).evidence
         firsts = np.intersect1d(course.specimens, np.flatnonzero(kept & course.pure))
         scores = sorted(scores + method.settings.scale.score(evidence[firsts]).tolist())
-    comparison = compare(course, opinion, novelty, conformal_threshold(scores, FALSE_ALARM_RATE))
-    model = SavedModel(
-        method,
-        {"pure_scores": scores},
-        base.recipe | {"outside_data": True},
-        base.seed,
-        atlas,
-    )
+    calibration = base.calibration | {"pure_scores": scores}
+    calibration.pop("held_out", None)  # Those figures are the base's alone.
+    comparison = compare(course, opinion, novelty, model_threshold(calibration))
+    model = SavedModel(method, calibration, base.recipe | {"outside_data": True}, base.seed, atlas)
     return Fitted(model, taught, contradicting, advise(course, count_pure(taught)), comparison)
 
 
 def adapt(
-    table: Path, images: Path, out: Path, model: ModelSource, force: bool, device: str | None
+    table: Path,
+    images: Path,
+    out: Path,
+    model: ModelSource,
+    pure: Iterable[str],
+    force: bool,
+    device: str | None,
 ) -> Adaptation:
     """Write the adapted model to the folder `out`."""
     base, eyes, borrows = enrol(load_model(model, "hybrid"))
@@ -163,7 +222,8 @@ def adapt(
         raise HybridwingError(
             f"{table} names {names} subspecies; adapt takes {MOST_SUBSPECIES} at most"
         )
-    listing = _without_slips(listing, base.method.classes)
+    insisted = _insisted(pure, listing)
+    listing = _without_slips(listing, [*base.method.classes, *insisted])
     with claim_model(out, [table, *listing.paths, *model_files(model)], force) as save:
         references, unusable = Examiner(base, eyes, device).read(listing)
         unusable += [f"{name} (missing)" for name in listing.missing]
@@ -172,10 +232,10 @@ def adapt(
             notes.append(f"Left out as unusable ({len(unusable)}): {name_some(unusable)}.")
         _check_enough(references, notes)
 
-        fitted = fit(base, eyes, references)
+        fitted = fit(base, eyes, references, insisted)
         counts, held_out = count_pure(fitted.kept), len(fitted.model.calibration["pure_scores"])
-        if len(fitted.contradicting) > 1:
-            notes.append(f"Photos left out for their looks: {len(fitted.contradicting)}.")
+        if (left_out := len(references) - len(fitted.kept)) > 1:
+            notes.append(f"Photos left out for their looks: {left_out}.")
         if crosses := Counter(each.label.name for each in fitted.kept if each.label.hybrid):
             each_cross = [f"{name} ({count})" for name, count in crosses.most_common()]
             notes.append(f"Photos taught as confirmed hybrids: {name_some(each_cross)}.")

@@ -11,25 +11,25 @@ import torch
 from torch import Tensor
 
 from hybridwing.atlas import Atlas
-from hybridwing.colour import is_greyscale
-from hybridwing.devices import Runner
-from hybridwing.errors import PhotoError
+from hybridwing.detector import Detector, Trace
 from hybridwing.method import Prediction
+from hybridwing.methods.specimens import Specimens
 from hybridwing.methods.taught import SIDES, Kinship
 from hybridwing.parallel import map_batches
-from hybridwing.photos import Photo
 from hybridwing.saved import SavedModel
-from hybridwing.status import StatusKind
+from hybridwing.status import OK, UNFAMILIAR, StatusKind
 from hybridwing.taught_networks import Eyes
 from hybridwing.tensors import to_images
-from hybridwing.views import Batch, Sample
+from hybridwing.views import Batch
 from hybridwing.wings.pigments import Pigments
+from hybridwing.wrapper import innermost
 from hybridwing_collection.labels import Label, Listing
 from hybridwing_io.progress import progress
 from hybridwing_train.data.sampling import specimen_groups
 
 MOST_PARENTS = 60  # Photos of a subspecies and view that are bred. The rest are kept as features.
 SAME_PHOTO = 0.012  # A pattern this near to one that the base stores is one that it learned from.
+SAME_PATTERN = 0.07  # A subspecies that is new to the base lies further from all that it stores.
 
 
 @dataclass(frozen=True)
@@ -50,6 +50,7 @@ class Reference:
     unfamiliar: bool
     base_novelty: float  # How far its pattern is from those that the base stores.
     votes: Tensor
+    is_known_hybrid: bool  # Whether the base flags it, and has learned a hybrid just like it.
 
     @property
     def learned(self) -> bool:
@@ -98,6 +99,12 @@ def specimens_of(references: Sequence[Reference]) -> np.ndarray:
     )
 
 
+def reviewed(references: Sequence[Reference]) -> np.ndarray:
+    """Whether a reviewer has decided on each one's butterfly."""
+    specimens = specimens_of(references)
+    return np.isin(specimens, specimens[[each.label.is_reviewed for each in references]])
+
+
 def count_pure(references: Sequence[Reference]) -> dict[str, int]:
     """The pure specimens of each subspecies."""
     pure = [each for each in references if not each.label.hybrid]
@@ -113,33 +120,37 @@ def typical_patterns(atlas: Atlas) -> dict[tuple[str, str], Tensor]:
     }
 
 
+def _unusable(trace: Trace) -> str:
+    """Why a photo can't serve; empty if it can. An unfamiliar one is what `adapt` is for."""
+    if trace.verdict.status not in (OK, UNFAMILIAR):
+        return trace.verdict.status
+    assert trace.sample is not None
+    return "" if trace.sample.pixels[:SIDES].any() else StatusKind.NO_WINGS.value
+
+
 class Examiner:
-    """Shows photos to fast copies of a base and of the eyes."""
+    """Screens photos as `predict` does, with fast copies of a base and of the eyes."""
 
     def __init__(self, base: SavedModel, eyes: Eyes, device: str | None = None) -> None:
-        self.base, self.eyes = copy.deepcopy(base), copy.deepcopy(eyes).make_fast()
-        self.runner = Runner(self.base.method, device)
-
-    def prepare(self, photo: Photo) -> Sample:
-        """Raises PhotoError if the photo can't serve."""
-        sample = self.base.method.prepare(photo)
-        if photo.overview and is_greyscale(photo.overview):
-            raise PhotoError(StatusKind.GREYSCALE)
-        if not sample.pixels[:SIDES].any():
-            raise PhotoError(StatusKind.NO_WINGS)
-        return sample
+        self.detector = Detector(copy.deepcopy(base), device=device)
+        self.eyes = copy.deepcopy(eyes).make_fast()
 
     @torch.no_grad()
-    def examine(self, labels: Sequence[Label], batch: Batch) -> Iterator[Reference]:
-        """A reference for each label."""
-        method, answers = self.base.method, self.runner.predict(batch)
+    def examine(
+        self, labels: Sequence[Label], batch: Batch, answers: Sequence[Prediction]
+    ) -> Iterator[Reference]:
+        """A reference for each label, given the base's answer for each photo."""
+        method, threshold = self.detector.method, self.detector.threshold
+        trained, scale = innermost(method), method.settings.scale
         plates, quality = batch.pixels[:, :SIDES], torch.from_numpy(batch.quality[:, :SIDES])
         images = to_images(plates)
         features, patterns = self.eyes(images), Pigments().of_photos(images, quality).flatten(1)
-        kinship = Kinship.of(method, answers, patterns)
-        for place, label in enumerate(labels):
-            answer = answers.of_photo(place)
-            identity = method.identify(answer, False, self.base.atlas)
+        is_like_hybrid = torch.zeros(len(labels), dtype=torch.bool)
+        if isinstance(trained, Specimens):
+            is_like_hybrid = trained.hybrid_novelty(patterns) < SAME_PATTERN
+        for place, (label, answer) in enumerate(zip(labels, answers, strict=True)):
+            identity = method.identify(answer, False, self.detector.model.atlas)
+            kinship = Kinship.of(method, answer, patterns[place, None])
             ventral = (
                 torch.zeros(2, dtype=torch.bool) if answer.ventral is None else answer.ventral[0]
             )
@@ -155,8 +166,9 @@ class Examiner:
                 answer.probabilities[0],
                 ventral,
                 identity.unfamiliar,
-                float(kinship.novelty[place]),
-                kinship.votes[place],
+                float(kinship.novelty),
+                kinship.votes[0],
+                bool(is_like_hybrid[place] and scale.score(answer.evidence) > threshold),
             )
 
     def read(self, listing: Listing) -> tuple[list[Reference], list[str]]:
@@ -164,18 +176,19 @@ class Examiner:
         labels, unusable = listing.labels, {}
 
         def work(rows: list[int]) -> list[tuple[int, Reference]]:
-            samples = {}
-            for row in rows:
-                try:
-                    samples[row] = self.prepare(Photo(listing.paths[row]))
-                except PhotoError as error:
-                    unusable[row] = f"{labels[row].filename} ({error})"
-            if not samples:
+            traces = self.detector.trace_batch([listing.paths[row] for row in rows])
+            usable, samples, answers = [], [], []
+            for row, trace in zip(rows, traces, strict=True):
+                if cause := _unusable(trace):
+                    unusable[row] = f"{labels[row].filename} ({cause})"
+                elif trace.sample and trace.prediction:
+                    usable.append(row)
+                    samples.append(trace.sample)
+                    answers.append(trace.prediction)
+            if not usable:
                 return []
-            batch = Batch.of(list(samples.values()))
-            return list(
-                zip(samples, self.examine([labels[row] for row in samples], batch), strict=True)
-            )
+            examined = self.examine([labels[row] for row in usable], Batch.of(samples), answers)
+            return list(zip(usable, examined, strict=True))
 
         # The first to be read are bred: those that a reviewer has seen, then any.
         shuffled = np.random.default_rng(0).permutation(len(labels)).tolist()

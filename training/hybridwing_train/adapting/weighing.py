@@ -59,12 +59,14 @@ def find_suspects(course: Course, opinion: Opinion) -> np.ndarray:
     margins = (opinion.hybrid - levels[opinion.ventral.long()]).numpy()
     threshold, span = base_scale(course.base)
     base_margins = (stack(course.references, "evidence").numpy() - threshold) / span
+    is_known_hybrid = stack(course.references, "is_known_hybrid").numpy()
     subspecies, judged, suspects = course.ancestry.argmax(axis=1), _can_be_judged(course), []
     for place in np.unique(subspecies[judged]):
         own = np.flatnonzero(judged & (subspecies == place))
         count = len(np.unique(course.specimens[own]))
         if course.is_new[place]:
-            excess = margins[own] - SUSPECT_MARGIN
+            as_known = np.where(is_known_hybrid[own], base_margins[own], -np.inf)
+            excess = np.maximum(margins[own] - SUSPECT_MARGIN, as_known)
         else:
             # The base flags it, and the judges agree or it stands out from the rest of its kind.
             usual = np.median(base_margins[own]) if count >= LEAST_JUDGED else -1

@@ -2,12 +2,12 @@
 
 import shutil
 import tempfile
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 from hybridwing.saved import CARD, DESCRIPTION, TYPICAL_WINGS, WEIGHTS, SavedModel, save_model
-from hybridwing_io.outputs import claim_folder
+from hybridwing_io.outputs import claim_folder_for_later
 
 # The description comes last, since it is what makes the folder a model.
 _IN_ORDER = (CARD, TYPICAL_WINGS, WEIGHTS, DESCRIPTION)
@@ -15,12 +15,13 @@ _IN_ORDER = (CARD, TYPICAL_WINGS, WEIGHTS, DESCRIPTION)
 
 @contextmanager
 def claim_model(
-    folder: Path, inputs: Iterable[Path], force: bool
+    folder: Path, inputs: Sequence[Path], force: bool
 ) -> Iterator[Callable[[SavedModel, str], None]]:
     """Check and lock a model's folder. Yields the function that saves a model and its card there."""
-    with claim_folder(folder, _IN_ORDER, inputs, force) as outputs:
+    with claim_folder_for_later(folder, _IN_ORDER, inputs, force) as open_folder:
 
         def save(model: SavedModel, card: str) -> None:
+            outputs = open_folder()
             with tempfile.TemporaryDirectory(prefix=".model-", dir=folder) as scratch:
                 whole = Path(scratch, "model")
                 save_model(model, card, whole)
