@@ -1,7 +1,7 @@
 """What collections teach: the photos whose names can be relied on."""
 
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Container, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -10,9 +10,11 @@ from hybridwing.photo_files import RAW_SUFFIXES
 from hybridwing_collection.matching import list_folder
 from hybridwing_collection.names import Name, as_cross, read_name
 from hybridwing_collection.record import Collection, Entry, count_each, gather, suggest_names
-from hybridwing_collection.rows import NO_NAME, Row
-from hybridwing_collection.sheets import read_sheet
+from hybridwing_collection.rows import NO_NAME, ONLY_A_FORM, Row
+from hybridwing_collection.sheets import read_sheets
 from hybridwing_collection.specimens import group_photos, specimen_key
+from hybridwing_collection.views import Spelling
+from hybridwing_io.columns import Columns
 
 Source = tuple[Path, Path]  # A table or a folder of folders, and the folder of its photos.
 
@@ -53,11 +55,12 @@ class Listing:
     notes: list[str] = field(default_factory=list)
 
 
-def _lesson(row: Row) -> tuple[Name, str]:
+def _lesson(row: Row, known: Container[str]) -> tuple[Name, str]:
     """What a row teaches, and why not if it teaches nothing."""
     if row.doubt == NO_NAME and row.decision.decision == "pure" and row.decision.suggested:
         return read_name(row.decision.suggested), ""
-    return row.name, row.doubt
+    is_subspecies = row.doubt == ONLY_A_FORM and str(row.name) in known
+    return row.name, "" if is_subspecies else row.doubt
 
 
 def _in_table_order(collection: Collection) -> list[tuple[Entry, Row, Row]]:
@@ -88,23 +91,46 @@ def _key_across_tables(row: Row, name: Name, first_names: dict[Hashable, str]) -
     return key and (key, "" if key[0] else first_names.setdefault(key, str(name)))
 
 
-def list_photos(sources: Sequence[Source], known: Mapping[str, str] | None = None) -> Listing:
+def read_collections(sources: Sequence[Source], columns: Columns | None = None) -> list[Collection]:
+    """Each table, joined to the photos of its folder."""
+    sheets = read_sheets([table for table, _ in sources], columns=columns)
+    return [
+        gather(sheet, list_folder(images))
+        for sheet, (_, images) in zip(sheets, sources, strict=True)
+    ]
+
+
+def list_photos(
+    sources: Sequence[Source],
+    known: Mapping[str, str] | None = None,
+    columns: Columns | None = None,
+) -> Listing:
     """Read the tables, and find their photos. None is opened.
 
     A model's `known` subspecies, each with its species or "", help to spot slips.
     """
-    known = known or {}
+    return list_lessons(sources, read_collections(sources, columns), known or {})
+
+
+def list_lessons(
+    sources: Sequence[Source],
+    collections: Sequence[Collection],
+    known: Mapping[str, str],
+    spelling: Spelling | None = None,
+) -> Listing:
+    """What the collections of these sources teach."""
     labels, paths, keys = [], [], []
     missing: list[str] = []
     passed_over: dict[str, list[str]] = defaultdict(list)
-    for table, images in sources:
-        collection = gather(read_sheet(table), list_folder(images))
+    for (table, _), collection in zip(sources, collections, strict=True):
         default_name = _collection_name(table, sources)
         first_names: dict[Hashable, str] = {}
-        missing += dict.fromkeys(name for row, name in collection.missing if not _lesson(row)[1])
+        missing += dict.fromkeys(
+            name for row, name in collection.missing if not _lesson(row, known)[1]
+        )
         passed_over["Rows without a photo"] += collection.sheet.rows_without_filename()
         for entry, row, in_force in _in_table_order(collection):
-            name, doubt = _lesson(in_force)
+            name, doubt = _lesson(in_force, known)
             if row.view and not entry.view:
                 doubt = doubt or "the view is neither dorsal nor ventral"
             if doubt:
@@ -126,7 +152,7 @@ def list_photos(sources: Sequence[Source], known: Mapping[str, str] | None = Non
             paths.append(entry.path)
             keys.append(_key_across_tables(row, name, first_names))
 
-    firsts = group_photos(paths, keys, [label.row for label in labels])
+    firsts = group_photos(paths, keys, [label.row for label in labels], spelling)
     species, listing = _species(labels), Listing([], [], missing)
     names = {*known, *(label.name for label in labels)}
     for label, path, first in zip(labels, paths, firsts, strict=True):
@@ -140,6 +166,7 @@ def list_photos(sources: Sequence[Source], known: Mapping[str, str] | None = Non
             listing.paths.append(path)
     notes = count_each(passed_over)
     notes += suggest_names((name for label in labels for name in label.ancestry), known)
+    notes += [note for collection in collections for note in collection.sheet.notes]
     if not (listing.labels or missing):
         raise HybridwingError(
             " ".join([f"no photo of {sources[0][0]} has a name to learn from.", *notes])

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from hybridwing.errors import HybridwingError
 from hybridwing.photo_files import RAW_SUFFIXES, walk_files
 from hybridwing_collection.paths import path_parts, printable, stem_of
-from hybridwing_collection.views import split_view, views_by_name
+from hybridwing_collection.views import Spelling, split_view, views_by_name
 
 Parts = tuple[str, ...]
 
@@ -47,7 +47,10 @@ class Matches(NamedTuple):
 class _Matcher:
     """Pairs names and photos off, from the longest endings down. Each ending is one look-up."""
 
-    def __init__(self, names: Iterable[str], photos: Iterable[Path]) -> None:
+    def __init__(
+        self, names: Iterable[str], photos: Iterable[Path], views: Spelling | None
+    ) -> None:
+        self.views = views
         self.spellings: dict[Parts, list[str]] = defaultdict(list)
         for name in dict.fromkeys(names):
             if parts := path_parts(name):
@@ -83,7 +86,7 @@ class _Matcher:
             names, photos = whole, self._in_one_place(self.spellings[whole[0]][0], photos, length)
         elif (
             len(namesakes) > 1
-            or _stray(all_photos)
+            or _stray(all_photos, self.views)
             or self._leads_elsewhere(names[0], photos[0], length)
         ):
             self.matches.unclear.extend(self.spellings[name][0] for name in names)
@@ -99,7 +102,7 @@ class _Matcher:
         if length > 1:
             starts = {photo: Path(os.path.abspath(photo)).parents[length - 2] for photo in photos}
             photos = [photo for photo in photos if starts[photo] not in starts[deepest].parents]
-        if other := _stray(photos):
+        if other := _stray(photos, self.views):
             raise HybridwingError(
                 f"{name} is in two places: {photos[0]} and {other}; add its folder in the table"
             )
@@ -125,11 +128,11 @@ class _Matcher:
         )
 
 
-def _stray(photos: list[Path]) -> Path | None:
+def _stray(photos: list[Path], spelling: Spelling | None) -> Path | None:
     """One that lies apart from the first. Folders that differ only by a view are one place."""
     if len(photos) < 2:
         return None
-    (home, _), *others = views_by_name(photos)
+    (home, _), *others = views_by_name(photos, spelling)
     places = zip(photos[1:], others, strict=True)
     return next((photo for photo, (place, _) in places if place[0] != home[0]), None)
 
@@ -153,11 +156,11 @@ def raw_twins(photos: Sequence[Path]) -> dict[Path, Path]:
     }
 
 
-def match(names: Sequence[str], photos: Sequence[Path]) -> Matches:
+def match(names: Sequence[str], photos: Sequence[Path], views: Spelling | None = None) -> Matches:
     """A RAW file beside its JPEG gets only a name that the JPEG has no use for."""
     twins = raw_twins(photos)
-    found, unclear = _Matcher(names, (photo for photo in photos if photo not in twins)).run()
-    spare = _Matcher(names, twins).run().photos if twins else {}
+    found, unclear = _Matcher(names, (photo for photo in photos if photo not in twins), views).run()
+    spare = _Matcher(names, twins, views).run().photos if twins else {}
     return Matches(spare | found, unclear)
 
 

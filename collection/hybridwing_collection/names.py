@@ -5,7 +5,7 @@ import functools
 import re
 import unicodedata
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import nameparser
 
@@ -29,6 +29,8 @@ _EITHER = re.compile(r"(?<=[^\W\d_]{3})\s*(?:(?:[/+|]| or )\s*(?=[^\W\d_])|[,&]\
 _DASH = re.compile(r"(?<=[a-z]{5}) ?[-–] ?(?=[a-z]{5})")
 _RANK = _pattern(r"\b(?:s(?:ub)?sp|subspecies|race|morph|forma?|f|ab|var)(?:\.\s*| )(?=[^\W\d_])")
 _GENUS = _pattern(r"(?:heliconius\b|h\.|h\b(?= [^\W\d_]{3}| [em]\b))\s*(?:\([^\W\d_]+\.?\)\s*)?")
+_FORM = r"(?i)\b(?:morph|forma?|f|ab|var)(?:\.\s*| ){}\b"
+_GENUS_AUTHOR = re.compile(r"Kluk\b|(?i:kluk,? \d)|(?!Erato|Melpomene)[A-Z][a-z]+,? \d{4}")
 _SPECIES = _pattern(rf"({_WORD})\.?\s*(.*)")
 _KNOWN_SPECIES = _pattern(r"(erato|melpomene|[em]\.)[ .]*(?<=[ .])\S")
 
@@ -41,6 +43,7 @@ class Name:
     species: str = ""
     hybrid: bool = False
     doubtful: bool = False
+    is_form: bool = field(default=False, compare=False)  # Written as `f.`, `var.` or `ab.`
 
     def __str__(self) -> str:
         return " x ".join([*self.ancestry, "?", "?"][: 1 + self.hybrid])
@@ -80,7 +83,7 @@ def _read_taxon(text: str) -> Name:
     genus = _GENUS.match(spaced)
     if genus or _KNOWN_SPECIES.match(spaced):
         parts = _SPECIES.fullmatch(spaced[genus.end() if genus else 0 :])
-        if not parts or not is_name(species := parts[1].lower()):
+        if not parts or not is_name(species := parts[1].lower()) or _GENUS_AUTHOR.match(parts[0]):
             return Name()
         rest = parts[2] if parts[1].islower() or " " in parts[2] else parts[2].lower()
         return _after_species(_INITIALS.get(species, species), rest)
@@ -126,7 +129,10 @@ def read_name(written: str, *, of_hybrid: bool = False) -> Name:
         ancestry |= bare_species - {"", *VARIABLE_SPECIES}
     species = next((taxon.species for taxon in taxa if taxon.species), "")
     doubtful |= any(taxon.doubtful for taxon in taxa)
-    return Name(tuple(sorted(ancestry)), species, hybrid, doubtful)
+    is_form = any(
+        re.search(_FORM.format(re.escape(name)), text.replace("_", " ")) for name in ancestry
+    )
+    return Name(tuple(sorted(ancestry)), species, hybrid, doubtful, is_form)
 
 
 def read_species(written: str) -> str:

@@ -26,6 +26,16 @@ def split_cell(cell: str) -> list[str]:
     return [name.strip() for name in names if clean_label(name)]
 
 
+def is_photo_name(cell: str) -> bool:
+    """Whether a name, a path or an address ends in a photo's suffix."""
+    return "." in cell and any(map(_SUFFIXES.search, path_parts(cell)[-1:]))
+
+
+def is_address(name: str) -> bool:
+    """Whether it is a URL."""
+    return bool(_ADDRESS.match(name))
+
+
 def path_parts(name: str) -> tuple[str, ...]:
     """The folders and file name of a path or an address."""
     if _ADDRESS.match(name):

@@ -2,17 +2,24 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from hybridwing_collection.identities import Identities
 from hybridwing_collection.matching import match, raw_twins
 from hybridwing_collection.names import as_cross, near_miss
+from hybridwing_collection.numbers import find_by_number, require_no_rival
+from hybridwing_collection.paths import is_address, is_photo_name
 from hybridwing_collection.rows import Row, Sheet
 from hybridwing_collection.specimens import group_photos, specimen_key, views_by_name
-from hybridwing_collection.views import read_view
-from hybridwing_io.tables import TableError, name_some
+from hybridwing_collection.views import Spelling, read_view
+from hybridwing_io.tables import TableError
+from hybridwing_io.tables import count_each as count_each
+
+Wanted = dict[Row, list[str]]  # The names of each row's photos.
+Found = dict[tuple[Row, str], list[Path]]
+Finder = Callable[[Sheet, Wanted, Sequence[Path]], tuple[Found, list[str]]]
 
 
 @dataclass(frozen=True)
@@ -70,12 +77,12 @@ class Collection:
     unclear: list[str]  # Those of them that several photos or rows could share.
 
     def gaps(self, names: Sequence[str]) -> list[str]:
-        """How the rows and the photos, which have these names, fail to match up."""
+        """How the table was read, and how it fails to match up with the photos, which have these names."""
         if self.sheet.source is None:
             return []
         unlisted = [name for name, entry in zip(names, self.entries, strict=True) if not entry.row]
         missing = list(dict.fromkeys(name for _, name in self.missing))
-        return count_each(
+        return self.sheet.notes + count_each(
             {
                 "Rows without a photo": missing + self.sheet.rows_without_filename(),
                 "Of those rows, not matched to a namesake that is another photo": self.unclear,
@@ -87,11 +94,6 @@ class Collection:
                 ],
             }
         )
-
-
-def count_each(groups: Mapping[str, Sequence[str]]) -> list[str]:
-    """A line for each group that has members, which names a few."""
-    return [f"{what}: {len(some)} ({name_some(some, 3)})." for what, some in groups.items() if some]
 
 
 def find_slips(counts: Mapping[str, int], known: Iterable[str]) -> dict[str, str]:
@@ -129,20 +131,58 @@ def _require_alike(first: Row, second: Row, name: str, sheet: Sheet) -> None:
         )
 
 
-def gather(sheet: Sheet, photos: Sequence[Path]) -> Collection:
-    """Join a sheet to photos. None is opened."""
+def _of_view(paths: list[Path], view: str, named_views: Mapping[Path, str]) -> list[Path]:
+    """A number fits the photos of both sides, but a row for one side means that one."""
+    fitting = [path for path in paths if named_views[path] == view]
+    unsaid = [path for path in paths if not named_views[path]]
+    return (fitting or unsaid or paths) if view else paths
+
+
+def find_photos_of(sheet: Sheet, wanted: Wanted, photos: Sequence[Path]) -> tuple[Found, list[str]]:
+    """By their names, and those that are left by the numbers in them. Also the unclear names."""
+    if sheet.places.get("specimen") == sheet.filename_column and "filename" not in sheet.choices:
+        require_no_rival(sheet, photos)
+    named, unclear = match([name for names in wanted.values() for name in names], photos)
+
+    def number_of(row: Row, name: str) -> str:
+        # A photo that was downloaded is often saved under its specimen's number.
+        if is_address(name):
+            return "" if name in named else row.specimen
+        return name if name == row.specimen or name not in named and not is_photo_name(name) else ""
+
+    numbers = {(row, name): number_of(row, name) for row, names in wanted.items() for name in names}
+    taken, twins = {path for paths in named.values() for path in paths}, raw_twins(photos)
+    left = (path for path in photos if path not in taken and path not in twins)
+    numbered = find_by_number(filter(None, numbers.values()), left)
+    views = {path: view for path, (_, view) in zip(photos, views_by_name(photos), strict=True)}
+    return {
+        (row, name): _of_view(
+            named.get(name, []) + numbered.get(number, []), read_view(row.view), views
+        )
+        for (row, name), number in numbers.items()
+    }, unclear
+
+
+def gather(
+    sheet: Sheet,
+    photos: Sequence[Path],
+    *,
+    find: Finder = find_photos_of,
+    spelling: Spelling | None = None,
+) -> Collection:
+    """Join a sheet to photos. None is opened. The keywords are for reading as an earlier release did."""
     identities = Identities(photos)
     wanted = {row: [identities.settle(row, name) for name in row.filenames] for row in sheet.rows}
-    found, unclear = match([name for names in wanted.values() for name in names], photos)
+    found, unclear = find(sheet, wanted, photos)
     listed: dict[Path, Entry] = {}
     missing = []
     for row, names in wanted.items():
         for place, (name, settled) in enumerate(zip(row.filenames, names, strict=True)):
-            if settled not in found:
+            if not found[row, settled]:
                 missing.append((row, name))
             if not settled:
                 unclear.append(name)
-            for path in found.get(settled, ()):
+            for path in found[row, settled]:
                 entry = listed.setdefault(path, Entry(path, [], name, _view(row, place)))
                 entry.rows.append(row)
                 _require_alike(entry.rows[0], row, name, sheet)
@@ -152,20 +192,27 @@ def gather(sheet: Sheet, photos: Sequence[Path]) -> Collection:
     entries = [listed.get(path) or Entry(path, []) for path in photos]
     entries = [
         entry if entry.view else replace(entry, view=view)
-        for entry, (_, view) in zip(entries, views_by_name(photos), strict=True)
+        for entry, (_, view) in zip(entries, views_by_name(photos, spelling), strict=True)
     ]
-    return Collection(sheet, entries, _specimens(entries), missing, unclear)
+    return Collection(sheet, entries, _specimens(entries, spelling), missing, unclear)
 
 
-def _specimens(entries: list[Entry]) -> list[Specimen]:
+def rows_of(entries: Sequence[Entry], places: Iterable[int]) -> list[Row]:
+    """The rows of some photos, each once."""
+    return list(dict.fromkeys(row for place in places for row in entries[place].rows))
+
+
+def _specimens(entries: list[Entry], spelling: Spelling | None) -> list[Specimen]:
     rows = [entry.row for entry in entries]
     keys = [row and specimen_key(row) for row in rows]
     members = defaultdict(list)
-    for place, first in enumerate(group_photos([entry.path for entry in entries], keys, rows)):
+    for place, first in enumerate(
+        group_photos([entry.path for entry in entries], keys, rows, spelling)
+    ):
         members[first].append(place)
     specimens = []
     for places in members.values():
-        own = list(dict.fromkeys(row for place in places for row in entries[place].rows))
+        own = rows_of(entries, places)
         numbered = next((row for row in own if row.specimen), None)
         number, collection = (numbered.specimen, numbered.collection) if numbered else ("", "")
         specimens.append(Specimen(places, number, collection, own))

@@ -9,9 +9,13 @@ from hybridwing_collection.decisions import Decision, read_word
 from hybridwing_collection.headers import PARENT_COLUMNS
 from hybridwing_collection.names import VARIABLE_SPECIES, Name, read_name, read_species
 from hybridwing_collection.paths import split_cell
-from hybridwing_io.tables import Table, clean_label, is_name
+from hybridwing_io.columns import Choices
+from hybridwing_io.tables import Table, clean_label, is_given
 
 NO_NAME, DOUBTFUL = "no subspecies is named", "the name is doubtful"
+CONTRADICTED, ONLY_A_FORM = "a non-hybrid is named as a hybrid", "the name is only a form's"
+LOW_RANK = "its taxonRank is below a subspecies"
+_OF_THE_NAME = (NO_NAME, DOUBTFUL, ONLY_A_FORM, LOW_RANK)  # These doubts leave the status alone.
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +43,7 @@ class Row:
         if not self.doubt:
             return self.name.hybrid
         said = self.decision.decision or "pure" * self.is_marked_pure
-        return False if said == "pure" and self.doubt in (NO_NAME, DOUBTFUL) else None
+        return False if said == "pure" and self.doubt in _OF_THE_NAME else None
 
     @property
     def shown_name(self) -> str:
@@ -57,9 +61,9 @@ class Row:
             typed[0] = self.label  # Only the other parent was typed.
         name, doubt = self.name, self.doubt
         if any(typed):
-            name = _join([read_name(each, of_hybrid=is_hybrid) for each in typed])
+            name = join_names([read_name(each, of_hybrid=is_hybrid) for each in typed])
             name = _as_pattern(name, set())
-            doubt = "" if doubt in (NO_NAME, DOUBTFUL) else doubt
+            doubt = "" if doubt in _OF_THE_NAME else doubt
             name = replace(name, hybrid=name.hybrid or (self.name.hybrid and not decision.decision))
         if decision.decision == "unsure":
             doubt = "the decision is unsure"
@@ -81,17 +85,18 @@ class Sheet:
     rows: list[Row] = field(default_factory=list)
     source: Path | None = None
     has_decisions: bool = False
+    notes: list[str] = field(default_factory=list)  # How its columns and numbers were read.
+    choices: Choices = field(default_factory=dict)  # The columns that the user chose.
+    places: dict[str, int] = field(default_factory=dict)  # Where each role is in `header`.
+    unread: list[int] = field(default_factory=list)  # Where the columns are that have none.
 
     def rows_without_filename(self) -> list[str]:
         """Those that name no photo, by their numbers."""
         return [f"row {row.number}" for row in self.rows if not row.filenames]
 
 
-def _is_given(cell: str) -> bool:
-    return is_name(clean_label(cell))
-
-
-def _join(names: list[Name]) -> Name:
+def join_names(names: list[Name]) -> Name:
+    """All that they say together."""
     return Name(
         tuple(sorted({each for name in names for each in name.ancestry})),
         next((name.species for name in names if name.species), ""),
@@ -116,7 +121,13 @@ def _doubt_of(name: Name) -> str:
 def _labels(table: Table) -> list[str]:
     """Each row's name as written: its subspecies, unless a fuller name says more."""
     first = "subspecies" if "subspecies" in table.columns else "scientific_name"
-    columns = (first, "species", "scientific_name", "verbatimScientificName")
+    columns = (
+        first,
+        "species",
+        "scientific_name",
+        "verbatimScientificName",
+        "verbatimIdentification",
+    )
     labels = []
     for short, *fuller in zip(*map(table.optional, columns), strict=True):
         for text in fuller:
@@ -138,9 +149,9 @@ def _with_status(name: Name, parents: Name, status: str | None) -> tuple[Name, s
         name = replace(name, ancestry=())
     is_cross = name.hybrid or len(parents.ancestry) > 1
     if is_cross or status == "hybrid":
-        name = replace(_join([name, parents]), hybrid=True)
+        name = replace(join_names([name, parents]), hybrid=True)
     if status == "pure" and is_cross:
-        return name, "a non-hybrid is named as a hybrid"
+        return name, CONTRADICTED
     if status in (None, "unsure") or (status == "" and not is_cross):
         return name, "hybrid_stat says neither hybrid nor non-hybrid"
     # That it is a hybrid is worth learning, whoever its parents were.
@@ -158,7 +169,7 @@ def read_rows(table: Table, own_columns: list[int]) -> list[Row]:
     ]
     divided = {name.species for name in written if name.ancestry}
     parents = (
-        _join(list(map(read_name, cells)))
+        join_names(list(map(read_name, cells)))
         for cells in zip(*map(table.optional, PARENT_COLUMNS), strict=True)
     )
     read = [
@@ -173,10 +184,10 @@ def read_rows(table: Table, own_columns: list[int]) -> list[Row]:
         cell = {column: cells[index] for column, cells in table.columns.items()}.get
         species = read_species(cell("species", "")) or name.species
         name = replace(name, species=species or read_name(cell("scientific_name", "")).species)
-        if re.search(r"\?|\b(cf|nr|aff)\b", cell("identificationQualifier", "")):
+        if read_word(cell("identificationQualifier", "")) not in ("", "pure"):  # Such as `no`.
             name = replace(name, doubtful=True)
         is_spelled_out = name.ancestry != written[index].ancestry and written[index].species == ""
-        specimen = next(filter(_is_given, [cell("specimen", ""), cell("occurrenceID", "")]), "")
+        specimen = next(filter(is_given, [cell("specimen", ""), cell("occurrenceID", "")]), "")
         short = re.fullmatch(r"\d[.,](\d+)E\+(\d\d)", specimen)
         if short and len(short[1]) < int(short[2]):
             raise table.error(
@@ -192,7 +203,7 @@ def read_rows(table: Table, own_columns: list[int]) -> list[Row]:
                 name,
                 name,
                 read[index][1] or _doubt_of(name),
-                cell("view", "") if _is_given(cell("view", "")) else implied_views[index],
+                cell("view", "") if is_given(cell("view", "")) else implied_views[index],
                 specimen,
                 " ".join(filter(None, [cell("institution"), cell("collection")])),
                 clean_label(cell("fold", "")),

@@ -1,25 +1,90 @@
 """Reading a collection's labels: from its own table, from a file that we wrote, or from its folders."""
 
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from hybridwing.errors import HybridwingError
 from hybridwing.photo_files import find_photos
+from hybridwing_collection.archives import is_archive
 from hybridwing_collection.decisions import DECISION_COLUMNS, Decision, read_word
-from hybridwing_collection.headers import OUR_PREFIX, PARENT_COLUMNS, read_columns
+from hybridwing_collection.doubts import HINTS, with_doubts, without_higher_taxa
+from hybridwing_collection.headers import (
+    ALIASES,
+    OUR_PREFIX,
+    PARENT_COLUMNS,
+    describe_columns,
+    find_columns,
+    photo_places,
+    require_labels,
+    unread_places,
+    with_photos,
+)
 from hybridwing_collection.names import VARIABLE_SPECIES, read_name
 from hybridwing_collection.paths import printable
-from hybridwing_collection.rows import Sheet, read_rows
-from hybridwing_collection.views import read_view
-from hybridwing_io.tables import Table
+from hybridwing_collection.placeholders import without_placeholders
+from hybridwing_collection.rows import Row, Sheet, read_rows
+from hybridwing_collection.views import read_view, split_view
+from hybridwing_io.columns import Columns, is_remembered, read_choices, require_met
+from hybridwing_io.tables import Table, count_each
 
 _FIRST_EXPORT = {"hybrid_stat", "subspecies", *PARENT_COLUMNS, "decision", "note", "photo_id"}
 
 
-def read_sheet(source: Path, needs_names: bool = True) -> Sheet:
+def read_sheet(source: Path, needs_names: bool = True, columns: Columns | None = None) -> Sheet:
     """docs/formats.md describes the table. Without `needs_names`, a column of photos will do."""
-    table = _list_folders(source) if source.is_dir() else read_columns(source, needs_names)
-    is_results = {"score", "second_subspecies"} <= table.columns.keys()
+    return read_sheets([source], needs_names, columns)[0]
+
+
+def read_sheets(
+    sources: Sequence[Path], needs_names: bool = True, columns: Columns | None = None
+) -> list[Sheet]:
+    """Each of `columns` holds for those of the tables that have its header, and one must."""
+    choices = read_choices(columns, ALIASES)
+    tables = [
+        list_folders(source) if is_folder(source) else find_columns(source, ALIASES, choices)
+        for source in sources
+    ]
+    headers = (name for table in tables for name in table.header)
+    require_met(choices, (table.choices for table in tables), ", ".join(map(str, sources)), headers)
+    return [_read(table, needs_names) for table in tables]
+
+
+def is_folder(source: Path) -> bool:
+    """Whether the labels are the names of folders."""
+    return source.is_dir() and not is_archive(source)
+
+
+def _read(table: Table, needs_names: bool) -> Sheet:
+    photos = photo_places(table)
+    table = with_photos(table, photos)
+    if needs_names:
+        require_labels(table)
+    table, own, ours = split_off_decisions(without_higher_taxa(table))
+    unread = [place for place in unread_places(table, photos) if place in own]
+    # In our own results, the other columns are what the model said.
+    rows = with_doubts(table, read_rows(table, own), [] if _is_results(table) else unread)
+    rows, notes = without_placeholders(rows, table.optional("occurrenceID"))
+    sheet = make_sheet(table, rows, own, ours)
+    doubted = defaultdict(list)
+    for row in sheet.rows:
+        if row.doubt.endswith(HINTS):
+            doubted[f"Not taken as pure, as {row.doubt}"].append(f"row {row.number}")
+    return replace(
+        sheet,
+        notes=describe_columns(table, photos, unread) + count_each(doubted) + notes,
+        unread=list(map(own.index, unread)),
+    )
+
+
+def _is_results(table: Table) -> bool:
+    return {"score", "second_subspecies"} <= table.columns.keys()
+
+
+def split_off_decisions(table: Table) -> tuple[Table, list[int], dict[str, str]]:
+    """The table of the user's labels, where the user's own columns are, and `_decision_columns`."""
+    is_results = _is_results(table)
     if is_results:
         table = _without_guesses(table)
     is_first_export = table.columns.keys() >= _FIRST_EXPORT and "decision_note" not in table.columns
@@ -29,10 +94,13 @@ def read_sheet(source: Path, needs_names: bool = True) -> Sheet:
     taken = set(
         map(table.places.get, [*ours.values(), *(_FIRST_EXPORT if is_first_export else ())])
     )
-    own = [place for place, _ in enumerate(table.header) if place not in taken]
-    rows = read_rows(table, own)
+    taken |= {place for place, name in enumerate(table.header) if is_remembered(name)}
+    return table, [place for place, _ in enumerate(table.header) if place not in taken], ours
 
-    if is_results:
+
+def make_sheet(table: Table, rows: list[Row], own: list[int], ours: dict[str, str]) -> Sheet:
+    """The labelled rows, with any decisions laid over them."""
+    if _is_results(table):
         flags = table.labels("flagged") if "flagged" in table.columns else ["true"] * len(rows)
         rows = [
             replace(row, doubt="the row is flagged, and not decided") if flag == "true" else row
@@ -47,7 +115,16 @@ def read_sheet(source: Path, needs_names: bool = True) -> Sheet:
                 )
             rows[index] = replace(rows[index].decided(Decision(word, *others)), photo_id=photo_id)
     header = [table.header[place] for place in own]
-    return Sheet(header, own.index(table.places["filename"]), rows, source, bool(ours))
+    places = {role: own.index(place) for role, place in table.places.items() if place in own}
+    return Sheet(
+        header,
+        places["filename"],
+        rows,
+        table.path,
+        bool(ours),
+        choices=table.choices,
+        places=places,
+    )
 
 
 def _decision_columns(table: Table, is_results: bool) -> dict[str, str]:
@@ -69,8 +146,12 @@ def _decision_columns(table: Table, is_results: bool) -> dict[str, str]:
 
 def _without_guesses(table: Table) -> Table:
     """In our results, `subspecies` and its kin are what the model said. Only `label` is the user's."""
-    kept = {name: cells for name, cells in table.columns.items() if name not in ("species", "view")}
-    return replace(table, columns=kept | {"subspecies": table.optional("label")})
+    guesses = {"species", "view", "subspecies", "subspecies_2"} - table.choices.keys()
+    columns = {name: cells for name, cells in table.columns.items() if name not in guesses}
+    places = {name: place for name, place in table.places.items() if name not in guesses}
+    table = replace(table, columns={"subspecies": table.optional("")} | columns, places=places)
+    is_labelled = "subspecies" in guesses and "label" in places
+    return table.with_column("subspecies", places["label"]) if is_labelled else table
 
 
 def _migrate_first_export(table: Table) -> Table:
@@ -94,11 +175,17 @@ def _migrate_first_export(table: Table) -> Table:
     return replace(table, columns=kept | columns)
 
 
-def _folder_name(folders: tuple[str, ...]) -> str:
+def _is_view(folder: str) -> bool:
+    """Such as `dorsal`, `V` or `ventral_2`; but not `form_d`."""
+    is_sure = folder.isalpha() or split_view(folder, is_folder=True)[1]
+    return bool(is_sure and read_view(folder)) and len(folder.split()) == 1
+
+
+def _folder_name(folders: tuple[str, ...], is_view: Callable[[str], bool]) -> str:
     """The first folder's name, and those below it while it names no subspecies: `erato/cyrbia`."""
     name = ""
     for folder in folders:
-        if read_view(folder) and len(folder.split()) == 1:
+        if is_view(folder):
             continue
         is_species = name.lower() in VARIABLE_SPECIES and folder.isalpha()
         if read_name(name).ancestry and not is_species:
@@ -107,10 +194,11 @@ def _folder_name(folders: tuple[str, ...]) -> str:
     return name
 
 
-def _list_folders(source: Path) -> Table:
+def list_folders(source: Path, is_view: Callable[[str], bool] = _is_view) -> Table:
+    """The table that a folder for each subspecies stands for."""
     paths = (path.relative_to(source) for path in find_photos([source]))
     cells = [
-        [printable(path.as_posix()), printable(_folder_name(path.parent.parts))]
+        [printable(path.as_posix()), printable(_folder_name(path.parent.parts, is_view))]
         for path in paths
         if path.parent.parts
     ]

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from hybridwing_collection.matching import raw_twins
 from hybridwing_collection.rows import Row
-from hybridwing_collection.views import views_by_name
+from hybridwing_collection.views import Spelling, views_by_name
 from hybridwing_io.tables import clean_label
 
 
@@ -21,7 +21,10 @@ def specimen_key(row: Row) -> tuple[str, str] | None:
 
 
 def group_photos(
-    paths: Sequence[Path], keys: Sequence[Hashable], rows: Sequence[Row | None]
+    paths: Sequence[Path],
+    keys: Sequence[Hashable],
+    rows: Sequence[Row | None],
+    spelling: Spelling | None = None,
 ) -> list[int]:
     """For each photo, the first that shows the same specimen.
 
@@ -30,7 +33,7 @@ def group_photos(
     """
     twins = raw_twins(paths)
     by_name: dict[Hashable, list[int]] = defaultdict(list)
-    views = views_by_name(paths)
+    views = views_by_name(paths, spelling)
     for place, (name, _) in enumerate(views):
         by_name[name].append(place)
     owners: list[Hashable] = [

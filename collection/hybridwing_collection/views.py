@@ -2,19 +2,24 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from hybridwing_collection.paths import stem_of
 
 Place = tuple[tuple[str, ...], str]  # A photo's folders and its name, both without a view.
+Spelling = Callable[[Path], Path]  # How a path is to be written before its view is read.
 
 _WORDS = dict.fromkeys(("dorsal", "d", "upper", "upperside", "above", "recto"), "dorsal")
 _WORDS |= dict.fromkeys(("ventral", "v", "under", "underside", "below", "verso"), "ventral")
 # In a file's name, short words mean too many other things, and a letter must follow something.
-_IN_NAME = re.compile(
-    r"(?<![a-z])(dorsal|ventral|upperside|underside|recto|verso)(?![a-z])"
-    r"|(?<=[\d ._-])[dv](?![a-z\d])",
+_WORD = r"(?<![a-z])(dorsal|ventral|upperside|underside|recto|verso)(?![a-z])"
+_IN_NAME = re.compile(rf"{_WORD}|(?<=[\d ._-])[dv](?![a-z\d])", re.IGNORECASE)
+# In a folder's name a letter is never a view: D and V are as likely to be drawers.
+_IN_FOLDER = re.compile(_WORD, re.IGNORECASE)
+# Collectors write the month in Roman numerals: 12.v.2019, 12-V-19, v.2019 or 2019-v-12.
+_MAY = re.compile(
+    r"(?<![a-z\d])(\d\d?([ ._-]?)v\2(19|20)\d\d|\d\d?\.v\.\d\d|v\.(19|20)\d\d|(19|20)\d\d([.-])v\6\d\d)(?!\d)",
     re.IGNORECASE,
 )
 _LAST_LETTER = re.compile(r"(?<=[\d ._-])[a-z](?![a-z\d])")
@@ -26,9 +31,10 @@ def read_view(text: str) -> str:
     return views.pop() if len(views) == 1 else ""
 
 
-def split_view(stem: str) -> tuple[str, str]:
-    """A name without its view, and that view."""
-    found = list(_IN_NAME.finditer(stem))
+def split_view(stem: str, *, is_folder: bool = False) -> tuple[str, str]:
+    """A file's or a folder's name without its view, and that view."""
+    dateless = _MAY.sub(lambda date: "0" * len(date[0]), stem)
+    found = list((_IN_FOLDER if is_folder else _IN_NAME).finditer(dateless))
     if not found:
         return stem, ""
     last = found[-1]
@@ -41,12 +47,15 @@ def _lettered_series(stem: str) -> str:
     return split_view(_LAST_LETTER.sub("d", stem))[0] if _LAST_LETTER.search(stem) else ""
 
 
-def views_by_name(paths: Sequence[Path]) -> list[tuple[Place, str]]:
+def views_by_name(
+    paths: Sequence[Path], spelling: Spelling | None = None
+) -> list[tuple[Place, str]]:
     """Each photo's path without its view, and that view: from its name, or from a folder's."""
+    paths = list(map(spelling, paths)) if spelling else paths
     folders = {}
     for parent in {path.parent for path in paths}:
         parts = Path(os.path.abspath(parent)).parts
-        rest, view = split_view(parts[-1])
+        rest, view = split_view(parts[-1], is_folder=True)
         folders[parent] = (
             ((*parts[:-1], rest) if rest else parts[:-1], view) if view else (parts, "")
         )

@@ -4,7 +4,8 @@ import csv
 import datetime
 import io
 import re
-from collections.abc import Iterator
+import zipfile
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,10 @@ _PADDED = re.compile(r'((?:"[A-Za-z][^"]*"|\\[A-Za-z_-])*)(0+)(\.0+)?')  # Such 
 _QUOTED = re.compile(r'"((?:[^"]|"")*)"')
 # A row's number, its cells, and its lines if quotes made it run over several.
 Row = tuple[int, list[str], list[str]]
+Reading = tuple[str, Iterable[Row]]  # A separator and the rows that it gives; or "" and a sheet.
+MOST_UNPACKED = 250 * 10**6  # Bytes in a workbook or an archive.
+MOST_ROWS = 2**20  # Excel's own limit.
+MOST_CELLS = 50 * 10**6  # In the rows and columns of a sheet that hold anything.
 
 
 class TableError(ValueError):
@@ -31,11 +36,20 @@ def _read_bytes(path: Path) -> bytes:
     return path.read_bytes()
 
 
-def read_lines(path: Path) -> list[str]:
-    """A text file's lines, with their endings."""
+def require_small(path: Path, archive: zipfile.ZipFile) -> None:
+    """Refuse a zip by the sizes that it declares, past which zipfile never reads."""
+    if (size := sum(member.file_size for member in archive.infolist())) > MOST_UNPACKED:
+        raise TableError(
+            f"{path} unpacks to {size / 1e6:,.0f} MB, and the limit is {MOST_UNPACKED / 1e6:.0f} MB; "
+            "save the rows that you need as a .csv"
+        )
+
+
+def read_lines(path: Path, content: bytes | None = None) -> list[str]:
+    """The lines of a text file, or of the `content` that was unpacked from it, with their endings."""
     # Tables are full of symbols, so none is to be turned down for looking unlike prose.
     matches = charset_normalizer.from_bytes(
-        _read_bytes(path),
+        _read_bytes(path) if content is None else content,
         cp_isolation=ENCODINGS,
         threshold=float("inf"),
         preemptive_behaviour=False,
@@ -68,21 +82,49 @@ def _as_shown(cell: Any) -> str:
     return "" if value is None else str(value)
 
 
+def _sheet_rows(path: Path, sheet: Any) -> list[Row]:
+    """Only cells that hold something count, however far away others were formatted."""
+    sheet.reset_dimensions()
+    filled = {}
+    for number, row in enumerate(sheet.iter_rows(max_row=MOST_ROWS), 1):
+        if row and (
+            cells := {cell.column: _as_shown(cell) for cell in row if cell.value is not None}
+        ):
+            filled[number] = cells
+    used = sorted({column for cells in filled.values() for column in cells})
+    if len(filled) * len(used) > MOST_CELLS:
+        raise TableError(f"{path}: the sheet {sheet.title} spans over {MOST_CELLS:,} cells")
+    return [
+        (
+            number,
+            [filled[number].get(column, "") for column in used] if number in filled else [],
+            [],
+        )
+        for number in range(1, max(filled, default=0) + 1)
+    ]
+
+
 def read_sheets(path: Path) -> list[list[Row]]:
-    """Each sheet of a workbook."""
+    """Each sheet of a workbook, without its empty columns."""
     import openpyxl  # Not on Codabench, where tables are always CSV.
 
     content = io.BytesIO(_read_bytes(path))
     try:
-        return [
-            [
-                (number, list(map(_as_shown, row)), [])
-                for number, row in enumerate(sheet.iter_rows(), 1)
-            ]
-            for sheet in openpyxl.load_workbook(content, data_only=True).worksheets
-        ]
+        require_small(path, zipfile.ZipFile(content))
+        book = openpyxl.load_workbook(content, read_only=True, data_only=True)
+        return [_sheet_rows(path, sheet) for sheet in book.worksheets]
+    except TableError:
+        raise
     except Exception as error:  # The zip, XML and workbook layers each raise their own kinds.
         raise TableError(f"{path} is not a readable .xlsx workbook: {error}") from None
+
+
+def readings_of(path: Path, content: bytes | None = None) -> list[Reading]:
+    """Each sheet of a workbook; or a text file's rows, by each separator."""
+    if is_workbook(path):
+        return [("", sheet) for sheet in read_sheets(path)]
+    lines = read_lines(path, content)
+    return [(separator, split_rows(path, lines, separator)) for separator in SEPARATORS]
 
 
 def _unquoted(cell: str) -> str:

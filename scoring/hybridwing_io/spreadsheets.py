@@ -8,11 +8,11 @@ import tempfile
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from hybridwing_io.cells import FORMULA_STARTS
+from hybridwing_io.cells import FORMULA_STARTS, MOST_ROWS
 from hybridwing_io.outputs import Output, OutputError
 
 SUFFIXES = (".csv", ".tsv", ".xlsx")
-MOST_ROWS, MOST_CHARACTERS = 2**20, 2**15 - 1  # In a sheet, and in a cell.
+MOST_CHARACTERS = 2**15 - 1  # In a cell.
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _INSIDE_AN_ESCAPE = re.compile("(?<=_)(?=x[0-9A-Fa-f]{4}_)")
 _NUMBER = re.compile(r"[+-]\d+([.,]\d+)?")  # Such as a latitude, which must stay a number.

@@ -7,19 +7,20 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from hybridwing_io.cells import (
-    FORMULA_STARTS,
-    SEPARATORS,
-    Row,
-    is_workbook,
-    read_lines,
-    read_sheets,
-    split_rows,
-)
+from hybridwing_io.cells import FORMULA_STARTS, Reading, Row, readings_of
 from hybridwing_io.cells import TableError as TableError
+from hybridwing_io.columns import (
+    Aliases,
+    Choices,
+    Columns,
+    choices_met,
+    find_places,
+    read_choices,
+    require_met,
+)
+from hybridwing_io.columns import column_key as column_key
 
 MAX_TITLE_ROWS = 30
-Aliases = Mapping[str, Sequence[str]]
 _HYBRID_WORDS = {"hybrid": True, "1": True, "true": True, "yes": True}
 _HYBRID_WORDS |= {"nonhybrid": False, "pure": False, "0": False, "false": False, "no": False}
 _BLANKS = {"", "na", "n/a", "nan", "null", "none", "-"}
@@ -46,6 +47,7 @@ class Table:
     places: dict[str, int]  # Where each of those is in the header.
     # Every cell of each record, if the table was read whole.
     cells: list[list[str]] = field(default_factory=list)
+    choices: Choices = field(default_factory=dict)  # The user's, as far as they fit the header.
 
     def has(self, name: str) -> bool:
         """Whether a column has this very header, asked for or not."""
@@ -100,6 +102,11 @@ def is_name(label: str) -> bool:
     return not _NOT_A_NAME.fullmatch(label)
 
 
+def is_given(cell: str) -> bool:
+    """The same, of a cell as it is written."""
+    return is_name(clean_label(cell))
+
+
 def same_text(text: str) -> str:
     """One spelling for accents, which macOS stores apart from their letters."""
     return unicodedata.normalize("NFC", text)
@@ -113,19 +120,6 @@ def clean_label(cell: str) -> str:
     return "" if label in _BLANKS or _SPREADSHEET_ERROR.fullmatch(label) else label
 
 
-def column_key(cell: str) -> str:
-    """What is left of a header without its case, spaces and punctuation."""
-    return re.sub(r"[\W_]+", "", cell.lower())
-
-
-def _header_keys(cells: list[str], aliases: Aliases) -> list[str]:
-    keys = [column_key(cell) for cell in cells]
-    for name, others in aliases.items():
-        found = next((key for key in map(column_key, (name, *others)) if key in keys), None)
-        keys = [column_key(name) if key == found else key for key in keys]
-    return keys
-
-
 def read_table(
     path: Path,
     required: Sequence[str],
@@ -133,34 +127,64 @@ def read_table(
     aliases: Aliases | None = None,
     *,
     whole: bool = False,
+    columns: Columns | None = None,
 ) -> Table:
     """The named columns, from below the first row that holds all the required names.
 
-    A column that is absent is taken from the first of its `aliases` that is there. With `whole`,
-    every cell is kept too, and may run over several lines.
+    Each is the one that `columns` gives for it, or else the first that is there of its name and
+    its `aliases`. With `whole`, every cell is kept too, and may run over several lines.
     """
-    readings: list[tuple[str, Iterable[Row]]]
-    if is_workbook(path):
-        readings = [("", sheet) for sheet in read_sheets(path)]
-    else:
-        lines = read_lines(path)
-        readings = [(separator, split_rows(path, lines, separator)) for separator in SEPARATORS]
-    fewest_missing, matches = list(required), []
+    roles = [*required, *optional]
+    choices = read_choices(columns, roles)
+    table = find_table(path, readings_of(path), [required], roles, aliases or {}, choices, whole)
+    require_met(choices, [table.choices], str(path), table.header)
+    if len(table.choices.get("filename", ())) > 1:
+        raise TableError(f"--column: filename is given twice, but {path} has one photo to a row")
+    return table
+
+
+def find_table(
+    path: Path,
+    readings: Sequence[Reading],
+    headings: Sequence[Sequence[str]],
+    roles: Sequence[str],
+    aliases: Aliases,
+    choices: Choices,
+    whole: bool,
+) -> Table:
+    """The table whose header has all the roles of one of the `headings`, the first if it can be."""
+
+    def places_in(row: Row) -> dict[str, list[int]]:
+        header = [cell.strip() for cell in row[1]]
+        return find_places(header, roles, aliases, choices_met(choices, header))
+
+    tops = []
     for separator, reading in readings:
-        rows = iter(reading)
-        for row in itertools.islice(rows, MAX_TITLE_ROWS):
-            keys = _header_keys(row[1], aliases or {})
-            missing = [name for name in required if column_key(name) not in keys]
-            fewest_missing = min(fewest_missing, missing, key=len)
-            if not missing:
-                matches.append((keys, separator, row, rows))
-                break
-    if not matches:
-        raise NoHeaderError(f"{path}: the header has no column named {', '.join(fewest_missing)}")
-    if len(matches) > 1 and is_workbook(path):
-        raise TableError(f"{path}: {len(matches)} sheets hold such a table; keep one")
-    keys, separator, header, rows = max(matches, key=lambda match: len(match[0]))
-    return _collect(path, separator, header, keys, rows, [*required, *optional], whole)
+        rest = iter(reading)
+        top = list(itertools.islice(rest, MAX_TITLE_ROWS))
+        tops.append((separator, top, list(map(places_in, top)), rest))
+    for required in headings:
+        matches = []
+        for separator, top, places, rest in tops:
+            for at in [at for at, found in enumerate(places) if found.keys() >= {*required}][:1]:
+                matches.append(
+                    (top[at], places[at], separator, itertools.chain(top[at + 1 :], rest))
+                )
+        if len(matches) > 1 and not matches[0][2]:
+            raise TableError(f"{path}: {len(matches)} sheets hold such a table; keep one")
+        if matches:
+            header, found, separator, rows = max(matches, key=lambda match: len(match[0][1]))
+            table = _collect(path, separator, header, found, rows, whole)
+            return replace(table, choices=choices_met(choices, table.header))
+    nearest = max(
+        (found for *_, places, _ in tops for found in places),
+        key=lambda found: len(found.keys() & headings[0]),
+        default={},
+    )
+    missing = (
+        " and ".join(choices.get(role) or [role]) for role in headings[0] if role not in nearest
+    )
+    raise NoHeaderError(f"{path}: the header has no column named {', '.join(missing)}")
 
 
 def _looks_like_a_record(line: str, separator: str, width: int, place: int | None) -> bool:
@@ -181,24 +205,21 @@ def _collect(
     path: Path,
     separator: str,
     header: Row,
-    keys: list[str],
+    found: dict[str, list[int]],
     rows: Iterable[Row],
-    names: Sequence[str],
     whole: bool,
 ) -> Table:
-    places = {name: keys.index(column_key(name)) for name in names if column_key(name) in keys}
-    for name in places:
-        if keys.count(column_key(name)) > 1:
+    for name, (_, *others) in found.items():
+        if others:
             raise TableError(f"{path}: two columns are named {name}; keep one")
+    places, width = {name: first for name, (first,) in found.items()}, len(header[1])
 
     def require_one_record(number: int, lines: list[str], own_records: int) -> None:
         """A note may run over several lines, but those lines must not be further records."""
         place = places.get("filename")
-        if own_records and not _looks_like_a_record(lines[0], separator, len(keys), place):
+        if own_records and not _looks_like_a_record(lines[0], separator, width, place):
             place = None  # This table's names have no suffix to know a record by.
-        records = [
-            line for line in lines if _looks_like_a_record(line, separator, len(keys), place)
-        ]
+        records = [line for line in lines if _looks_like_a_record(line, separator, width, place)]
         if len(records) > own_records:
             raise TableError(
                 f'{path}, row {number}: an unclosed quote (") or a ditto mark swallows the rows '
@@ -214,15 +235,13 @@ def _collect(
             require_one_record(number, lines, 1)
         if not "".join(cells).strip():
             continue
-        if "".join(cells[len(keys) :]).strip():
+        if "".join(cells[width:]).strip():
             raise TableError(
                 f"{path}, row {number}: more cells than the header; quote any separator in a cell"
             )
         table.rows.append(number)
         if whole:
-            table.cells.append(
-                [_unguarded(cell) for cell in (cells + [""] * len(keys))[: len(keys)]]
-            )
+            table.cells.append([_unguarded(cell) for cell in (cells + [""] * width)[:width]])
         for name, place in places.items():
             cell = cells[place].replace("\0", "").strip() if place < len(cells) else ""
             if "\n" in cell and not whole:
@@ -236,3 +255,8 @@ def _collect(
 def name_some(names: Sequence[str], most: int = 10) -> str:
     """A list for a message, cut short if it is long."""
     return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
+
+
+def count_each(groups: Mapping[str, Sequence[str]]) -> list[str]:
+    """A line for each group that has members, which names a few."""
+    return [f"{what}: {len(some)} ({name_some(some, 3)})." for what, some in groups.items() if some]

@@ -9,7 +9,9 @@ from typing import Any
 from hybridwing.devices import present_device
 from hybridwing.errors import HybridwingError
 from hybridwing_api.screening.listing import Sources, as_paths
+from hybridwing_collection.headers import ALIASES
 from hybridwing_collection.labels import Source
+from hybridwing_io.columns import Columns, read_choices
 from hybridwing_io.outputs import PathLike
 from hybridwing_train.crossval import program as cross_validation
 from hybridwing_train.engine.pretrained import WeightsError
@@ -28,9 +30,13 @@ _FOR_A_CPU = {
 }
 
 
-def _cannot_run(cause: str, sources: Sequence[Source], out: Path, force: bool) -> HybridwingError:
+def _cannot_run(
+    cause: str, sources: Sequence[Source], out: Path, force: bool, columns: Columns | None
+) -> HybridwingError:
     """The error for a default that lacks something here."""
     words = ["hybridwing", "train", *(str(path) for source in sources for path in source)]
+    for role, headers in read_choices(columns, ALIASES).items():
+        words += [f"--column={role}={header}" for header in headers or [""]]
     command = shlex.join([*words, "--out", str(out), *["--force"] * force])
     lines = [f"the default recipe, {DEFAULT_RECIPE}, {cause}"]
     for recipe, purpose in _FOR_A_CPU.items():
@@ -59,6 +65,7 @@ def train(
     force: bool = False,
     track: Sequence[str] = (),
     device: str | None = None,
+    columns: Columns | None = None,
 ) -> Path:
     """Train a hybrid detector on one table and its photos, or on lists of both.
 
@@ -75,14 +82,15 @@ def train(
         and not (resume and has_progress(out))
     )
     if is_default and present_device(device) == "cpu":
-        raise _cannot_run("needs a GPU, and this run has none.", sources, out, force)
+        raise _cannot_run("needs a GPU, and this run has none.", sources, out, force, columns)
+    begin = partial(train_hybrid, sources, out, chosen)
     try:
-        return with_cpu_fallback(partial(train_hybrid, sources, out, chosen), options)
+        return with_cpu_fallback(partial(begin, columns=columns) if columns else begin, options)
     except WeightsError as error:
         if not is_default:
             raise
         cause = str(error).partition("\n")[0]
-        raise _cannot_run(f"needs BioCLIP; {cause}", sources, out, force) from error
+        raise _cannot_run(f"needs BioCLIP; {cause}", sources, out, force, columns) from error
 
 
 def crossval(
@@ -95,12 +103,17 @@ def crossval(
     seed: int = 0,
     force: bool = False,
     device: str | None = None,
+    columns: Columns | None = None,
 ) -> dict[str, Any]:
     """Cross-validate a recipe, carrying on with any work in `out`. Returns crossval.json's content."""
     first_fold = Path(out) / "fold-0"
     chosen = load_recipe("hybrid", recipe, settings, built_ins_for(first_fold, not force))
     return cross_validation.crossval(
-        _pair(labels, images), Path(out), chosen, RunOptions(seed, force=force, device=device)
+        _pair(labels, images),
+        Path(out),
+        chosen,
+        RunOptions(seed, force=force, device=device),
+        columns,
     )
 
 
@@ -115,6 +128,7 @@ def train_species(
     force: bool = False,
     track: Sequence[str] = (),
     device: str | None = None,
+    columns: Columns | None = None,
     images: PathLike | None = None,
     groups: PathLike | None = None,
 ) -> Path:
@@ -123,4 +137,4 @@ def train_species(
     assert isinstance(chosen, SpeciesRecipe)
     options = RunOptions(seed, resume, force, track, device)
     train = partial(species_training.train_species, Path(photos), Path(out), chosen)
-    return with_cpu_fallback(partial(train, images=images, groups=groups), options)
+    return with_cpu_fallback(partial(train, images=images, groups=groups, columns=columns), options)

@@ -17,6 +17,7 @@ from hybridwing.errors import HybridwingError
 from hybridwing.thresholds import FALSE_ALARM_RATE
 from hybridwing_cli import challenge, hosting, measuring, species
 from hybridwing_cli.options import (
+    Column,
     Device,
     Force,
     OutCsv,
@@ -27,6 +28,7 @@ from hybridwing_cli.options import (
     Seed,
     Settings,
     Track,
+    by_role,
 )
 from hybridwing_cli.overview import CommandsByJob, recipes_help
 from hybridwing_ingest.submission import SubmissionError
@@ -79,6 +81,7 @@ def predict(
         Path | None,
         Option(help="Your table of filename and subspecies, or a folder for each subspecies."),
     ] = None,
+    column: Column = None,
     specimens: Annotated[
         Path | None, Option(help="Also write this CSV, with a row for each specimen.")
     ] = None,
@@ -106,6 +109,7 @@ def predict(
         model=model,
         report=report,
         labels=labels,
+        columns=by_role(column),
         specimens=specimens,
         among=among or (),
         false_alarm_rate=false_alarm_rate,
@@ -156,6 +160,7 @@ def train(
         str | None,
         Option(help="One of those below, or a TOML file; with a GPU, wings if omitted."),
     ] = None,
+    column: Column = None,
     settings: Settings = None,
     seed: Seed = 0,
     resume: Resume = False,
@@ -166,7 +171,7 @@ def train(
     """Train a hybrid detector."""
     model = api.train(
         collections[0::2], collections[1::2], out, recipe=recipe, settings=settings or (), seed=seed,
-        resume=resume, force=force, track=track or (), device=device,
+        resume=resume, force=force, track=track or (), device=device, columns=by_role(column),
     )  # fmt: skip
     print(f"The model is in {model}")
 
@@ -176,6 +181,7 @@ def crossval(
     collections: Collections,
     out: OutFolder,
     recipe: RecipeName = "collections",
+    column: Column = None,
     settings: Settings = None,
     seed: Seed = 0,
     device: Device = None,
@@ -191,6 +197,7 @@ def crossval(
         out,
         recipe=recipe,
         settings=settings or (),
+        columns=by_role(column),
         seed=seed,
         force=force,
         device=device,

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, BadParameter, Option
 
 OutFolder = Annotated[Path, Option("--out", help="The folder to write to.")]
 OutCsv = Annotated[Path, Option("--out", help="The table to write: .csv, .tsv or .xlsx.")]
@@ -33,3 +33,22 @@ Device = Annotated[
 Force = Annotated[
     bool, Option("--force", help="Replace files that are not this command's own unchanged output.")
 ]
+Column = Annotated[
+    list[str] | None,
+    Option(
+        "--column",
+        metavar="ROLE=HEADER",
+        help="Which column of the table holds what, as in subspecies=Race; repeat it for each.",
+    ),
+]
+
+
+def by_role(column: list[str] | None) -> dict[str, list[str]]:
+    """What the `Column` option says, as the functions take it."""
+    columns: dict[str, list[str]] = {}
+    for given in column or ():
+        role, equals, header = given.partition("=")
+        if not equals:
+            raise BadParameter(f"write ROLE=HEADER, not {given!r}", param_hint="--column")
+        columns.setdefault(role, []).append(header)
+    return columns

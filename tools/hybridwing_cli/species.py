@@ -8,6 +8,7 @@ from typer import Argument, Option
 
 import hybridwing_api as api
 from hybridwing_cli.options import (
+    Column,
     Device,
     Force,
     OutCsv,
@@ -18,6 +19,7 @@ from hybridwing_cli.options import (
     Seed,
     Settings,
     Track,
+    by_role,
 )
 from hybridwing_cli.overview import CommandsByJob, recipes_help
 from hybridwing_io.pages import figure
@@ -49,6 +51,7 @@ def train(
     resume: Resume = False,
     images: Images = None,
     groups: Groups = None,
+    column: Column = None,
     track: Track = None,
     device: Device = None,
     force: Force = False,
@@ -56,7 +59,7 @@ def train(
     """Train a classifier, and report on photos that it was not trained on."""
     model = api.train_species(
         folder, out, recipe=recipe, settings=settings or (), seed=seed, resume=resume, force=force,
-        track=track or (), images=images, groups=groups, device=device,
+        track=track or (), images=images, groups=groups, columns=by_role(column), device=device,
     )  # fmt: skip
     print(f"The model is in {model}")
 
@@ -69,13 +72,15 @@ def evaluate(
     adjust: Adjust = False,
     images: Images = None,
     groups: Groups = None,
+    column: Column = None,
     device: Device = None,
     force: Force = False,
 ) -> None:
     """Measure a classifier on labelled photos."""
     result = api.evaluate_species(
-        model, folder, out, adjust=adjust, images=images, groups=groups, force=force, device=device
-    )
+        model, folder, out, adjust=adjust, images=images, groups=groups, columns=by_role(column),
+        force=force, device=device,
+    )  # fmt: skip
     top1, recall = figure(result["top1"]), figure(result["mean_recall"])
     print(
         f"{result['photos']} photos: top-1 {top1}, mean recall {recall}", *result["notes"], sep="\n"

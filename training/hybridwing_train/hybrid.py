@@ -9,13 +9,15 @@ import numpy as np
 from hybridwing.atlas import Atlas
 from hybridwing.saved import DESCRIPTION, SavedModel
 from hybridwing.thresholds import FALSE_ALARM_RATE, explain_no_threshold
-from hybridwing_collection.labels import Source, list_photos
+from hybridwing_collection.labels import Listing, Source
+from hybridwing_io.columns import Columns
 from hybridwing_train.data.patterns import make_atlas, species_of
 from hybridwing_train.data.store import PhotoStore
 from hybridwing_train.data.training_set import read_photos, split
 from hybridwing_train.engine.cards import hybrid_card
 from hybridwing_train.engine.held_out import assess, describe
 from hybridwing_train.engine.run import RunOptions, open_run
+from hybridwing_train.engine.run_formats import rules_for
 from hybridwing_train.engine.trainer import DetectorTrainer, trainer_for
 from hybridwing_train.recipes.keys import Recipe
 
@@ -26,12 +28,16 @@ def train_hybrid(
     recipe: Recipe,
     options: RunOptions = RunOptions(),
     excluded: Sequence[int] = (),
+    *,
+    columns: Columns | None = None,
+    listing: Listing | None = None,
 ) -> Path:
     """Train a detector in the run folder `out`, and return the saved model's folder.
 
-    `excluded` are rows of `list_photos(sources)` that reach neither the weights nor the threshold.
+    `listing` is that of the sources, if they have been read. Its `excluded` rows reach neither the
+    weights nor the threshold.
     """
-    listing = list_photos(sources)
+    listing = listing or rules_for(out, options.resume).list_photos(sources, columns)
     inputs = [*(table for table, _ in sources), *listing.paths]
     with open_run(out, recipe, options, inputs) as run:
         trainer: DetectorTrainer = trainer_for("hybrid", recipe.head)(recipe)

@@ -13,7 +13,7 @@ from hybridwing.thresholds import FALSE_ALARM_RATE
 from hybridwing_api.screening.journal import Row, journalled, model_identity
 from hybridwing_api.screening.label_check import AGREES, DISAGREES, OTHER_SPECIES
 from hybridwing_api.screening.listing import Sources, as_paths, claim_listing, name_photos
-from hybridwing_api.screening.outcomes import Outcome, judge
+from hybridwing_api.screening.outcomes import Outcome, judge, specimen_notes
 from hybridwing_api.screening.report import describe, write_report
 from hybridwing_api.screening.specimen_table import write_specimens
 from hybridwing_collection.export import record_for_review
@@ -21,6 +21,7 @@ from hybridwing_collection.names import read_name
 from hybridwing_collection.record import count_each, gather, suggest_names
 from hybridwing_collection.rows import Sheet
 from hybridwing_collection.sheets import read_sheet
+from hybridwing_io.columns import Columns, remembering
 from hybridwing_io.outputs import PathLike
 from hybridwing_io.spreadsheets import write_csv
 from hybridwing_io.tables import name_some
@@ -88,6 +89,7 @@ def predict(
     model: ModelSource | None = None,
     report: PathLike | None = None,
     labels: PathLike | None = None,
+    columns: Columns | None = None,
     specimens: PathLike | None = None,
     among: Iterable[str] | str = (),
     false_alarm_rate: float = FALSE_ALARM_RATE,
@@ -99,8 +101,12 @@ def predict(
     targets = {kind: Path(path) for kind, path in wanted.items() if path}
     if len({path.resolve() for path in targets.values()}) < len(targets):
         raise HybridwingError("two of --out, --report and --specimens name the same file")
+    if columns and not labels:
+        raise HybridwingError("--column needs a table; give it with --labels")
     named, model = name_photos(photos), model or DEFAULT_MODEL
-    collection = gather(read_sheet(Path(labels)) if labels else Sheet(), list(named))
+    collection = gather(
+        read_sheet(Path(labels), columns=columns) if labels else Sheet(), list(named)
+    )
     region = [among] if isinstance(among, str) else list(among)
     epithets = [each for name in region for each in read_name(name).ancestry or [name]]
     inputs = [*named, *model_files(model), *([Path(labels)] if labels else [])]
@@ -133,19 +139,21 @@ def predict(
         stored = stack.enter_context(journalled(table.path, named, settings, work))
         rows, outcomes = judge(collection, stored(), detector)
         labelled = (name for each in outcomes for name in each.photos[0].get("label_names", ()))
-        notes = collection.gaps(names) + suggest_names(labelled, detector.method.classes)
+        notes = collection.gaps(names) + specimen_notes(outcomes)
+        notes += suggest_names(labelled, detector.method.classes)
         if detector.among:
             forced = [row["filename"] for row in rows if row.get("is_forced")]
             notes += [f"Names are limited to {name_some(detector.among)}.", *region_notes]
             notes += count_each({"Photos that fit another pattern better": forced})
 
-        columns = ["filename", *COLUMNS, *(LABEL_COLUMNS if labels else ())]
-        columns += SPECIMEN_COLUMNS if labels or len(outcomes) < len(rows) else ()
+        header = ["filename", *COLUMNS, *(LABEL_COLUMNS if labels else ())]
+        header += SPECIMEN_COLUMNS if labels or len(collection.specimens) < len(rows) else ()
         # Without these, a table of results would teach something else than the labels did.
-        columns += [
+        header += [
             name for name in ("collection", "decision") if any(row.get(name) for row in rows)
         ]
-        write_csv(table, columns, (map(row.get, columns) for row in rows))
+        header += ["is_forced"] * bool(detector.among)
+        write_csv(table, header, (map(row.get, header) for row in rows))
         if specimens:
             made_by = _short(Path(model)), f"sha256:{identity.split()[-1][:12]}"
             write_specimens(outputs["specimens"], collection, outcomes, names, detector, made_by)
@@ -156,11 +164,18 @@ def predict(
                 "notes": notes,
             }
             record, pictures = (
-                record_for_review(collection, names),
+                _with_choices(record_for_review(collection, names), collection.sheet),
                 (row["pictures"] for row in stored()),
             )
             write_report(page, outcomes, record, pictures, detector, about)
     return _tally(outcomes, notes)
+
+
+def _with_choices(record: Row, sheet: Sheet) -> Row:
+    """So that the export is read as its table was, with no --column."""
+    added = remembering(sheet.choices)
+    rows = [row | {"cells": row["cells"] + [""] * len(added)} for row in record["rows"]]
+    return record | {"header": record["header"] + added, "rows": rows}
 
 
 def _short(path: Path) -> str:

@@ -27,10 +27,10 @@ COLUMNS = (
 
 
 def _predicted_name(outcome: Outcome) -> str:
-    """A flagged specimen's likely parents, or else its subspecies."""
+    """A flagged specimen's likely parents, in one order for all, or else its subspecies."""
     main = outcome.photos[0]
     names = [main["subspecies"], main["second_subspecies"] * outcome.flagged]
-    return scientific_name(filter(None, names), main["species"])
+    return scientific_name(sorted(filter(None, names)), main["species"])
 
 
 def write_specimens(
@@ -43,8 +43,9 @@ def write_specimens(
 ) -> None:
     """`names` are the photos', and `model` is the model's name and checksum."""
     header = collection.sheet.header
-    is_numbered = all(outcome.specimen.number for outcome in outcomes)
+    is_numbered = all(outcome.specimen.number and not outcome.is_parted for outcome in outcomes)
     ours = [beside(header, name) for name in (*([] if is_numbered else ["specimen"]), *COLUMNS)]
+    ours += [beside(header, "is_forced")] * bool(detector.among)
     rows = (
         [
             *own_cells(collection, outcome.specimen, names),
@@ -57,6 +58,7 @@ def write_specimens(
             *decision_cells(outcome.specimen),
             *model,
             detector.threshold if math.isfinite(detector.threshold) else None,
+            *[bool(outcome.photos[0].get("is_forced"))] * bool(detector.among),
         ]
         for outcome in outcomes
     )

@@ -78,7 +78,9 @@ class Plan:
         print(f"Fold {number + 1} of {len(self.names)}", file=sys.stderr)
         rows = np.flatnonzero(self.folds == self.names[number]).tolist()
         folder, options = self.out / f"fold-{number}", self.options
-        train = partial(train_hybrid, self.sources, folder, self.recipe, excluded=rows)
+        train = partial(
+            train_hybrid, self.sources, folder, self.recipe, excluded=rows, listing=self.listing
+        )
         model = with_cpu_fallback(train, options)
         kept = Output(folder / "verdicts.json", "verdicts", options.force)
         made_by = [digest_code(), (model / DESCRIPTION).read_text(encoding="utf-8")]

@@ -5,8 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from hybridwing.detector import COLUMNS as VERDICT_COLUMNS
-from hybridwing_collection.labels import Source, list_photos
+from hybridwing_collection.labels import Source
 from hybridwing_collection.record import count_each
+from hybridwing_io.columns import Columns
 from hybridwing_io.outputs import claim_folder
 from hybridwing_io.pages import to_json, write_page
 from hybridwing_io.spreadsheets import write_csv
@@ -14,6 +15,7 @@ from hybridwing_train.crossval.figures import TITLES, Case, measure, measure_by
 from hybridwing_train.crossval.folds import Plan
 from hybridwing_train.data.store import clear_cache
 from hybridwing_train.engine.run import RunOptions
+from hybridwing_train.engine.run_formats import rules_for
 from hybridwing_train.recipes.keys import Recipe
 
 OUTPUTS = ("predictions.csv", "crossval.html", "crossval.json")
@@ -29,10 +31,15 @@ def _row(case: Case, fold: str) -> list[object]:
 
 
 def crossval(
-    sources: Sequence[Source], out: Path, recipe: Recipe, options: RunOptions
+    sources: Sequence[Source],
+    out: Path,
+    recipe: Recipe,
+    options: RunOptions,
+    columns: Columns | None = None,
 ) -> dict[str, Any]:
     """Write OUTPUTS and a run for each fold, and return the content of crossval.json."""
-    listing = list_photos(sources)
+    # Every fold reads the tables as the first did, in whichever release that began.
+    listing = rules_for(out / "fold-0", not options.force).list_photos(sources, columns)
     inputs = [*(table for table, _ in sources), *listing.paths]
     with claim_folder(out, OUTPUTS, inputs, options.force) as outputs:
         plan = Plan(sources, listing, out, recipe, options)

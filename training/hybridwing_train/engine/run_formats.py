@@ -9,10 +9,13 @@ from pathlib import Path
 from typing import Any
 
 from hybridwing.errors import HybridwingError
-from hybridwing_collection.labels import Label
+from hybridwing_collection.labels import Label, Listing, Source, list_photos, read_collections
+from hybridwing_collection.record import Collection
 from hybridwing_collection.views import read_view
+from hybridwing_io.columns import Columns
 from hybridwing_io.tables import clean_label
 from hybridwing_train.data.store import PhotoStore
+from hybridwing_train.engine import format_3_tables
 from hybridwing_train.recipes.built_in import BuiltIns, built_in_recipes
 
 RECIPES_FILE = "recipes.json"
@@ -22,12 +25,20 @@ MOST_READINGS = 2**10  # Each way for ten tables.
 class Rules:
     """Those of a run that begins today."""
 
-    version = 3
+    version = 4
     keeps_receipts = True
     cpu_bf16 = True
     freezes_as_listed = False  # In torch's order, rather than from the input.
     splits_by_specimen = True
     holds_out_enough_for_a_threshold = True
+
+    def read_collection(self, source: Source, columns: Columns | None) -> Collection:
+        """A table, joined to its photos."""
+        return read_collections([source], columns)[0]
+
+    def list_photos(self, sources: Sequence[Source], columns: Columns | None) -> Listing:
+        """What the run's tables teach."""
+        return list_photos(sources, columns=columns)
 
     def readings(self, labels: list[Label]) -> Iterator[list[Label]]:
         """Each way in which the run may have read its tables."""
@@ -50,7 +61,23 @@ class Rules:
         return built_in_recipes()
 
 
-class _Format2(Rules):
+class _Format3(Rules):
+    version = 3
+
+    def read_collection(self, source: Source, columns: Columns | None) -> Collection:
+        if columns:
+            return super().read_collection(source, columns)
+        return format_3_tables.read_collection(*source)
+
+    def list_photos(self, sources: Sequence[Source], columns: Columns | None) -> Listing:
+        return (
+            super().list_photos(sources, columns)
+            if columns
+            else format_3_tables.list_photos(sources)
+        )
+
+
+class _Format2(_Format3):
     version = 2
 
     def readings(self, labels: list[Label]) -> Iterator[list[Label]]:
@@ -117,7 +144,7 @@ def rules_for(folder: Path, resume: bool) -> Rules:
     """Those of the run in `folder` if it is to be carried on, or else today's."""
     earlier = earlier_settings(folder) if resume and has_progress(folder) else {}
     version = earlier.get("run_format", 1) if earlier else Rules.version
-    for kind in (Rules, _Format2, _Format1):
+    for kind in (Rules, _Format3, _Format2, _Format1):
         if kind.version == version:
             return kind()
     raise HybridwingError(

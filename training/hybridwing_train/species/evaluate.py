@@ -11,6 +11,7 @@ from hybridwing.errors import HybridwingError, PhotoError
 from hybridwing.parallel import map_photos
 from hybridwing.saved import SavedModel, model_files, model_folder
 from hybridwing.species_classifier import SpeciesClassifier
+from hybridwing_io.columns import Columns
 from hybridwing_io.outputs import PathLike, claim_folder
 from hybridwing_io.progress import progress
 from hybridwing_io.tables import clean_label, name_some
@@ -21,6 +22,7 @@ from hybridwing_train.species.index import (
     index_collection,
     read_groups,
     read_seen_digests,
+    share_columns,
 )
 from hybridwing_train.species.measure import measure
 from hybridwing_train.species.report import OUTPUTS, write_report
@@ -41,11 +43,14 @@ def evaluate_species(
     adjust: bool = False,
     images: PathLike | None = None,
     groups: PathLike | None = None,
+    columns: Columns | None = None,
     force: bool = False,
     device: str | None = None,
 ) -> dict[str, Any]:
     """Measure a species classifier on labelled photos. Returns the content of metrics.json."""
-    collection, group_names = index_collection(Path(photos), images), read_groups(groups)
+    columns, group_columns = share_columns(columns, Path(photos), groups)
+    collection = index_collection(Path(photos), images, columns)
+    group_names = read_groups(groups, group_columns)
     inputs = map(Path, filter(None, [photos, groups, *model_files(model), *collection.paths]))
     with claim_folder(Path(out), OUTPUTS, inputs, force, writer="species evaluate") as outputs:
         result, paths = _measure(Path(model), collection, adjust, group_names, device)

@@ -9,12 +9,13 @@ import numpy as np
 
 from hybridwing.errors import HybridwingError
 from hybridwing.photo_files import find_photos, is_litter
-from hybridwing_collection.matching import list_folder
-from hybridwing_collection.record import count_each, gather
-from hybridwing_collection.sheets import read_sheet
+from hybridwing_collection.record import count_each
+from hybridwing_collection.sheets import is_folder
+from hybridwing_io.columns import Columns
 from hybridwing_io.outputs import PathLike
 from hybridwing_io.tables import TableError, clean_label, column_key, is_name, read_table
 from hybridwing_train.data.sampling import hold_out
+from hybridwing_train.engine.run_formats import Rules
 
 PARTS = ("train", "validation", "test")
 SPLIT_FILE = "split.csv"
@@ -47,9 +48,16 @@ def _one_spelling(names: Sequence[str]) -> list[str]:
     return [spelling[name] for name in names]
 
 
-def index_collection(source: Path, images: PathLike | None = None) -> Collection:
+def index_collection(
+    source: Path,
+    images: PathLike | None = None,
+    columns: Columns | None = None,
+    rules: Rules | None = None,
+) -> Collection:
     """From a folder that holds a folder per species, or from a table of filename and species."""
-    if source.is_dir():
+    if is_folder(source):
+        if columns:
+            raise HybridwingError(f"--column needs a table, and {source} is a folder")
         folders = [
             path for path in sorted(source.iterdir()) if path.is_dir() and not is_litter(path.name)
         ]
@@ -60,11 +68,16 @@ def index_collection(source: Path, images: PathLike | None = None) -> Collection
             [path for path, _ in found], _one_spelling([name for _, name in found]), []
         )
 
-    sheet, passed_over = read_sheet(source), []
-    if "species" not in (keys := list(map(column_key, sheet.header))):
-        raise TableError(f"{source}: the header has no column named species")
-    photos = list_folder(source.parent if images is None else Path(images))
-    record, column = gather(sheet, photos), keys.index("species")
+    folder = source.parent if images is None else Path(images)
+    record, passed_over = (rules or Rules()).read_collection((source, folder), columns), []
+    sheet, column = record.sheet, record.sheet.places.get("species")
+    # An epithet alone would merge the species of two genera.
+    if column is None or not (
+        "species" in sheet.choices or column_key(sheet.header[column]).endswith("species")
+    ):
+        raise TableError(
+            f"{source}: the header has no column named species; give --column species=HEADER"
+        )
     listed = [(entry.row, entry) for entry in record.entries if entry.row and entry.filename]
     named = []
     for row, entry in sorted(listed, key=lambda each: each[0].number):
@@ -80,7 +93,7 @@ def index_collection(source: Path, images: PathLike | None = None) -> Collection
         [path for path, _ in named],
         _one_spelling([name for _, name in named]),
         [name for _, name in record.missing],
-        count_each({"Photos passed over, as no species is named": passed_over}),
+        count_each({"Photos passed over, as no species is named": passed_over}) + sheet.notes,
     )
 
 
@@ -102,11 +115,20 @@ def read_seen_digests(path: Path) -> set[str]:
     return {digest for part, digest in rows if part != "test"}
 
 
-def read_groups(path: PathLike | None) -> dict[str, str]:
+def share_columns(
+    columns: Columns | None, source: Path, groups: PathLike | None
+) -> tuple[Columns, Columns]:
+    """Those of the photos' table, and those of the table of groups."""
+    own = dict(columns or {})
+    roles = [role for role in own if groups and (column_key(role) == "group" or is_folder(source))]
+    return own, {role: own.pop(role) for role in roles}
+
+
+def read_groups(path: PathLike | None, columns: Columns | None = None) -> dict[str, str]:
     """Group names by cleaned species name."""
     if path is None:
         return {}
-    table = read_table(Path(path), ["species", "group"])
+    table = read_table(Path(path), ["species", "group"], columns=columns)
     groups: dict[str, str] = {}
     for index, (species, group) in enumerate(
         zip(table.labels("species"), _one_spelling(table.columns["group"]), strict=True)

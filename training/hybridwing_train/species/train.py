@@ -5,12 +5,14 @@ from pathlib import Path
 import numpy as np
 
 from hybridwing.errors import HybridwingError
+from hybridwing_io.columns import Columns
 from hybridwing_io.outputs import PathLike
 from hybridwing_io.pages import figure
 from hybridwing_io.spreadsheets import write_csv
 from hybridwing_train.data.store import PhotoStore
 from hybridwing_train.engine.cards import species_card
 from hybridwing_train.engine.run import Run, RunOptions, open_run
+from hybridwing_train.engine.run_formats import rules_for
 from hybridwing_train.species import report
 from hybridwing_train.species.evaluate import SEEN, seal
 from hybridwing_train.species.index import (
@@ -19,6 +21,7 @@ from hybridwing_train.species.index import (
     Collection,
     index_collection,
     read_groups,
+    share_columns,
     split,
 )
 from hybridwing_train.species.measure import measure
@@ -33,10 +36,13 @@ def train_species(
     *,
     images: PathLike | None = None,
     groups: PathLike | None = None,
+    columns: Columns | None = None,
 ) -> Path:
     """Train a classifier in the run folder `out`, and return the saved model's folder."""
-    group_names = read_groups(groups)
-    collection, notes = _common_species(index_collection(source, images), recipe.min_photos)
+    columns, group_columns = share_columns(columns, source, groups)
+    group_names = read_groups(groups, group_columns)
+    whole = index_collection(source, images, columns, rules_for(out, options.resume))
+    collection, notes = _common_species(whole, recipe.min_photos)
     inputs = map(Path, filter(None, [source, groups, *collection.paths]))
     with open_run(out, recipe, options, inputs) as run:
         for note in notes:
