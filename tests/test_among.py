@@ -36,7 +36,15 @@ def test_predict_says_which_photos_among_forced_a_name_on(tmp_path):
         row["subspecies_ref"]: samples.VAL / row["filename"] for row in read_rows(samples.REFERENCE)
     }
     given = [photos["hydara"], photos["notabilis"]]
-    tally = api.predict(given, tmp_path / "r.csv", model="challenge", among="notabilis")
+    tally = api.predict(
+        given,
+        tmp_path / "r.csv",
+        model="challenge",
+        among="notabilis",
+        specimens=tmp_path / "s.csv",
+    )
+    for name in ("r.csv", "s.csv"):
+        assert [row["is_forced"] for row in read_rows(tmp_path / name)] == ["true", "false"]
     limited, forced = tally.notes
     assert limited == "Names are limited to notabilis."
     assert (

@@ -7,11 +7,13 @@ import pytest
 from PIL import Image
 
 import hybridwing_samples as samples
-from helpers import CHALLENGE, ROOT, cli, kill_when, needs_shared, read_rows, visible
+from helpers import CHALLENGE, ROOT, SHARED, cli, kill_when, needs_shared, read_rows, visible
 from hybridwing import Detector
 from hybridwing.errors import HybridwingError
 from hybridwing_api import score
 from hybridwing_api.screening.predict import predict
+from hybridwing_collection.record import gather
+from hybridwing_collection.sheets import read_sheet
 from hybridwing_ingest.program import list_files, run_submission
 
 SOME = sorted(samples.VAL.iterdir())
@@ -155,3 +157,85 @@ def test_the_readmes_example_runs(tmp_path, monkeypatch, capsys):
     exec(example)
     lines = capsys.readouterr().out.splitlines()
     assert len(lines) == len(SOME) and lines[0].startswith(SOME[0].name) and lines[0].endswith("ok")
+
+
+DRAWN_MODEL = ROOT / "tests/format_2/wings"
+
+
+def screened(folder, lines, model=DRAWN_MODEL):
+    """Each line is a drawn photo's number, a name for it, and its other cells."""
+    for line in lines:
+        number, name = line.split(",")[:2]
+        shutil.copy(samples.VAL / f"drawn_val_{number}.jpg", folder / name)
+    rows = [line.partition(",")[2] for line in lines]
+    (folder / "t.csv").write_text("\n".join(["filename,specimen,subspecies", *rows]), "utf-8")
+    options = {"model": model, "labels": folder / "t.csv", "specimens": folder / "s.csv"}
+    tally = predict(folder, folder / "r.csv", **options)
+    return tally, read_rows(folder / "r.csv"), read_rows(folder / "s.csv")
+
+
+def test_unlike_wings_under_one_number_are_kept_apart_with_their_flags(tmp_path):
+    lines = ["01,a.jpg,7,", "02,b.jpg,7,", "10,c.jpg,7,", "05,e.jpg,8,", "05,f.jpg,8,"]
+    tally, rows, specimens = screened(tmp_path, lines)
+    assert [row["flagged"] for row in rows] == ["false", "false", "true", "false", "false"]
+    assert [row["filename"] for row in specimens] == ["a.jpg | b.jpg", "c.jpg", "e.jpg | f.jpg"]
+    assert "wings are unlike" in tally.notes[0] and "2 (7 (a.jpg), 7 (c.jpg))" in tally.notes[0]
+    again = gather(read_sheet(tmp_path / "r.csv"), sorted(tmp_path.glob("*.jpg")))
+    assert len(again.specimens) == 3
+
+
+def test_a_photo_that_its_like_outweighs_is_named(tmp_path):
+    tally, _, _ = screened(tmp_path, ["09,a.jpg,7,", "10,b.jpg,7,"])
+    assert (tally.flagged, tally.notes) == (1, [])
+    lines = ["09,a.jpg,7,", *(f"01,{name}.jpg,7," for name in "bcdefg")]
+    tally, _, _ = screened(tmp_path, lines, ROOT / "tests/format_2/specimens")
+    assert tally.flagged == 0 and tally.notes[0].endswith("are under it: 1 (a.jpg).")
+
+
+def test_a_rows_unlike_photos_keep_the_flag_and_are_named(tmp_path):
+    for name, number in ("a", "01"), ("b", "02"), ("c", "10"):
+        shutil.copy(samples.VAL / f"drawn_val_{number}.jpg", tmp_path / f"{name}.jpg")
+    (tmp_path / "t.csv").write_text("filename,specimen\na.jpg|b.jpg|c.jpg,7")
+    tally = predict(tmp_path, tmp_path / "r.csv", model=DRAWN_MODEL, labels=tmp_path / "t.csv")
+    *_, hybrid = read_rows(tmp_path / "r.csv")
+    assert (tally.specimens, tally.flagged, hybrid["specimen_score"]) == (1, 1, hybrid["score"])
+    assert tally.notes == [
+        "Specimens whose photos look so unlike that they may show two butterflies: 1 (7)."
+    ]
+
+
+@needs_shared
+def test_real_sides_stay_one_specimen_and_another_butterflys_underside_hides_no_flag(tmp_path):
+    museum = SHARED / "data/museum"
+    rows = [row for row in read_rows(museum / "specimens.csv") if row["subspecies"] == "lativitta"]
+    pure, hybrid = (
+        [row for row in rows if row["hybrid_stat"] == kind] for kind in ("non-hybrid", "hybrid")
+    )
+    other = next(
+        row for row in read_rows(museum / "specimens.csv") if row["subspecies"] == "cyrbia"
+    )
+    pairs = {"1": pure[:2], "2": hybrid[:2], "3": [hybrid[2], pure[3]], "4": [other, pure[5]]}
+    for number, pair in pairs.items():
+        for row in pair:
+            shutil.copy(
+                museum / row["view"] / row["filename"], tmp_path / f"{number}_{row['view']}.png"
+            )
+    tally = predict(tmp_path, tmp_path / "r.csv")
+    flags = {row["specimen"]: row["flagged"] == "true" for row in read_rows(tmp_path / "r.csv")}
+    assert flags == {
+        "1": False,
+        "2": True,
+        "3": True,
+        "4_dorsal.png": False,
+        "4_ventral.png": False,
+    }
+    assert tally.notes[1].endswith("two butterflies: 1 (3).")
+
+
+def test_a_cross_is_spelled_one_way(tmp_path):
+    crosses = ["notabilis x lativitta", "lativitta × notabilis"] * 2
+    lines = [f"{9 + n:02},{n}.jpg,{n + 1},{cross}" for n, cross in enumerate(crosses)]
+    _, rows, specimens = screened(tmp_path, lines, "challenge")
+    assert {row["label"] for row in rows} == {"notabilis x lativitta"}
+    assert len({row["subspecies"] for row in rows}) == 2  # Each parent is the likelier somewhere.
+    assert len({row["predicted_scientific_name"] for row in specimens}) == 1

@@ -223,3 +223,24 @@ def test_a_damaged_workbook_is_named(tmp_path):
 def test_utf_8_is_never_taken_for_windows_1252(tmp_path, name):
     (tmp_path / "t.csv").write_text(f"filename,hybrid_stat\n{name},0\n", encoding="utf-8")
     assert read_table(tmp_path / "t.csv", ["filename"]).filenames() == [name]
+
+
+@pytest.mark.parametrize("stray", [None, " "])
+def test_stray_cells_far_away_cost_nothing(tmp_path, stray):
+    book = openpyxl.Workbook()
+    for row in (["filename", "subspecies"], [], ["a.jpg", "venus"]):
+        book.active.append(row)
+    for cell in ("A300", "XFD1"):
+        book.active[cell] = stray
+        book.active[cell].font = openpyxl.styles.Font(bold=True)
+    book.save(tmp_path / "t.xlsx")
+    table = read_table(tmp_path / "t.xlsx", ["filename"], whole=True)
+    assert (table.rows, table.cells) == ([3], [["a.jpg", "venus", *[""] * bool(stray)]])
+
+
+def test_a_workbook_that_unpacks_past_the_limit_is_refused_unread(tmp_path):
+    with zipfile.ZipFile(tmp_path / "t.xlsx", "w") as archive:
+        archive.writestr("xl/sharedStrings.xml", "")
+        archive.infolist()[0].file_size = 300 * 10**6
+    with pytest.raises(TableError, match="unpacks to 300 MB, and the limit is 250 MB"):
+        read_sheet(tmp_path / "t.xlsx")

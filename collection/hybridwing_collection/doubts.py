@@ -58,6 +58,8 @@ def _with_other_names(row: Row, second: str, fuller: list[str]) -> Row:
         return _renamed(row, name, str(name), CONTRADICTED if row.is_marked_pure else doubt)
     if not row.name.hybrid and any(other.doubtful and other.ancestry for other in others):
         return _renamed(row, replace(row.name, doubtful=True), row.label, row.doubt or DOUBTFUL)
+    if any(other.is_form and other.ancestry == row.name.ancestry for other in others):
+        return _renamed(row, replace(row.name, is_form=True), row.label, row.doubt)
     return row
 
 
