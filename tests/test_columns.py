@@ -73,12 +73,8 @@ def test_a_hybrid_in_an_unread_column_is_never_taught_as_pure(tmp_path, header, 
 
 
 def test_a_title_or_a_stated_status_outranks_a_hint(tmp_path):
-    assert (
-        len(
-            taught(tmp_path, "file,race,study", "a,venus,Hybrid survey", "b,venus,Hybrid survey")[0]
-        )
-        == 2
-    )
+    rows = "a,venus,Hybrid survey 1", "b,venus,Hybrid survey 2"
+    assert len(taught(tmp_path, "file,race,study", *rows)[0]) == 2
     assert taught(tmp_path, "file,race,hybrid,note", "a,venus,no,hybrid?")[0] == {"a": "venus"}
 
 

@@ -115,6 +115,10 @@ def test_a_row_for_each_side_gets_that_sides_photo(tmp_path):
     sheet = read_sheet(table(tmp_path, "CAMID,view", "CAM1,dorsal", "CAM1,ventral"))
     entries = gather(sheet, [tmp_path / "CAM1_d.jpg", tmp_path / "CAM1_v.jpg"]).entries
     assert [(entry.view, entry.row.number) for entry in entries] == [("dorsal", 2), ("ventral", 3)]
+    sheet = read_sheet(table(tmp_path, "CAMID,view", "CAM1,ventral", "CAM1,dorsal"))
+    for names, views in ((["CAM1_d"], ["dorsal"]), (["CAM1", "CAM1_v"], ["dorsal", "ventral"])):
+        entries = gather(sheet, [tmp_path / f"{name}.jpg" for name in names]).entries
+        assert [entry.view for entry in entries] == views
 
 
 def test_a_download_that_was_saved_under_its_number_is_found(tmp_path):

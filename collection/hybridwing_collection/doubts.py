@@ -1,7 +1,6 @@
 """Reasons, anywhere in its row, not to take a specimen for the pure subspecies that it is filed under."""
 
 import re
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -23,7 +22,7 @@ _HIGHER_RANK = re.compile(r"(sub|super)?(genus|tribe|family|order|class|phylum|k
 _LOWER_RANK = re.compile(
     r"(sub)?(f|forma?|var|variety|varietas|ab|aberration?|morph)\.?|infrasub.*"
 )
-_FULLER_NAMES = ("scientific_name", "verbatimIdentification", "verbatimScientificName")
+_FULLER_NAMES = ("species", "scientific_name", "verbatimIdentification", "verbatimScientificName")
 _HYBRID = re.compile(r"h[iíy]brid[aeo]?|intergrad|backcross", re.IGNORECASE)
 _HYBRID_HEADER = re.compile(
     r"(?<![a-z])h[iíy]brid[aeo]?s?(?![a-z]|.*(zon|index|score|prob))|^cross$"
@@ -68,7 +67,8 @@ def _hints(header: str, cells: list[str], rows: list[Row], names: set[str]) -> I
     is_of_hybrids, is_of_names = (
         each.search(header.lower()) for each in (_HYBRID_HEADER, _NAME_HEADER)
     )
-    counts = Counter(cells)
+    # Where most rows have the word amid others, it is a study's title or a folder's name.
+    is_everywhere = sum(bool(_HYBRID.search(cell)) for cell in cells) > max(1, len(cells) / 2)
     for index, (cell, row) in enumerate(zip(cells, rows, strict=True)):
         if not cell or row.doubt or row.name.hybrid or row.is_marked_pure:
             continue
@@ -77,8 +77,7 @@ def _hints(header: str, cells: list[str], rows: list[Row], names: set[str]) -> I
         # Most cells are not worth parsing as names.
         name = read_name(cell) if has_word or is_of_names or own in cell.lower() else Name()
         others = set(name.ancestry) - {own}
-        # A sentence that most rows share is a study's title, and says nothing of one specimen.
-        is_title = others - names and counts[cell] > max(1, len(cells) / 2)
+        is_title = is_everywhere and others - names
         is_cross = name.hybrid and not is_title and (has_word or names & {*name.ancestry})
         if is_ticked or is_cross or _HYBRID.fullmatch(cell) or (is_of_names and others & names):
             yield index

@@ -11,7 +11,7 @@ from hybridwing_collection.matching import list_folder
 from hybridwing_collection.names import Name, as_cross, read_name
 from hybridwing_collection.record import Collection, Entry, count_each, gather, suggest_names
 from hybridwing_collection.rows import NO_NAME, ONLY_A_FORM, Row
-from hybridwing_collection.sheets import read_sheets
+from hybridwing_collection.sheets import read_each_sheet
 from hybridwing_collection.specimens import group_photos, specimen_key
 from hybridwing_collection.views import Spelling
 from hybridwing_io.columns import Columns
@@ -93,7 +93,7 @@ def _key_across_tables(row: Row, name: Name, first_names: dict[Hashable, str]) -
 
 def read_collections(sources: Sequence[Source], columns: Columns | None = None) -> list[Collection]:
     """Each table, joined to the photos of its folder."""
-    sheets = read_sheets([table for table, _ in sources], columns=columns)
+    sheets = read_each_sheet([table for table, _ in sources], columns=columns)
     return [
         gather(sheet, list_folder(images))
         for sheet, (_, images) in zip(sheets, sources, strict=True)

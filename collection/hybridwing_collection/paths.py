@@ -9,6 +9,7 @@ from hybridwing_io.tables import clean_label, same_text
 
 _SUFFIX = "|".join(map(re.escape, sorted(SUFFIXES)))
 _SUFFIXES = re.compile(rf"(?:{_SUFFIX})+$", re.IGNORECASE)
+_PHOTO_NAME = re.compile(rf"(?:{_SUFFIX})(?:/content)?(?:$|[?#])", re.IGNORECASE)
 _ADDRESS = re.compile(r"[a-z][a-z+]+://", re.IGNORECASE)
 _BETWEEN = re.compile(rf"({_SUFFIX})\s*[|;,\n]\s*|\s+\|\s+|[|;,\s]+(?=https?://)", re.IGNORECASE)
 
@@ -28,7 +29,7 @@ def split_cell(cell: str) -> list[str]:
 
 def is_photo_name(cell: str) -> bool:
     """Whether a name, a path or an address ends in a photo's suffix."""
-    return "." in cell and any(map(_SUFFIXES.search, path_parts(cell)[-1:]))
+    return bool(_PHOTO_NAME.search(cell))
 
 
 def is_address(name: str) -> bool:

@@ -13,7 +13,7 @@ from hybridwing_collection.numbers import find_by_number, require_no_rival
 from hybridwing_collection.paths import is_address, is_photo_name
 from hybridwing_collection.rows import Row, Sheet
 from hybridwing_collection.specimens import group_photos, specimen_key, views_by_name
-from hybridwing_collection.views import Spelling, read_view
+from hybridwing_collection.views import Spelling, read_view, split_view
 from hybridwing_io.tables import TableError
 from hybridwing_io.tables import count_each as count_each
 
@@ -131,11 +131,13 @@ def _require_alike(first: Row, second: Row, name: str, sheet: Sheet) -> None:
         )
 
 
-def _of_view(paths: list[Path], view: str, named_views: Mapping[Path, str]) -> list[Path]:
-    """A number fits the photos of both sides, but a row for one side means that one."""
-    fitting = [path for path in paths if named_views[path] == view]
-    unsaid = [path for path in paths if not named_views[path]]
-    return (fitting or unsaid or paths) if view else paths
+def _of_view(paths: list[Path], row: Row, name: str, views: Mapping[Path, str]) -> list[Path]:
+    """A number fits the photos of both sides, but a row for one side means only those."""
+    view = read_view(row.view)
+    if not view or is_photo_name(name) or split_view(name)[1]:
+        return paths
+    is_named = view == "ventral" and any(views[path] == view for path in paths)
+    return [path for path in paths if views[path] == view or not (views[path] or is_named)]
 
 
 def find_photos_of(sheet: Sheet, wanted: Wanted, photos: Sequence[Path]) -> tuple[Found, list[str]]:
@@ -148,7 +150,8 @@ def find_photos_of(sheet: Sheet, wanted: Wanted, photos: Sequence[Path]) -> tupl
         # A photo that was downloaded is often saved under its specimen's number.
         if is_address(name):
             return "" if name in named else row.specimen
-        return name if name == row.specimen or name not in named and not is_photo_name(name) else ""
+        is_unfound = name not in named and not is_photo_name(name)
+        return name if name == row.specimen or is_unfound else ""
 
     numbers = {(row, name): number_of(row, name) for row, names in wanted.items() for name in names}
     taken, twins = {path for paths in named.values() for path in paths}, raw_twins(photos)
@@ -156,9 +159,7 @@ def find_photos_of(sheet: Sheet, wanted: Wanted, photos: Sequence[Path]) -> tupl
     numbered = find_by_number(filter(None, numbers.values()), left)
     views = {path: view for path, (_, view) in zip(photos, views_by_name(photos), strict=True)}
     return {
-        (row, name): _of_view(
-            named.get(name, []) + numbered.get(number, []), read_view(row.view), views
-        )
+        (row, name): _of_view(named.get(name, []) + numbered.get(number, []), row, name, views)
         for (row, name), number in numbers.items()
     }, unclear
 

@@ -34,10 +34,10 @@ _FIRST_EXPORT = {"hybrid_stat", "subspecies", *PARENT_COLUMNS, "decision", "note
 
 def read_sheet(source: Path, needs_names: bool = True, columns: Columns | None = None) -> Sheet:
     """docs/formats.md describes the table. Without `needs_names`, a column of photos will do."""
-    return read_sheets([source], needs_names, columns)[0]
+    return read_each_sheet([source], needs_names, columns)[0]
 
 
-def read_sheets(
+def read_each_sheet(
     sources: Sequence[Path], needs_names: bool = True, columns: Columns | None = None
 ) -> list[Sheet]:
     """Each of `columns` holds for those of the tables that have its header, and one must."""

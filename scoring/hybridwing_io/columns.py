@@ -87,10 +87,10 @@ def require_met(
     choices: Choices, met: Iterable[Choices], tables: str, header: Iterable[str]
 ) -> None:
     """Each choice must fit one of the tables."""
-    for role in sorted(
-        choices.keys() - {role for each in met for role in each if each[role] == choices.get(role)}
-    ):
+    found = [choice for each in met for choice in each.items()]
+    if unmet := [choice for choice in choices.items() if choice not in found]:
+        role, names = unmet[0]
         raise TableError(
-            f"--column {role}: {tables} has no column headed {' and '.join(choices[role])}; "
+            f"--column {role}: {tables} has no column headed {' and '.join(names)}; "
             f"there are {', '.join(dict.fromkeys(filter(None, header)))}"
         )

@@ -33,9 +33,10 @@ def looks_of(photo: Row, stated_view: str, detector: Detector) -> Looks | None:
         or photo["status"].startswith(StatusKind.GREYSCALE.value)
     ):
         return None
-    chances = photo.get("all_probabilities", photo["probabilities"]) if photo["subspecies"] else {}
+    chances = photo.get("all_probabilities") or photo["probabilities"]
+    likely = {name: chance for name, chance in chances.items() if chance >= LEAST_CHANCE}
     return Looks(
-        {name: chance for name, chance in chances.items() if chance >= LEAST_CHANCE},
+        likely if photo["subspecies"] else {},
         float(detector.method.settings.scale.evidence(photo["score"])),
         photo["score"] > detector.threshold,
         photo["view"] or "dorsal",
