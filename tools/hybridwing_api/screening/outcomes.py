@@ -159,8 +159,9 @@ def judge(
 ) -> tuple[list[Row], list[Outcome]]:
     """Each photo's row, completed, and each specimen's outcome. `rows` are in the collection's order."""
     photos, looks = [], []
+    alone = {each.photos[0] for each in collection.specimens if len(each.photos) == 1}
     for place, (row, entry) in enumerate(zip(rows, collection.entries, strict=True)):
-        looks.append(looks_of(row, entry.view, detector))
+        looks.append(None if place in alone else looks_of(row, entry.view, detector))
         photos.append(_trimmed(row | {"index": place}, detector.method.classes))
     outcomes = []
     for listed in collection.specimens:
