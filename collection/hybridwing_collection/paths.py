@@ -9,6 +9,7 @@ from hybridwing_io.tables import clean_label, same_text
 
 _SUFFIX = "|".join(map(re.escape, sorted(SUFFIXES)))
 _SUFFIXES = re.compile(rf"(?:{_SUFFIX})+$", re.IGNORECASE)
+_PHOTO_NAME = re.compile(rf"(?:{_SUFFIX})(?:/content)?(?:$|[?#])", re.IGNORECASE)
 _ADDRESS = re.compile(r"[a-z][a-z+]+://", re.IGNORECASE)
 _BETWEEN = re.compile(rf"({_SUFFIX})\s*[|;,\n]\s*|\s+\|\s+|[|;,\s]+(?=https?://)", re.IGNORECASE)
 
@@ -24,6 +25,16 @@ def split_cell(cell: str) -> list[str]:
     is_bare = not (_SUFFIXES.search(cell) or _ADDRESS.match(cell))
     names = re.split("[\0|;\n]" if is_bare else "\0", marked)
     return [name.strip() for name in names if clean_label(name)]
+
+
+def is_photo_name(cell: str) -> bool:
+    """Whether a name, a path or an address ends in a photo's suffix."""
+    return bool(_PHOTO_NAME.search(cell))
+
+
+def is_address(name: str) -> bool:
+    """Whether it is a URL."""
+    return bool(_ADDRESS.match(name))
 
 
 def path_parts(name: str) -> tuple[str, ...]:
