@@ -1,5 +1,7 @@
 """Reading and working the report in a browser."""
 
+from playwright.sync_api import expect
+
 
 def pressed(page, card=0):
     return page.locator("article").nth(card).locator("[aria-pressed=true]").all_text_contents()
@@ -10,3 +12,28 @@ def exported(page, button, path):
         page.click(button)
     download.value.save_as(path)
     return path
+
+
+def decide(page, title, key="", **fields):
+    page.get_by_label(f"Open {title}", exact=True).click()
+    if key:
+        page.keyboard.press(key)
+    for field, text in fields.items():
+        page.fill(f"#{field}", text)
+    page.click("#close")
+    page.wait_for_function("() => !history.state?.open")
+
+
+def shown(page):
+    """Each card's decision, and what it says of that."""
+    script = """cards => cards.map(card => [
+        card.querySelector('h3').textContent,
+        [...card.querySelectorAll('[aria-pressed=true], .decided > *')].map(node => node.textContent),
+    ])"""
+    return {title: said for title, said in page.locator("article").evaluate_all(script) if said}
+
+
+def imported(page, path):
+    page.set_input_files("#import-file", path)
+    expect(page.locator("#message")).to_contain_text(f"Imported {path.name}")
+    return page.locator("#message").text_content()

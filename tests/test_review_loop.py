@@ -16,7 +16,7 @@ import hybridwing_api as api
 import hybridwing_samples as samples
 from helpers import ROOT, read_rows
 from hybridwing_cli.main import app
-from pages import exported
+from pages import decide, exported, imported, shown
 
 RELEASED = ROOT / "tests/format_2/review"
 NOTE = '=torn, "left"; é'
@@ -64,25 +64,6 @@ def make_collection(folder):
         shutil.copy(samples.VAL / f"drawn_val_{source}.jpg", folder / "photos" / name)
     save(folder / "collection.csv", rows)
     return rows
-
-
-def decide(page, title, key="", **fields):
-    page.get_by_label(f"Open {title}", exact=True).click()
-    if key:
-        page.keyboard.press(key)
-    for field, text in fields.items():
-        page.fill(f"#{field}", text)
-    page.click("#close")
-    page.wait_for_function("() => !history.state?.open")
-
-
-def shown(page):
-    """Each card's decision, and what it says of that."""
-    script = """cards => cards.map(card => [
-        card.querySelector('h3').textContent,
-        [...card.querySelectorAll('[aria-pressed=true], .decided > *')].map(node => node.textContent),
-    ])"""
-    return {title: said for title, said in page.locator("article").evaluate_all(script) if said}
 
 
 def test_the_screening_pages_commands_go_round_twice_and_lose_nothing(
@@ -162,12 +143,6 @@ def screen(folder, labels, name="r", **options):
 @pytest.fixture(scope="module")
 def report(tmp_path_factory):
     return screen(tmp_path_factory.mktemp("review"), RELEASED / "collection.csv")
-
-
-def imported(page, path):
-    page.set_input_files("#import-file", path)
-    expect(page.locator("#message")).to_contain_text(f"Imported {path.name}")
-    return page.locator("#message").text_content()
 
 
 def test_the_second_releases_decisions_show_from_the_browser_a_table_and_an_import(
