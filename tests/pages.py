@@ -1,5 +1,7 @@
 """Reading and working the report in a browser."""
 
+import csv
+
 from playwright.sync_api import expect
 
 
@@ -33,7 +35,16 @@ def shown(page):
     return {title: said for title, said in page.locator("article").evaluate_all(script) if said}
 
 
+def save(path, rows, **dialect):
+    with path.open("w", newline="", encoding="utf-8-sig") as file:
+        writer = csv.DictWriter(file, list(rows[0]), **dialect)
+        writer.writeheader()
+        writer.writerows(rows)
+    return path
+
+
 def imported(page, path):
+    page.evaluate("import('dom').then(({ say }) => say())")
     page.set_input_files("#import-file", path)
     expect(page.locator("#message")).to_contain_text(f"Imported {path.name}")
     return page.locator("#message").text_content()

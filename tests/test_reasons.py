@@ -1,4 +1,5 @@
 import re
+import shutil
 
 from hypothesis import given
 from hypothesis import strategies as st
@@ -105,3 +106,23 @@ def test_the_reason_keeps_to_the_headlines_names_wherever_the_slider_is(page, tm
             assert "{" not in reason.text_content()
             assert threshold == "0" or "flag" not in reason.text_content()
             page.click("#close")
+
+
+def test_each_side_of_a_specimen_has_its_own_reason(page, tmp_path):
+    """The same two photos are screened as one specimen, and as two."""
+    for name, source in (("a_d", "01"), ("a_v", "07"), ("b", "01"), ("c", "07")):
+        shutil.copy(samples.VAL / f"drawn_val_{source}.jpg", tmp_path / f"{name}.jpg")
+    api.predict(tmp_path, tmp_path / "a.csv", model="challenge", report=tmp_path / "a.html")
+    page.goto((tmp_path / "a.html").as_uri())
+    page.fill("#threshold", "1")
+    reason, alone = page.locator("#findings .call.soft"), []
+    for title in "b.jpg", "c.jpg":
+        page.get_by_label(f"Open {title}", exact=True).click()
+        alone.append(reason.text_content())
+        page.click("#close")
+        page.wait_for_function("() => !history.state?.open")
+    page.get_by_label("Open a", exact=True).click()
+    assert reason.text_content() == alone[0] != alone[1]
+    page.locator("#sides button").last.click()
+    assert reason.text_content() == f"This side alone looks like notabilis. {alone[1]}"
+    assert page.locator("#findings img[alt='Typical notabilis']").count()

@@ -85,3 +85,10 @@ def test_a_report_shows_what_it_left_in_the_browser(page, folder, table):
     open_with_storage(page, folder, table)
     assert shown(page) == RECORDED["in_browser"]
     assert page.text_content("#controls .unexported") == RECORDED["unexported"]
+
+
+def test_its_decisions_on_unreadable_photos_follow_the_folder_once_opened(page, folder, tmp_path):
+    open_with_storage(page, folder, "collection")
+    moved = shutil.copytree(folder / "photos", tmp_path / "moved")
+    page.goto(screen(moved, folder / "collection.csv", tmp_path / "r"))
+    assert shown(page) == RECORDED["in_browser"]

@@ -239,3 +239,10 @@ def test_other_pages_show_their_key_figure_on_a_phone_and_species_can_be_sorted(
     for expected in (["=Green", BLUE, "Red Admiral"], ["Red Admiral", BLUE, "=Green"]):
         page.click("#species button:text('Training photos')")
         assert page.locator("#species td:first-child").all_text_contents() == expected
+
+
+def test_a_card_says_that_its_name_was_forced(page, tmp_path):
+    photos = [samples.VAL / f"drawn_val_{number}.jpg" for number in ("03", "07")]
+    page.goto(screen(photos, tmp_path, among=["etylus"]).as_uri())
+    forced = page.locator("article", has_text="The name is forced").locator("h3")
+    assert forced.all_text_contents() == ["drawn_val_07.jpg"]

@@ -1,6 +1,5 @@
 """From a table to a report, to exported decisions, and round again."""
 
-import csv
 import json
 import os
 import re
@@ -16,18 +15,10 @@ import hybridwing_api as api
 import hybridwing_samples as samples
 from helpers import ROOT, read_rows
 from hybridwing_cli.main import app
-from pages import decide, exported, imported, shown
+from pages import decide, exported, imported, save, shown
 
 RELEASED = ROOT / "tests/format_2/review"
 NOTE = '=torn, "left"; é'
-
-
-def save(path, rows, **dialect):
-    with path.open("w", newline="", encoding="utf-8-sig") as file:
-        writer = csv.DictWriter(file, list(rows[0]), **dialect)
-        writer.writeheader()
-        writer.writerows(rows)
-    return path
 
 
 def make_collection(folder):

@@ -6,6 +6,7 @@ from typing import Any
 
 from hybridwing_collection.decisions import DECISION_COLUMNS, WORDS, Decision
 from hybridwing_collection.headers import beside
+from hybridwing_collection.paths import printable
 from hybridwing_collection.record import Collection, Specimen
 from hybridwing_collection.rows import Row
 
@@ -27,10 +28,12 @@ def record_for_review(collection: Collection, names: Sequence[str]) -> dict[str,
         "filename_column": sheet.filename_column,
         "columns": {name: beside(sheet.header, name) for name in DECISION_COLUMNS},
         "words": WORDS,
+        "name": sheet.source and printable(sheet.source.name),
         # When the table's decisions were saved, in the milliseconds that a browser counts.
         "saved": sheet.source and sheet.has_decisions and 1000 * sheet.source.stat().st_mtime,
         "rows": [
             {
+                "number": row.number,
                 "cells": row.cells,
                 "photos": photos_of[row],
                 "photo_id": row.photo_id,
@@ -60,4 +63,5 @@ def own_cells(collection: Collection, specimen: Specimen, names: Sequence[str]) 
 
 def decision_cells(specimen: Specimen) -> list[str]:
     """Its decision, names and note."""
-    return _merged([row.decision for row in specimen.rows], len(Decision._fields))
+    decisions = list(dict.fromkeys(row.decision for row in specimen.rows))
+    return _merged([each.completed(decisions) for each in decisions], len(Decision._fields))

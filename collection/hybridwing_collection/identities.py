@@ -6,23 +6,73 @@ import hashlib
 import os
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from hybridwing.photo_files import SUFFIXES, is_litter
 from hybridwing_collection.matching import loosest_name
 from hybridwing_collection.paths import path_parts, printable
 from hybridwing_collection.rows import Row
 
 # Such a name comes again in every box. Any other stays its photo's, even after that is retouched.
 CAMERA_NAME = re.compile(r"_?(img|mg|dsc[a-z]?|p|pict?|image|photo)?[ _-]?\d*")
+DIGITS = 24
 
 
-def photo_identity(path: Path, is_readable: bool = True) -> str:
-    """What a decision is stored under: it follows a photo to another folder, and fits no other."""
-    digest = hashlib.sha256(os.fsencode(path.name if is_readable else path.absolute()))
-    if is_readable:
-        digest.update(path.read_bytes())
-    return digest.hexdigest()[:24]
+def _hashed(text: str | Path) -> str:
+    return hashlib.sha256(os.fsencode(text)).hexdigest()[:DIGITS]
+
+
+def _by_content(path: Path) -> str:
+    """From its name and its bytes; empty if it has none, or none that can be read."""
+    with contextlib.suppress(OSError):
+        if path.is_file() and path.stat().st_size:
+            digest = hashlib.sha256(os.fsencode(path.name))
+            with path.open("rb") as file:
+                while chunk := file.read(2**20):
+                    digest.update(chunk)
+            return digest.hexdigest()[:DIGITS]
+    return ""
+
+
+@functools.lru_cache(maxsize=64)
+def _first_photo(folder: Path, _changed: int) -> str:
+    """Its identity. The time of the folder's last change keeps the cache fresh."""
+    files = (path for path in sorted(folder.iterdir()) if not is_litter(path.name))
+    photos = (path for path in files if path.suffix.lower() in SUFFIXES)
+    return next(filter(None, map(_by_content, photos)), "")
+
+
+def photo_identity(path: Path) -> str:
+    """What a decision is stored under: it follows a photo to another folder, and fits no other.
+
+    An empty file is like any other, so its folder stands in for its content. A folder is known by
+    its first photo, as it may be renamed; and by its name only if it has none.
+    """
+    if identity := _by_content(path):
+        return identity
+    folder, neighbour = Path(os.path.abspath(path)).parent, ""
+    with contextlib.suppress(OSError):
+        neighbour = _first_photo(folder, folder.stat().st_mtime_ns)
+    return _hashed(f"{neighbour or folder.name}/{path.name}")
+
+
+def twin_identity(identity: str, filename: str) -> str:
+    """For unreadable files that are alike all the same. `filename` is the path below their folder."""
+    return _hashed(f"{identity}/{filename}")
+
+
+def former_identity(path: Path) -> str:
+    """The releases up to 0.3.0 knew an unreadable photo by its whole path."""
+    return _hashed(path.absolute())
+
+
+def _possible_identities(photo: Path) -> Iterator[str]:
+    """All that a report may have given it, whichever folder above it was screened."""
+    identity, parts = photo_identity(photo), photo.absolute().parts
+    yield from (identity, former_identity(photo))
+    for start in range(len(parts)):
+        yield twin_identity(identity, printable(Path(*parts[start:]).as_posix()))
 
 
 class Identities:
@@ -42,9 +92,8 @@ class Identities:
     def _identify(self, name: str) -> dict[str, list[Path]]:
         found = defaultdict(list)
         for photo in self._namesakes[name]:
-            found[photo_identity(photo, is_readable=False)].append(photo)
-            with contextlib.suppress(OSError):
-                found[photo_identity(photo)].append(photo)
+            for identity in _possible_identities(photo):
+                found[identity].append(photo)
         return found
 
     def settle(self, row: Row, filename: str) -> str:

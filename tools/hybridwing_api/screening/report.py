@@ -1,7 +1,8 @@
 """The report: one page that opens offline, in which photos are reviewed."""
 
 import os
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from urllib.parse import quote
 
@@ -10,7 +11,7 @@ from hybridwing_api.screening.journal import Row
 from hybridwing_api.screening.outcomes import Outcome
 from hybridwing_api.screening.pictures import illustrate, plates_url
 from hybridwing_api.screening.reasons import explain
-from hybridwing_collection.identities import photo_identity
+from hybridwing_collection.identities import former_identity, photo_identity, twin_identity
 from hybridwing_io.outputs import Output
 from hybridwing_io.pages import write_page
 
@@ -30,27 +31,46 @@ def describe(detector: Detector, trace: Trace, report: Path) -> Row:
     """What the report shows of a photo, beyond its row in the CSV."""
     path = trace.verdict.path
     assert path is not None
-    pictures, identity = illustrate(detector, trace), photo_identity(path, bool(trace.picture))
+    pictures = illustrate(detector, trace)
+    row = explain(detector, trace) | {"id": photo_identity(path), "pictures": pictures}
     if trace.picture:
         pictures["original"] = _address(path, report)
-    return explain(detector, trace) | {"id": identity, "pictures": pictures}
+    else:
+        row["former_id"] = former_identity(path)
+    return row
 
 
-def _card(outcome: Outcome) -> Row:
+def _title(outcome: Outcome) -> str:
     title, collection = outcome.name or outcome.photos[0]["filename"], outcome.specimen.collection
-    return {
-        "title": f"{title} ({collection})" if collection else title,
-        "photos": outcome.photos,
-        "score": outcome.score,
-        "hasTwoNames": outcome.specimen.has_two_names,
-        "canFlag": outcome.can_flag,
-        "isUnfamiliar": outcome.is_unfamiliar,
-    }
+    return f"{title} ({collection})" if collection else title
+
+
+def _cards(outcomes: Sequence[Outcome]) -> Iterator[Row]:
+    """Each has a title of its own, and no two unreadable files share a decision."""
+    titles = Counter(map(_title, outcomes))
+    unreadable = Counter(
+        photo["id"] for each in outcomes for photo in each.photos if "former_id" in photo
+    )
+
+    def told_apart(photo: Row) -> Row:
+        is_twin = unreadable[photo["id"]] > 1
+        return photo | {"id": twin_identity(photo["id"], photo["filename"])} if is_twin else photo
+
+    for outcome in outcomes:
+        title = _title(outcome)
+        yield {
+            "title": title if titles[title] == 1 else f"{title}: {outcome.photos[0]['filename']}",
+            "photos": list(map(told_apart, outcome.photos)),
+            "score": outcome.score,
+            "hasTwoNames": outcome.specimen.has_two_names,
+            "canFlag": outcome.can_flag,
+            "isUnfamiliar": outcome.is_unfamiliar,
+        }
 
 
 def write_report(
     page: Output,
-    outcomes: Iterable[Outcome],
+    outcomes: Sequence[Outcome],
     record: Row,
     pictures: Iterable[dict[str, str]],
     detector: Detector,
@@ -75,7 +95,7 @@ def write_report(
         about=about,
         notes=list(filter(None, [detector.caveat])),
         model=model,
-        specimens=map(_card, outcomes),
+        specimens=_cards(outcomes),
         record=record,
         pictures=pictures,
     )

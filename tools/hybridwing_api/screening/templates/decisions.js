@@ -1,7 +1,8 @@
-// The curator's decisions on specimens, and their undoing.
+// The curator's decisions on specimens, the conflicts among them, and their undoing.
 
+import { DETERMINATION, distinct, entryFrom, inWords, pick } from "entries";
 import { isFlagged } from "specimens";
-import { entryOf, FIELDS, isSame, put } from "store";
+import { entryFor, put, stateOf } from "store";
 
 const MOST_DESCRIBED = 500;
 const history = [];
@@ -12,31 +13,48 @@ export function notify() {
   for (const listener of listeners) listener();
 }
 
-const valuesOf = (specimen, field) => [
-  ...new Set(specimen.photos.map((photo) => entryOf(photo)[field]).filter(Boolean)),
-];
-// A spreadsheet, or a report that showed them apart, can leave a specimen's photos at odds.
-export const isDisputed = (specimen) => valuesOf(specimen, "decision").length > 1;
+const agreeOn = (entries, field) => entries.every((entry) => entry[field] === entries[0][field]);
 
+// What all its photos agree on, and all their notes.
 export function decisionOf(specimen) {
-  if (specimen.photos.length === 1) return entryOf(specimen.main);
-  const [decision, name = "", parent = ""] = FIELDS.map((field) => valuesOf(specimen, field)[0]);
-  const note = valuesOf(specimen, "note").join(" | ");
-  return { decision: isDisputed(specimen) ? "" : (decision ?? ""), name, parent, note };
+  const entries = specimen.photos.map(entryFor);
+  const [decision, name, parent] = DETERMINATION.map((field) =>
+    agreeOn(entries, field) ? entries[0][field] : "",
+  );
+  return { decision, name, parent, note: distinct(entries.map(({ note }) => note)).join(" | ") };
 }
 
-// A photo's own entry, with its specimen's in the gaps, unless that may be two butterflies.
-export function entryFor(photo) {
-  if (photo.owner.hasTwoNames) return entryOf(photo);
-  const [own, shared] = [entryOf(photo), decisionOf(photo.owner)];
-  return Object.fromEntries(FIELDS.map((field) => [field, own[field] || shared[field]]));
+// A spreadsheet, or a report that showed them apart, can leave a specimen's photos at odds.
+export function isDisputed(specimen) {
+  const entries = specimen.photos.map(entryFor);
+  return !DETERMINATION.every((field) => agreeOn(entries, field));
 }
+
+// Each way to settle its conflict: a `source`, the `values` that it would set, and the result in
+// `words`. None if it has no conflict.
+export function versionsOf(specimen) {
+  const rivals = specimen.photos.flatMap((photo) => stateOf(photo).rivals);
+  const own = isDisputed(specimen)
+    ? specimen.photos.map((photo) => ({
+        source: photo.filename,
+        values: pick(entryFor(photo), DETERMINATION),
+      }))
+    : [{ source: "As it is here", values: {} }];
+  if (own.length + rivals.length < 2) return [];
+  const alike = Map.groupBy([...own, ...rivals], ({ values }) =>
+    inWords({ ...decisionOf(specimen), ...values }),
+  );
+  return alike.size > 1 ? [...alike].map(([words, [first]]) => ({ ...first, words })) : [];
+}
+
+export const hasConflict = (specimen) => versionsOf(specimen).length > 0;
 
 export const isLeft = (specimen) =>
-  (isFlagged(specimen) || specimen.disagrees || specimen.isUnfamiliar || isDisputed(specimen)) &&
-  !decisionOf(specimen).decision;
+  hasConflict(specimen) ||
+  ((isFlagged(specimen) || specimen.disagrees || specimen.isUnfamiliar) &&
+    !decisionOf(specimen).decision);
 
-// What "pure" stands for if no name is typed: the collection's own label, or else the model's name.
+// What a decision stands for if no name is typed: the collection's own label, or else the model's name.
 export function impliedName({ main }) {
   const isLabelled = main.own_label && main.own_names.length === 1;
   return isLabelled
@@ -44,23 +62,20 @@ export function impliedName({ main }) {
     : { name: main.suggested || main.subspecies, isSuggested: true };
 }
 
-export function inWords({ decision, name, parent, note }) {
-  const names = decision === "hybrid" && parent ? `${name || "?"} × ${parent}` : name;
-  return [decision || "undecided", names, note && `“${note}”`].filter(Boolean).join(", ");
-}
+// The part of a state that is the curator's to change. Undoing an edit does not undo an export.
+const workOf = (state) => ({ ...entryFrom(state), rivals: state.rivals });
+const standing = (specimen) =>
+  isDisputed(specimen) ? "in conflict" : inWords(decisionOf(specimen));
 
-// Sets [photo, entry] pairs. Returns the specimens that changed, and a sentence on each.
+// Sets [photo, state] pairs. Returns the specimens that changed, and a sentence on each.
 function apply(changes) {
-  const before = new Map(changes.map(([{ owner }]) => [owner, decisionOf(owner)]));
-  for (const [photo, entry] of changes) put(photo, entry);
+  const before = new Map(changes.map(([{ owner }]) => [owner, standing(owner)]));
+  for (const [photo, state] of changes) put(photo, workOf(state));
   notify();
-  const changed = [...before.keys()].filter((each) => !isSame(before.get(each), decisionOf(each)));
+  const changed = [...before.keys()].filter((each) => before.get(each) !== standing(each));
   const lines = changed
     .slice(0, MOST_DESCRIBED)
-    .map(
-      (each) =>
-        `${each.title}: was ${inWords(before.get(each))}; now ${inWords(decisionOf(each))}.`,
-    );
+    .map((each) => `${each.title}: was ${before.get(each)}; now ${standing(each)}.`);
   if (changed.length > lines.length) lines.push(`And ${changed.length - lines.length} more.`);
   return { changed, lines };
 }
@@ -68,17 +83,21 @@ function apply(changes) {
 // One step to undo, however many pairs it sets. Typing in one field is one step too.
 export function record(changes, typedIn = null) {
   if (changes.length && (!typedIn || history.at(-1)?.typedIn !== typedIn)) {
-    history.push({ typedIn, before: changes.map(([photo]) => [photo, entryOf(photo)]) });
+    history.push({ typedIn, before: changes.map(([photo]) => [photo, stateOf(photo)]) });
   }
   return apply(changes);
 }
 
+// Rivals that no longer differ from the entry are over, and must not come back with the next change.
 export function amend(specimen, change, typedIn = null) {
+  const over = hasConflict(specimen) ? {} : { rivals: [] };
   record(
-    specimen.photos.map((photo) => [photo, { ...entryFor(photo), ...change }]),
+    specimen.photos.map((photo) => [photo, { ...stateOf(photo), ...over, ...change }]),
     typedIn,
   );
 }
+
+export const settle = (specimen, { values }) => amend(specimen, { ...values, rivals: [] });
 
 export const canUndo = () => history.length > 0;
 export const undo = () => apply(history.pop()?.before ?? []);

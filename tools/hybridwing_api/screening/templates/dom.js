@@ -9,11 +9,20 @@ export function element(tag, properties, ...children) {
   return node;
 }
 
+export const counted = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
+
 // The open viewer covers the page, so each has its own place for messages. No lines clears them.
-export function say(...lines) {
+// `actions` has what each further button does, by its title.
+export function say(lines = [], actions = {}) {
   for (const node of document.querySelectorAll(".message")) {
-    const dismiss = element("button", { onclick: () => say() }, "Dismiss");
     const shown = lines.filter(Boolean).map((line) => element("div", {}, line));
-    node.replaceChildren(...(shown.length ? [element("div", {}, ...shown), dismiss] : []));
+    const buttons = Object.entries({ ...actions, Dismiss: () => say() })
+      .filter(([, onclick]) => onclick)
+      .map(([title, onclick]) => element("button", { onclick }, title));
+    const parts = [
+      element("div", { className: "lines" }, ...shown),
+      element("div", { className: "actions" }, ...buttons),
+    ];
+    node.replaceChildren(...(shown.length ? parts : []));
   }
 }

@@ -1,10 +1,10 @@
 // Taking the whole record, or the flagged list, away.
 
 import { download } from "csv";
-import { decisionOf, entryFor, impliedName, notify } from "decisions";
-import { say } from "dom";
+import { decisionOf, hasConflict, impliedName, notify } from "decisions";
+import { entryFrom, FIELDS } from "entries";
 import { isFlagged, photos, specimens, table } from "specimens";
-import { entryFrom, FIELDS, markExported } from "store";
+import { entryFor, isAsInTable, markExported } from "store";
 
 const LISTED = [
   "filename",
@@ -31,17 +31,21 @@ export const DECISION_COLUMNS = [
   "decision_note",
 ];
 
-// A row whose photo is not in this report keeps what the table had.
+// A row keeps what the table had if its photo is not in this report, or if its conflict with
+// another row is as it was.
 function decisionCells(row) {
   const own = row.photos.map((index) => photos[index]);
-  const entry = own.length ? entryFor(own[0]) : entryFrom(row.decided ?? {});
+  const isKept = !own.length || (row.decided && hasConflict(own[0].owner) && isAsInTable(own[0]));
+  const entry = isKept ? entryFrom(row.decided ?? {}) : entryFor(own[0]);
   const cells = FIELDS.map((field) => entry[field]);
-  if (!own.length) return [...cells, row.decided?.suggested, row.photo_id];
+  const identities = own.map(({ id }) => `p${id}`).join(" | ") || row.photo_id;
+  if (isKept) return [...cells, row.decided?.suggested, identities];
   const { name, isSuggested } = impliedName(own[0].owner);
   const suggested = entry.decision === "pure" && !entry.name && isSuggested ? name : "";
-  return [...cells, suggested, own.map(({ id }) => `p${id}`).join(" | ")];
+  return [...cells, suggested, identities];
 }
 
+// Returns what to say of it.
 export function exportDecisions() {
   const ours = [...DECISION_COLUMNS, "suggested_name", "photo_id"].map((key) => table.columns[key]);
   const rows = table.rows.map((row) => [...row.cells, ...decisionCells(row)]);
@@ -49,9 +53,7 @@ export function exportDecisions() {
   markExported();
   notify();
   const decided = specimens.filter((specimen) => decisionOf(specimen).decision).length;
-  say(
-    `Exported decisions.csv: every row and photo, with ${decided} of ${specimens.length} specimens decided.`,
-  );
+  return `Exported decisions.csv: every row and photo, with ${decided} of ${specimens.length} specimens decided.`;
 }
 
 export function exportList() {

@@ -23,28 +23,30 @@ function seen(photo) {
   ];
 }
 
-// The sentence holds no names of its own. It gets those of the headline, so the two can't disagree.
-function reason(specimen) {
-  const { reasons, subspecies } = specimen.main;
-  const names = { "{first}": subspecies, "{second}": secondParent(specimen) };
-  return reasons[isFlagged(specimen) ? "flagged" : "clear"]
-    .split(/(\{\w+\})/)
-    .map((part) => (names[part] ? element("i", {}, names[part]) : part));
+const italic = (name) => element("i", {}, name);
+
+// A side's own reason, which holds no names: it gets those of that side. They are the headline's,
+// or else it says first how they differ.
+function reason(specimen, photo) {
+  const names = { "{first}": photo.subspecies, "{second}": secondParent(specimen, photo) };
+  const own = Object.values(names).filter(Boolean);
+  const headline = [specimen.main.subspecies, secondParent(specimen, specimen.main)];
+  const lead = own.some((name) => !headline.includes(name))
+    ? ["This side alone looks like ", italic(own.join(" × ")), ". "]
+    : [];
+  const sentence = photo.reasons[isFlagged(specimen) ? "flagged" : "clear"].split(/(\{\w+\})/);
+  return [...lead, ...sentence.map((part) => (names[part] ? italic(names[part]) : part))];
 }
 
 function typical(specimen, photo) {
-  const [first, ...rivals] = specimen.main.mentioned;
-  const names = new Set([first, secondParent(specimen), ...(photo.label_names ?? []), ...rivals]);
+  const [first, ...rivals] = (photo.subspecies ? photo : specimen.main).mentioned;
+  const parents = [photo, specimen.main].map((side) => secondParent(specimen, side));
+  const likely = [first, specimen.main.subspecies, ...parents];
+  const names = new Set([...likely, ...(photo.label_names ?? []), ...rivals]);
   const figures = [...names].map((name) => {
     const view = [photo.view, "dorsal", "ventral"].find((side) => model.typical[`${name} ${side}`]);
     const image = { src: model.typical[`${name} ${view}`], alt: `Typical ${name}` };
-    return figure(
-      image,
-      "",
-      "Typical ",
-      element("i", {}, name),
-      view === "ventral" && ", from below",
-    );
+    return figure(image, "", "Typical ", italic(name), view === "ventral" && ", from below");
   });
   return figures.filter(Boolean).slice(0, MOST_TYPICAL);
 }
@@ -52,13 +54,7 @@ function typical(specimen, photo) {
 function chance([name, share]) {
   const percent = `${Math.round(100 * share)}%`;
   const bar = element("div", { className: "bar", style: `width: ${percent}` });
-  return element(
-    "div",
-    { className: "chance" },
-    element("i", {}, name),
-    bar,
-    element("span", {}, percent),
-  );
+  return element("div", { className: "chance" }, italic(name), bar, element("span", {}, percent));
 }
 
 export function findings(specimen, photo) {
@@ -76,7 +72,7 @@ export function findings(specimen, photo) {
     scoreOf(specimen),
     element("small", {}, ` ${facts.filter(Boolean).join(", ")}`),
     call(specimen),
-    element("p", { className: "call soft" }, ...reason(specimen), marks),
+    element("p", { className: "call soft" }, ...reason(specimen, photo), marks),
     ...remarks(specimen),
     element("div", { className: "plates" }, ...seen(photo)),
     element("div", { className: "plates" }, ...typical(specimen, photo)),

@@ -1,11 +1,13 @@
 // Bringing decisions back, from another browser or from a spreadsheet.
 
 import { parse } from "csv";
-import { entryFor, impliedName, record } from "decisions";
-import { say } from "dom";
+import { impliedName, record } from "decisions";
+import { counted } from "dom";
+import { entryFrom, FIELDS, isEmpty, isSame } from "entries";
 import { DECISION_COLUMNS } from "exporting";
+import { merge } from "merging";
 import { photos, table } from "specimens";
-import { entryFrom, FIELDS, isEmpty, isExported, isSame } from "store";
+import { isExported, stateOf } from "store";
 
 const MOST_TITLE_ROWS = 30;
 const MOST_NAMED = 12;
@@ -49,6 +51,9 @@ function ourCell(row, name) {
   return row.cell(`hybridwing_${name}`) ?? (isOwn ? undefined : row.cell(name));
 }
 
+// Our other tables, and the user's own, have no such column.
+const isExport = (row) => ourCell(row, "photo_id") !== undefined;
+
 // An edit to the model's name is as good as a typed one.
 function withSuggestion(entry, row, { owner }) {
   const suggested = ourCell(row, "suggested_name");
@@ -56,14 +61,14 @@ function withSuggestion(entry, row, { owner }) {
   return isEdited && entry.decision === "pure" ? { ...entry, name: suggested } : entry;
 }
 
-// The word for the decision as it is written, then the names and the note.
+// The word for the decision as it is written, then the names and the note; undefined without a column.
 function cellsOf(row) {
   const cells = DECISION_COLUMNS.map((name) => ourCell(row, name));
-  const isExport = cells.slice(1).some((cell) => cell !== undefined);
-  if (isExport || row.cell("hybrid_stat") === undefined) {
+  const hasNames = cells.slice(1).some((cell) => cell !== undefined);
+  if (hasNames || !isExport(row) || row.cell("hybrid_stat") === undefined) {
     return [...cells.slice(0, 3), cells[3] ?? (row.cell("score") && row.cell("note"))];
   }
-  // A training table, as the exports of 0.2.0 were. Those put `unsure` where they had nothing to teach.
+  // The exports of 0.2.0 were training tables, and put `unsure` where they had nothing to teach.
   const [status, decision] = [row.cell("hybrid_stat"), cells[0]];
   const name = row.cell("parent_subspecies_1") || row.cell("subspecies");
   const isFiller = decision === "" || (decision === "pure" && !name);
@@ -72,6 +77,9 @@ function cellsOf(row) {
 }
 
 const byIdentity = Map.groupBy(photos, ({ id }) => `p${id}`);
+for (const photo of photos.filter(({ former_id: former }) => former)) {
+  byIdentity.set(`p${photo.former_id}`, [photo]);
+}
 const byName = new Map(photos.map((photo) => [photo.filename, [photo]]));
 const tableRows = new Map();
 for (const row of table.rows) {
@@ -102,64 +110,34 @@ function list(rows) {
   return `${numbers.length > 1 ? "Rows" : "Row"} ${numbers.slice(0, MOST_NAMED).join(", ")}${more}`;
 }
 
-// The [photo, entry] pairs that the rows of one specimen change, with any remark put in `remarks`.
-function changesOf(specimen, own, remarks) {
-  const filled = own.filter(({ entry }) => !isEmpty(entry));
-  if (new Set(filled.map(({ entry }) => entry.decision).filter(Boolean)).size > 1) {
-    remarks.disputed.push(...filled);
-  }
-  // An empty row takes a decision back, unless the file can't have known of it.
-  if (!filled.length && !specimen.photos.every(isExported)) {
-    if (!isEmpty(entryFor(specimen.main))) remarks.kept.push(...own);
-    return [];
-  }
-  return specimen.photos
-    .map((photo) => [
-      photo,
-      (filled.find((row) => row.photo === photo) ?? filled[0] ?? own[0]).entry,
-    ])
-    .filter(([photo, entry]) => !isSame(entryFor(photo), entry));
-}
-
 const REMARKS = {
   unread: "not imported, as the decision is not hybrid, pure or unsure",
   broken: "not imported, as there are more cells than headers",
   others: "for other photos",
-  disputed: "one specimen has two decisions",
-  kept: "empty, so this browser's newer decision is kept",
+  kept: "empty or out of date, so this browser's newer work is kept",
   edited:
     "your own columns differ from this report's, and are not imported. To use them, give the file to predict --labels",
 };
 
-export async function importDecisions(file) {
-  const text = await file.text();
-  if (text.includes("\uFFFD"))
-    return say(`${file.name} is not UTF-8 text. Save it as "CSV UTF-8", and import it again.`);
-  const rows = readRows(text);
-  const hasDecisions = (row) => (ourCell(row, "decision") ?? row.cell("hybrid_stat")) !== undefined;
-  if (!rows?.some(hasDecisions))
-    return say(
-      `${file.name} is not a list of decisions: it needs the columns ${filenameHeader} and ${table.columns.decision}.`,
-    );
-
-  const remarks = Object.fromEntries(Object.keys(REMARKS).map((key) => [key, []]));
+// The rows as `merge` takes them, one for each photo, with any remark put in `remarks`.
+function rowsToMerge(rows, filename, remarks) {
   const read = [];
   for (const row of rows) {
     const [written, ...cells] = cellsOf(row);
     const values = [readWord(written), ...cells];
-    const entry = entryFrom(
-      Object.fromEntries(FIELDS.map((field, place) => [field, values[place]])),
-    );
+    const entry = Object.fromEntries(FIELDS.map((field, place) => [field, values[place]]));
     const own = photosOf(row);
     if (!row.isWhole) remarks.broken.push(row);
     else if (values[0] === undefined) remarks.unread.push(row);
-    else if (!own.length) remarks.others.push(...(isEmpty(entry) ? [] : [row]));
+    else if (!own.length) remarks.others.push(...(isEmpty(entryFrom(entry)) ? [] : [row]));
     else
       read.push(
         ...own.map((photo) => ({
           number: row.number,
           photo,
           entry: withSuggestion(entry, row, photo),
+          source: `${filename}, row ${row.number}`,
+          isExport: isExport(row),
         })),
       );
     if (row.isWhole && own.length && editsOwnColumns(row, own[0])) remarks.edited.push(row);
@@ -168,17 +146,42 @@ export async function importDecisions(file) {
   const blocked = new Set(
     [...remarks.unread, ...remarks.broken].flatMap(photosOf).map(({ owner }) => owner),
   );
-  const bySpecimen = [...Map.groupBy(read, ({ photo }) => photo.owner)].filter(
-    ([each]) => !blocked.has(each),
+  return read.filter(({ photo }) => !blocked.has(photo.owner));
+}
+
+// Returns the `lines` to say of it, and whether it `isStep` to undo.
+export async function importDecisions(file) {
+  const refusal = (cause) => ({ lines: [`${file.name} ${cause}`], isStep: false });
+  const text = await file.text();
+  if (text.includes("\uFFFD"))
+    return refusal(`is not UTF-8 text. Save it as "CSV UTF-8", and import it again.`);
+  const rows = readRows(text);
+  const hasDecisions = (row) => cellsOf(row)[0] !== undefined;
+  if (!rows?.some(hasDecisions))
+    return refusal(
+      `is not a list of decisions: it needs the columns ${filenameHeader} and ${table.columns.decision}.`,
+    );
+
+  const remarks = Object.fromEntries(Object.keys(REMARKS).map((key) => [key, []]));
+  const read = rowsToMerge(rows, file.name, remarks);
+  remarks.kept = read.filter(
+    (row) =>
+      row.isExport &&
+      !isExported(row.photo) &&
+      isSame(entryFrom(row.entry), stateOf(row.photo).exported),
   );
-  const { changed, lines } = record(
-    bySpecimen.flatMap(([each, own]) => changesOf(each, own, remarks)),
+  const changes = [...merge(read, stateOf)].filter(
+    ([photo, state]) => !isSame(state, stateOf(photo)) || state.rivals !== stateOf(photo).rivals,
   );
-  return say(
-    `Imported ${file.name}: ${changed.length} ${changed.length === 1 ? "specimen" : "specimens"} changed.`,
-    ...Object.keys(REMARKS).map(
-      (key) => remarks[key].length && `${list(remarks[key])}: ${REMARKS[key]}.`,
-    ),
-    ...lines,
-  );
+  const { changed, lines } = record(changes);
+  return {
+    lines: [
+      `Imported ${file.name}: ${counted(changed.length, "specimen")} changed.`,
+      ...Object.keys(REMARKS).map(
+        (key) => remarks[key].length && `${list(remarks[key])}: ${REMARKS[key]}.`,
+      ),
+      ...lines,
+    ],
+    isStep: changes.length > 0,
+  };
 }

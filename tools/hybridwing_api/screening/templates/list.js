@@ -1,16 +1,17 @@
 // The ranked cards, and the controls that choose among them.
 
-import { decisionOf, isLeft } from "decisions";
+import { decisionOf, hasConflict, isLeft } from "decisions";
 import { byId, element } from "dom";
 import { call, choices, remarks, scoreOf } from "parts";
 import { isFlagged, limits, model, photos, picturesOf, specimens } from "specimens";
-import { entryFrom, isExported } from "store";
+import { isExported } from "store";
 
 // Only a page of cards is in the document at first, which keeps thousands of photos quick.
 const PAGE = 36;
 const FILTERS = {
   all: () => true,
   left: isLeft,
+  conflicts: hasConflict,
   flagged: isFlagged,
   clear: (specimen) => specimen.score !== null && !isFlagged(specimen),
   disagrees: (specimen) => specimen.disagrees,
@@ -37,7 +38,7 @@ function wordsOf(specimen) {
       .filter(Boolean)
       .join(" "),
   );
-  return `${specimen.words} ${folded(Object.values(entryFrom(decisionOf(specimen))).join(" "))}`;
+  return `${specimen.words} ${folded(Object.values(decisionOf(specimen)).join(" "))}`;
 }
 
 function card(specimen) {

@@ -1,7 +1,7 @@
 // Wires the page together, and keeps its place in the browser's history for Back and reload.
 
-import { canUndo, isLeft, notify, onChange, undo } from "decisions";
-import { byId, say } from "dom";
+import { canUndo, hasConflict, isLeft, notify, onChange, undo } from "decisions";
+import { byId, counted, say } from "dom";
 import { exportDecisions, exportList } from "exporting";
 import { importDecisions } from "importing";
 import { focusCard, list, scrollToMatches, showMatches, showMore } from "list";
@@ -10,6 +10,7 @@ import { limits, model, photos, specimens } from "specimens";
 import { isExported, load, overridesTable, storage } from "store";
 import { fillFields, show, viewer } from "viewer";
 
+const MOST_NAMED = 5;
 const all = (selector) => document.querySelectorAll(selector);
 const on = (id, type, listener) => byId(id).addEventListener(type, listener);
 const place = (open = null) => ({
@@ -18,6 +19,11 @@ const place = (open = null) => ({
   search: byId("search").value,
   open: open?.main.id,
 });
+
+function some(named) {
+  const titles = named.slice(0, MOST_NAMED).map(({ title }) => title);
+  return `${counted(named.length, "specimen")}, such as ${titles.join(", ")}`;
+}
 
 function reload() {
   load();
@@ -31,7 +37,23 @@ function undoAndSay() {
     show(changed[0]);
     viewer.onMove(changed[0]);
   }
-  say("Undone.", ...lines);
+  say(["Undone.", ...lines]);
+}
+
+function showConflicts() {
+  say();
+  byId("filter").value = "conflicts";
+  byId("search").value = "";
+  applyControls();
+  remember();
+  byId("controls").scrollIntoView();
+}
+
+// Says the lines, and after the first, how many conflicts wait for a choice.
+function sayWithConflicts([first, ...others], actions = {}) {
+  const conflicts = specimens.filter(hasConflict);
+  const waiting = conflicts.length && `In conflict, for you to choose: ${some(conflicts)}.`;
+  say([first, waiting, ...others], { "Show conflicts": waiting && showConflicts, ...actions });
 }
 
 function showProgress() {
@@ -39,6 +61,9 @@ function showProgress() {
   for (const node of all(".unexported")) {
     node.textContent = unexported ? `${unexported} not exported` : "";
   }
+  const conflicts = specimens.filter(hasConflict).length;
+  byId("conflicts").hidden = !conflicts;
+  byId("conflicts").textContent = `${conflicts} in conflict`;
   const left = specimens.filter(isLeft).length;
   for (const node of all(".left")) node.textContent = `${left} left to review`;
   for (const button of all(".undo")) button.disabled = !canUndo();
@@ -86,11 +111,14 @@ for (const id of ["filter", "search"]) {
   on(id, "input", remember);
 }
 on("more", "click", () => showMore());
-on("export-decisions", "click", exportDecisions);
+on("export-decisions", "click", () => sayWithConflicts([exportDecisions()]));
+on("conflicts", "click", showConflicts);
 on("export-list", "click", exportList);
 on("import-decisions", "click", () => byId("import-file").click());
 on("import-file", "change", async ({ target }) => {
-  if (target.files.length) await importDecisions(target.files[0]);
+  if (!target.files.length) return;
+  const { lines, isStep } = await importDecisions(target.files[0]);
+  sayWithConflicts(lines, { "Undo the import": isStep && undoAndSay });
   target.value = "";
   showMatches();
 });
@@ -118,13 +146,7 @@ new IntersectionObserver(([entry]) => entry.isIntersecting && showMore(), {
 history.scrollRestoration = "manual";
 onChange(showProgress);
 restore();
-const newer = specimens.filter((specimen) => specimen.photos.some(overridesTable));
-if (newer.length) {
-  const titles = newer
-    .slice(0, 5)
-    .map(({ title }) => title)
-    .join(", ");
-  say(
-    `This browser's decisions are shown in place of the table's for ${newer.length} specimens, such as ${titles}.`,
-  );
-}
+const newer = specimens.filter((each) => !hasConflict(each) && each.photos.some(overridesTable));
+sayWithConflicts([
+  newer.length && `This browser's decisions are shown in place of the table's for ${some(newer)}.`,
+]);

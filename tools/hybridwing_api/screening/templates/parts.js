@@ -1,7 +1,8 @@
 // What a card and the viewer both show of a specimen.
 
-import { amend, decisionOf, impliedName, isDisputed } from "decisions";
+import { amend, decisionOf, impliedName, isDisputed, settle, versionsOf } from "decisions";
 import { element, say } from "dom";
+import { namesOf } from "entries";
 import { isDoubted, isFlagged } from "specimens";
 
 const CHOICES = { hybrid: "Hybrid", pure: "Pure", unsure: "Unsure" };
@@ -20,40 +21,64 @@ export function choices(specimen) {
     element("button", { value, onclick: () => choose(specimen, value) }, title),
   );
   const said = element("p", { className: "decided" });
-  const group = element("div", { className: "choices", specimen }, said, ...buttons);
+  const conflict = element("div", { className: "conflict" });
+  const group = element("div", { className: "choices", specimen }, conflict, said, ...buttons);
   markChoice(group);
   return group;
 }
 
+// The name that stands where none is typed, if the curator might not expect it.
+function describeImplied(specimen, decision) {
+  const { name, isSuggested } = impliedName(specimen);
+  if (!isSuggested) {
+    const kept = { pure: "It keeps its label", hybrid: "Its label counts as a parent" }[decision];
+    return kept && specimen.disagrees && `${kept} unless you type a name.`;
+  }
+  if (decision !== "pure") return null;
+  return name
+    ? element("span", {}, "Taken as ", element("i", {}, name), ", the model's name")
+    : "Type its name, or it teaches nothing.";
+}
+
 function describeDecision(specimen) {
-  if (isDisputed(specimen)) return ["Its photos have different decisions. Choose one."];
-  const { decision, name, parent, note } = decisionOf(specimen);
-  const implied = decision === "pure" && !name ? impliedName(specimen) : null;
-  const typed = decision === "hybrid" && parent ? `${name || "?"} × ${parent}` : name;
+  if (isDisputed(specimen)) return [];
+  const entry = decisionOf(specimen);
+  const typed = namesOf(entry);
   return [
-    typed && element("span", {}, "Named ", element("i", {}, typed)),
-    implied?.isSuggested &&
-      (implied.name
-        ? element("span", {}, "Taken as ", element("i", {}, implied.name), ", the model's name")
-        : "Type its name, or it teaches nothing."),
-    implied &&
-      !implied.isSuggested &&
-      specimen.disagrees &&
-      "It keeps its label unless you type a name.",
-    note && element("span", {}, `Note: ${note}`),
+    typed
+      ? element("span", {}, "Named ", element("i", {}, typed))
+      : describeImplied(specimen, entry.decision),
+    entry.note && element("span", {}, `Note: ${entry.note}`),
   ];
 }
 
+function describeConflict(specimen) {
+  const buttons = versionsOf(specimen).map((version) => {
+    const onclick = () => {
+      say();
+      settle(specimen, version);
+    };
+    return element(
+      "button",
+      { onclick },
+      element("small", {}, `${version.source}: `),
+      version.words,
+    );
+  });
+  return buttons.length ? [element("b", {}, "In conflict. Choose one:"), ...buttons] : [];
+}
+
 export function markChoice(group) {
-  const [said, ...buttons] = group.children;
+  const [conflict, said, ...buttons] = group.children;
   const { decision } = decisionOf(group.specimen);
+  conflict.replaceChildren(...describeConflict(group.specimen));
   said.replaceChildren(...describeDecision(group.specimen).filter(Boolean));
   for (const button of buttons) button.setAttribute("aria-pressed", button.value === decision);
 }
 
 // The runner-up is a parent only where the model itself flagged the photo and named one.
-export const secondParent = (specimen) =>
-  isFlagged(specimen) && specimen.main.over_threshold ? specimen.main.second_subspecies : "";
+export const secondParent = (specimen, photo) =>
+  isFlagged(specimen) && photo.over_threshold ? photo.second_subspecies : "";
 
 export function call(specimen) {
   const { subspecies, looks_like: looksLike } = specimen.main;
@@ -64,7 +89,7 @@ export function call(specimen) {
     return element("p", { className: "call" }, words);
   }
   if (!subspecies) return null;
-  const second = secondParent(specimen);
+  const second = secondParent(specimen, specimen.main);
   const words = isFlagged(specimen)
     ? `Possible hybrid${second ? ": " : ", nearest to "}`
     : "Looks like ";

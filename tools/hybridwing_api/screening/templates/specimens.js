@@ -16,19 +16,25 @@ export const isDoubted = (photo) => ["disagrees", "other species"].includes(phot
 
 function warningOf(photo) {
   if (photo.status !== "ok") return photo.status;
-  return photo.wing_quality !== null && photo.wing_quality < DAMAGED_BELOW
-    ? "The wings look torn or folded."
-    : "";
+  const isDamaged = photo.wing_quality !== null && photo.wing_quality < DAMAGED_BELOW;
+  return [
+    isDamaged && "The wings look torn or folded.",
+    photo.is_forced &&
+      "The name is forced, as the choice was limited: another pattern fits better.",
+  ]
+    .filter(Boolean)
+    .join(" ");
 }
 
 specimens.forEach((specimen, place) => {
   const sides = specimen.photos;
-  const named = (photo) => `${sides.length > 1 ? `${photo.filename}: ` : ""}${warningOf(photo)}`;
+  const isShared = sides.every((photo) => warningOf(photo) === warningOf(sides[0]));
+  const named = (photo) => `${isShared ? "" : `${photo.filename}: `}${warningOf(photo)}`;
   for (const photo of sides) photos[photo.index] = Object.assign(photo, { owner: specimen });
   Object.assign(specimen, {
     rank: place + 1,
     main: sides[0],
     disagrees: sides.some(isDoubted),
-    warnings: sides.filter(warningOf).map(named),
+    warnings: [...new Set(sides.filter(warningOf).map(named))],
   });
 });

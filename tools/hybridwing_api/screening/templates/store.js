@@ -1,25 +1,41 @@
-// Each photo's decision: the table's, unless this browser holds a later one. The browser stores it
-// under the photo's identity, so that it follows the photo into another report.
+// Each photo's state: the table's, merged with what this browser holds. The browser stores it under
+// the photo's identity, so that it follows the photo into another report.
 
+import { completed, distinct, entryFrom, isEmpty, isSame, NONE, sidesOf } from "entries";
+import { merge } from "merging";
 import { photos, table } from "specimens";
 
 const PREFIX = "hybridwing:";
-export const FIELDS = ["decision", "name", "parent", "note"];
-export const entryFrom = (source = {}) =>
-  Object.fromEntries(FIELDS.map((field) => [field, source[field] ?? ""]));
-export const isSame = (a, b) => FIELDS.every((field) => a[field] === b[field]);
-export const NONE = Object.freeze(entryFrom());
-export const isEmpty = (entry) => isSame(entry, NONE);
+// `time` is when the base was exported or saved: an older table has nothing new to say.
+const BLANK = Object.freeze({ ...NONE, exported: NONE, rivals: [], time: 0 });
 export const storage = { works: true };
 
-const inTable = new Map();
-for (const row of table.rows.filter(({ decided }) => decided)) {
-  for (const { id } of row.photos.map((index) => photos[index])) {
-    if (isEmpty(inTable.get(id) ?? NONE)) inTable.set(id, entryFrom(row.decided));
-  }
+// The model's name is the same in all of a specimen's rows, unless one of them was edited.
+function withEditedSuggestion({ photo, decided }, rowsOf) {
+  const own = sidesOf(photo).flatMap((side) => rowsOf.get(side) ?? []);
+  const isEdited = distinct(own.map((row) => row.decided.suggested)).length > 1;
+  return entryFrom({ ...decided, name: decided.name || (isEdited ? decided.suggested : "") });
 }
-// An entry here also has the `time` of its last change, and what was last `exported` of it.
-const inBrowser = new Map();
+
+function readTable() {
+  const rows = table.rows
+    .filter(({ decided }) => decided)
+    .flatMap((row) => row.photos.map((index) => ({ ...row, photo: photos[index] })));
+  const rowsOf = Map.groupBy(rows, ({ photo }) => photo);
+  return rows.map((row) => ({
+    photo: row.photo,
+    entry: withEditedSuggestion(row, rowsOf),
+    source: `${table.name}, row ${row.number}`,
+    isExport: true,
+  }));
+}
+
+const tableRows = readTable();
+const listed = new Set(tableRows.map(({ photo }) => photo));
+const inTable = merge(tableRows, () => BLANK);
+const tableEntry = (photo) => entryFrom(inTable.get(photo));
+const inBrowser = new Map(); // By identity, which exact copies of a photo share.
+const loaded = new Map(); // By photo, where the table is later than the browser's base.
 
 // Any access can throw: in a private window, under a strict policy, or when the store is full.
 function attempt(work) {
@@ -30,50 +46,57 @@ function attempt(work) {
   }
 }
 
-function keep(id, entry) {
-  if (entry) inBrowser.set(id, entry);
-  else inBrowser.delete(id);
+function readBrowser(store) {
+  store.setItem(PREFIX, "");
+  store.removeItem(PREFIX);
+  for (const { id, former_id: former } of storage.works ? photos : []) {
+    const inherited = former && !store.getItem(PREFIX + id) && store.getItem(PREFIX + former);
+    const text = inherited || store.getItem(PREFIX + id);
+    if (text) inBrowser.set(id, { ...BLANK, ...JSON.parse(text) });
+    else inBrowser.delete(id);
+    if (inherited) store.setItem(PREFIX + id, inherited);
+  }
+}
+
+// Opening a report stores nothing of its table, so another report in another tab is not disturbed.
+export function load() {
+  attempt(readBrowser);
+  loaded.clear();
+  const stored = (photo) => inBrowser.get(photo.id) ?? BLANK;
+  const news = tableRows.filter(({ photo }) => table.saved > stored(photo).time);
+  const later = new Set(news.map(({ photo }) => photo));
+  for (const [photo, state] of merge(news, stored)) {
+    const base = later.has(photo) && { exported: tableEntry(photo), time: table.saved };
+    loaded.set(photo, { ...state, ...base });
+  }
+}
+
+export const stateOf = (photo) => loaded.get(photo) ?? inBrowser.get(photo.id) ?? BLANK;
+export const entryFor = (photo) => completed(photo, stateOf);
+const lastExported = (photo) => completed(photo, (side) => stateOf(side).exported);
+export const isExported = (photo) => isSame(entryFor(photo), lastExported(photo));
+export const isAsInTable = (photo) => isSame(entryFor(photo), completed(photo, tableEntry));
+export const overridesTable = (photo) => !isEmpty(tableEntry(photo)) && !isAsInTable(photo);
+
+export function put(photo, change) {
+  const state = { ...stateOf(photo), ...change };
+  // Even an empty state is kept where something older would otherwise show through.
+  const isNeeded =
+    !isEmpty(state) || !isEmpty(state.exported) || listed.has(photo) || photo.former_id;
+  loaded.delete(photo);
+  inBrowser.set(photo.id, state);
   attempt((store) =>
-    entry ? store.setItem(PREFIX + id, JSON.stringify(entry)) : store.removeItem(PREFIX + id),
+    isNeeded || state.rivals.length
+      ? store.setItem(PREFIX + photo.id, JSON.stringify(state))
+      : store.removeItem(PREFIX + photo.id),
   );
 }
 
-// A table that was saved later has the last word, but never over work that was not exported.
-function isSuperseded(stored, tabled) {
-  if (!tabled) return false;
-  // The reports of 0.2.0 kept no time, and their exports filled in a name.
-  if (!stored.time) return FIELDS.every((field) => [tabled[field], ""].includes(stored[field]));
-  const isSafe = isSame(stored, tabled) || (stored.exported && isSame(stored, stored.exported));
-  return isSafe && table.saved >= stored.time;
-}
-
-export function load() {
-  attempt((store) => {
-    store.setItem(PREFIX, "");
-    store.removeItem(PREFIX);
-    for (const { id } of storage.works ? photos : []) {
-      const text = store.getItem(PREFIX + id);
-      const stored = text && { ...NONE, ...JSON.parse(text) };
-      if (stored && !isSuperseded(stored, inTable.get(id))) inBrowser.set(id, stored);
-      else inBrowser.delete(id);
-    }
-  });
-}
-
-const lastExported = (id) => inBrowser.get(id)?.exported ?? inTable.get(id) ?? NONE;
-export const entryOf = ({ id }) => inBrowser.get(id) ?? inTable.get(id) ?? NONE;
-export const isExported = (photo) => isSame(entryOf(photo), lastExported(photo.id));
-export const overridesTable = (photo) =>
-  !isEmpty(inTable.get(photo.id) ?? NONE) && !isSame(entryOf(photo), inTable.get(photo.id));
-
-export function put({ id }, entry) {
-  const exported = lastExported(id);
-  const isBlank = [entry, exported, inTable.get(id) ?? NONE].every(isEmpty);
-  keep(id, isBlank ? null : { ...entryFrom(entry), time: Date.now(), exported });
-}
-
+// What the file holds becomes the base, for each specimen that the browser has a state of.
 export function markExported() {
-  for (const [id, stored] of inBrowser) {
-    keep(id, { time: Date.now(), ...stored, exported: entryFrom(stored) });
+  const held = photos.filter((photo) => sidesOf(photo).some(({ id }) => inBrowser.has(id)));
+  for (const [photo, entry] of held.map((each) => [each, entryFor(each)])) {
+    const isNew = !isSame(entry, stateOf(photo).exported);
+    put(photo, { ...entry, ...(isNew && { exported: entry, time: Date.now() }) });
   }
 }

@@ -27,8 +27,10 @@ export function fillFields() {
   for (const field of FIELDS) {
     if (byId(field).value.trim() !== entry[field]) byId(field).value = entry[field];
   }
-  byId("name").placeholder =
-    entry.decision === "hybrid" ? "not known" : impliedName(viewer.specimen).name;
+  // A hybrid's label counts as a parent only until one is typed, and the model's name never does.
+  const { name, isSuggested } = impliedName(viewer.specimen);
+  const isUnknown = entry.decision === "hybrid" && (isSuggested || entry.parent);
+  byId("name").placeholder = isUnknown ? "not known" : name;
   byId("parent").disabled = entry.decision !== "hybrid";
 }
 

@@ -1,0 +1,54 @@
+// The one rule for bringing a table's rows together with this browser's work: a three-way merge.
+//
+// A photo's state is its entry; the entry that was last `exported` or loaded, which is the base;
+// and its `rivals`, the edits that clashed with the entry and wait for the curator's choice.
+
+import { DETERMINATION, entryFrom, FIELDS, pick, sidesOf } from "entries";
+
+const PARTS = [DETERMINATION, ["note"]];
+
+// A row may lack a field. One that is not from an export can add, but never take away.
+function baseOf(row, { exported }) {
+  const kept = FIELDS.filter((field) => row.isExport || row.entry[field] === exported[field]);
+  return entryFrom(pick(exported, kept));
+}
+
+function clashes(part, ours, theirs, base) {
+  const isEdited = (entry, field) => entry[field] !== base[field];
+  const differ = (field) => ours[field] !== theirs[field];
+  // Names that were typed under one decision must not slide under another.
+  const isRedecided = part.includes("decision") && base.decision && differ("decision");
+  return part.some(
+    (field) => isEdited(ours, field) && (isRedecided || (isEdited(theirs, field) && differ(field))),
+  );
+}
+
+// Lays a row's edits over a state, in place, and returns those that it took.
+function mergeRow(state, row) {
+  const base = baseOf(row, state);
+  const theirs = Object.fromEntries(FIELDS.map((key) => [key, row.entry[key] ?? base[key]]));
+  const isEdited = (field) => theirs[field] !== base[field];
+  const edited = PARTS.filter((part) => part.some(isEdited));
+  const clashing = edited.filter((part) => clashes(part, state, theirs, base)).flat();
+  if (clashing.length) {
+    state.rivals = [...state.rivals, { source: row.source, values: pick(theirs, clashing) }];
+  }
+  const taken = FIELDS.filter((field) => isEdited(field) && !clashing.includes(field));
+  Object.assign(state, pick(theirs, taken));
+  return taken.map((field) => ({ photo: row.photo, field, from: base[field], to: theirs[field] }));
+}
+
+// Each row has a `photo`, an `entry`, its `source` in words, and whether it `isExport`.
+// Returns the new state of those photos, and of their specimens' other ones.
+export function merge(rows, stateOf) {
+  const sides = new Set(rows.flatMap(({ photo }) => sidesOf(photo)));
+  const states = new Map([...sides].map((photo) => [photo, { ...stateOf(photo) }]));
+  const edits = rows.flatMap((row) => mergeRow(states.get(row.photo), row));
+  // An edit to one row is meant for the specimen, so it reaches each side that has the old value.
+  for (const { photo, field, from, to } of edits.filter((edit) => edit.from)) {
+    for (const state of sidesOf(photo).map((side) => states.get(side))) {
+      if (state[field] === from && state.exported[field] === from) state[field] = to;
+    }
+  }
+  return states;
+}
