@@ -260,6 +260,20 @@ def test_unreadable_photos_keep_their_own_decisions_when_the_folder_moves(browse
     assert shown(page) == {}
 
 
+def test_photos_that_were_decided_apart_lose_nothing_in_one_row(page, report, tmp_path):
+    page.goto(report)
+    decide(page, "S2", "p", note="worn")
+    decide(page, "S3", "h", note="torn")
+    names = ["drawn_val_03.jpg", "drawn_val_04.jpg"]
+    table = save(tmp_path / "t.csv", [{"filename": " | ".join(names), "specimen": "S"}])
+    page.goto(screen(tmp_path, table, [samples.VAL / name for name in names]))
+    export(page, tmp_path)
+    expect(page.locator("#message")).to_contain_text("In conflict")
+    expect(page.locator("#controls .unexported")).to_have_text("1 not exported")
+    page.locator(".conflict button", has_text="hybrid").dispatch_event("click")
+    assert entries(export(page, tmp_path)) == [("hybrid", "", "", "worn | torn")]
+
+
 def test_specimens_of_one_number_have_their_own_titles_and_decisions(page, tmp_path):
     rows = [
         {"filename": f"drawn_val_0{n}.jpg", "specimen": number, "collection": collection}

@@ -1,8 +1,8 @@
 // Taking the whole record, or the flagged list, away.
 
 import { download } from "csv";
-import { decisionOf, hasConflict, impliedName, notify } from "decisions";
-import { entryFrom, FIELDS } from "entries";
+import { decisionOf, hasConflict, impliedName, isDisputed, notify } from "decisions";
+import { distinct, entryFrom, FIELDS } from "entries";
 import { isFlagged, photos, specimens, table } from "specimens";
 import { entryFor, isAsInTable, markExported } from "store";
 
@@ -36,7 +36,8 @@ export const DECISION_COLUMNS = [
 function decisionCells(row) {
   const own = row.photos.map((index) => photos[index]);
   const isKept = !own.length || (row.decided && hasConflict(own[0].owner) && isAsInTable(own[0]));
-  const entry = isKept ? entryFrom(row.decided ?? {}) : entryFor(own[0]);
+  const note = distinct(own.map((photo) => entryFor(photo).note)).join(" | ");
+  const entry = isKept ? entryFrom(row.decided ?? {}) : { ...entryFor(own[0]), note };
   const cells = FIELDS.map((field) => entry[field]);
   const identities = own.map(({ id }) => `p${id}`).join(" | ") || row.photo_id;
   if (isKept) return [...cells, row.decided?.suggested, identities];
@@ -50,7 +51,8 @@ export function exportDecisions() {
   const ours = [...DECISION_COLUMNS, "suggested_name", "photo_id"].map((key) => table.columns[key]);
   const rows = table.rows.map((row) => [...row.cells, ...decisionCells(row)]);
   download("decisions.csv", [[...table.header, ...ours], ...rows]);
-  markExported();
+  // One row can't hold the decisions of photos that are at odds.
+  markExported(photos.filter(({ owner }) => !isDisputed(owner)));
   notify();
   const decided = specimens.filter((specimen) => decisionOf(specimen).decision).length;
   return `Exported decisions.csv: every row and photo, with ${decided} of ${specimens.length} specimens decided.`;

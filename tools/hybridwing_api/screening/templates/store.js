@@ -93,8 +93,8 @@ export function put(photo, change) {
 }
 
 // What the file holds becomes the base, for each specimen that the browser has a state of.
-export function markExported() {
-  const held = photos.filter((photo) => sidesOf(photo).some(({ id }) => inBrowser.has(id)));
+export function markExported(written) {
+  const held = written.filter((photo) => sidesOf(photo).some(({ id }) => inBrowser.has(id)));
   for (const [photo, entry] of held.map((each) => [each, entryFor(each)])) {
     const isNew = !isSame(entry, stateOf(photo).exported);
     put(photo, { ...entry, ...(isNew && { exported: entry, time: Date.now() }) });
