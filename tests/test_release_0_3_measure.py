@@ -11,6 +11,7 @@ import pytest
 
 import hybridwing_api as api
 from helpers import read_rows
+from hybridwing.photo_files import find_photos
 from hybridwing_api.screening.journal import _line
 from hybridwing_io.files import file_identity
 
@@ -31,6 +32,7 @@ def photos(tmp_path):
 
 
 def test_the_same_command_finishes_it(photos):
+    """Its stored rows are outdated, so those photos are measured again."""
     out = photos / "patterns"
     options = {"between": ("notabilis", "lativitta"), "along": "altitude", "pixels_per_mm": 2}
     assert api.measure(photos, out, labels=FIXTURE / "table.csv", **options).measured == 3
@@ -39,10 +41,19 @@ def test_the_same_command_finishes_it(photos):
         for row, then in zip(read_rows(out / name), recorded, strict=True):
             for column, cell in then.items():
                 if re.fullmatch(r"-?\d+\.\d+", cell):
-                    assert float(row[column]) == pytest.approx(float(cell), 0.01, 0.02), column
+                    # The model's typical notabilis has more red than 0.3 saw, which moves the index.
+                    within = 0.05 if column.startswith("index") else 0.01
+                    now, was = float(row[column]), float(cell)
+                    if column.startswith("pc"):  # A component has no direction of its own.
+                        now, was = abs(now), abs(was)
+                    assert now == pytest.approx(was, abs=within), column
                 else:
                     assert row[column] == cell, column
     cutouts = {out / row["cutout"] for row in read_rows(FIXTURE / "finished/wings.csv")}
     masks = {out / f"masks/{name}.jpg.png" for name in "abc"}
     assert set(out.rglob("*.png")) == cutouts | masks
     assert not [*out.rglob("*.part"), *out.rglob("*.progress")]
+
+
+def test_its_pictures_are_no_photos(photos):
+    assert [path.name for path in find_photos([photos])] == ["a.jpg", "b.jpg", "c.jpg"]

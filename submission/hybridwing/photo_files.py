@@ -1,7 +1,9 @@
 """Finding the photos below a folder."""
 
+import contextlib
 import logging
 import os
+import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -24,6 +26,16 @@ _LITTER = {
     "system volume information", "@eadir", "#recycle", "#snapshot", "@tmp", "@recycle",
     "@__thumb", "@recently-snapshot", "@transcode", "~snapshot", "network trash folder",
 }  # fmt: skip
+# Our commands leave a receipt of each file's kind in a hidden folder; see `hybridwing_io.outputs`.
+_RECEIPTS, _RECEIPT = ".hybridwing", ".sha256"
+_KINDS_OF_PHOTO = ("photo of ", "smaller copy of ")
+# A run's model has no receipts, and a copy may lose them. Each of these files tells what lies beside it.
+_PHOTO_NAME = f".*(?i:{'|'.join(map(re.escape, sorted(SUFFIXES)))})"
+_WRITTEN_BESIDE = {
+    "measure.html": rf"(masks|cutouts)[/\\]{_PHOTO_NAME}(\.(fore|hind)wing-(left|right)(-2)?)?\.png",
+    "model.json": r"typical_wings\.png",
+    "run.json": r"curves\.png",
+}
 
 
 def is_litter(name: str) -> bool:
@@ -37,18 +49,64 @@ def _warn_unlisted(error: OSError) -> None:
     )
 
 
-def walk_files(folder: Path) -> Iterator[Path]:
-    """Every file below a folder, in a fixed order. Linked folders are followed once."""
+def _walk(folder: Path) -> Iterator[tuple[str, list[str], list[str]]]:
+    """Each folder's path, its files' names, and its folders of receipts. Links are followed once."""
     seen = set()
     for parent, folders, names in os.walk(folder, onerror=_warn_unlisted, followlinks=True):
         seen.add(os.path.realpath(parent))
+        receipts = [os.path.join(parent, name) for name in folders if name.startswith(_RECEIPTS)]
         folders[:] = sorted(
             name
             for name in folders
             if not is_litter(name) and os.path.realpath(os.path.join(parent, name)) not in seen
         )
-        base = Path(parent)
-        yield from (base / name for name in sorted(names) if not is_litter(name))
+        yield parent, sorted(name for name in names if not is_litter(name)), receipts
+
+
+def _has_picture_receipt(name: str, receipts: list[str]) -> bool:
+    """Its checksum is not compared: a mask that was retouched is still no photo."""
+    for folder in receipts:
+        with contextlib.suppress(OSError):
+            text = Path(folder, name + _RECEIPT).read_text("utf-8", "replace")
+            if kind := text.partition(" ")[2]:
+                return not kind.startswith(_KINDS_OF_PHOTO)
+    return False
+
+
+def sort_files(folder: Path) -> tuple[list[Path], list[Path]]:
+    """The user's files below a folder, and the pictures that hybridwing drew, each in a fixed order."""
+    users, ours = [], []
+    landmarks: list[tuple[str, re.Pattern[str]]] = []
+    for parent, names, receipts in _walk(folder):
+        base, start = Path(parent), os.path.join(parent, "")
+        landmarks = [(place, pattern) for place, pattern in landmarks if start.startswith(place)]
+        landmarks += [
+            (start, re.compile(_WRITTEN_BESIDE[n])) for n in names if n in _WRITTEN_BESIDE
+        ]
+        for name in names:
+            is_ours = name.endswith(".png") and (
+                any(pattern.fullmatch(start + name, len(place)) for place, pattern in landmarks)
+                or _has_picture_receipt(name, receipts)
+            )
+            (ours if is_ours else users).append(base / name)
+    return users, ours
+
+
+def walk_files(folder: Path) -> list[Path]:
+    """Every file below a folder, less the pictures that hybridwing drew, such as masks.
+
+    A folder of nothing but those, such as `cutouts`, can only have been named for their sake.
+    """
+    users, ours = sort_files(folder)
+    if not ours or any(path.suffix.lower() in SUFFIXES for path in users):
+        return users
+    if any(path.name in _WRITTEN_BESIDE for path in users):
+        logging.getLogger("hybridwing").warning(
+            "Skipped the pictures that hybridwing drew in %s. To read them, name them or their own folder.",
+            folder,
+        )
+        return users
+    return users + ours
 
 
 def find_photos(sources: Iterable[str | os.PathLike[str]]) -> list[Path]:

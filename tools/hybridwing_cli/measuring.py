@@ -27,7 +27,11 @@ def measure(
         str | None, Option(metavar="COLUMN", help="Plot the index against this column of --labels.")
     ] = None,
     pixels_per_mm: Annotated[
-        float | None, Option(help="The originals' scale, for lengths in millimetres.")
+        str | None,
+        Option(
+            metavar="N|COLUMN",
+            help="The scale, for millimetres: of photos of one size, or a column of --labels.",
+        ),
     ] = None,
     view: Annotated[
         str | None,

@@ -2,21 +2,27 @@
 
 import hashlib
 import math
+import os
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from PIL import Image
 
-from hybridwing.photo_files import walk_files
+from hybridwing.photo_files import sort_files
 from hybridwing.photos import read_photo
 from hybridwing.wings.finder import KINDS, SIDES
 from hybridwing_api.measuring.outlines import cut_out, cutout_width, draw_mask
 from hybridwing_api.measuring.readings import Reading
 from hybridwing_api.screening.journal import Row
+from hybridwing_collection.record import count_each
+from hybridwing_io.files import checksum
 from hybridwing_io.outputs import Output, OutputError, require_apart, require_writable
+from hybridwing_io.tables import name_some
 
 FOLDERS = CUTOUTS, MASKS = "cutouts", "masks"
+_KIND = "measure picture"
 LONGEST_NAME = 200  # In bytes, which leaves room for our endings.
 _EVERY_WING = [{"kind": kind, "side": side} for kind in KINDS for side in SIDES] * 2
 
@@ -51,32 +57,42 @@ class Gallery:
     force: bool
 
     def _output(self, path: Path) -> Output:
-        return Output(path, "measure picture", self.force)
+        return Output(path, _KIND, self.force)
 
-    def holds(self, path: Path) -> bool:
-        """Whether a file is one of our pictures, which a search of a folder around `out` also finds."""
-        return path.suffix == ".png" and self._output(path).is_ours()
+    def _pictures(self) -> list[Path]:
+        """Those that this or an earlier run drew. A link may lead to another study's, which don't count."""
+        return [
+            path
+            for folder in filter(Path.is_dir, (self.out / name for name in FOLDERS))
+            for path in sort_files(folder)[1]
+            if Path(os.path.realpath(path)).is_relative_to(os.path.realpath(folder))
+        ]
 
-    def require_free(self, filenames: Iterable[str], inputs: Iterable[Path]) -> None:
-        """Stop before any work if a picture would replace something of the user's."""
+    def require_free(self, filenames: Sequence[str], inputs: Sequence[Path]) -> None:
+        """Stop before any work if a picture would replace something of the user's, or another picture."""
+        uses = Counter(map(_below, filenames))
+        if clashing := [name for name in filenames if uses[_below(name)] > 1]:
+            raise OutputError(
+                f"the pictures of {name_some(clashing, 3)} would have one name; rename a photo"
+            )
         for folder in (self.out / name for name in FOLDERS):
             if folder.exists() and not folder.is_dir():
                 raise OutputError(f"{folder} is a file; move it, or choose another --out")
             require_writable(folder)
         taken = [path for name in possible_names(filenames) if (path := self.out / name).exists()]
-        require_apart(taken, inputs)
+        require_apart([*taken, *self._pictures()], inputs)
         for path in taken:
             self._output(path).require_free()
 
-    def lacks(self, row: Row) -> bool:
-        """Whether any picture of a photo's row is missing."""
-        names = picture_names(row["filename"], row["wings"])
-        return not all((self.out / name).exists() for name in names)
+    def shows(self, filename: str, row: Row) -> bool:
+        """Whether a photo's pictures are the very ones that were drawn with its row."""
+        paths = [self.out / name for name in picture_names(filename, row["wings"])]
+        return all(map(Path.is_file, paths)) and list(map(checksum, paths)) == row["checksums"]
 
-    def draw(self, path: Path, filename: str, reading: Reading) -> None:
-        """Write a photo's pictures. Raises PhotoError if it can no longer be read."""
+    def draw(self, path: Path, filename: str, reading: Reading) -> list[str]:
+        """Write a photo's pictures, and give their checksums. PhotoError if it can no longer be read."""
         if not (specimen := reading.specimen):
-            return
+            return []
         length = max(wing["length_px"] for wing in reading.row["wings"])
         width = cutout_width(length)
         photo = read_photo(path, math.ceil(min(specimen.photo_size) * 0.8 * width / length))
@@ -88,11 +104,29 @@ class Gallery:
         for name, picture in zip(names, pictures, strict=True):
             with self._output(self.out / name).replacing() as draft:
                 picture.save(draft, "PNG", compress_level=1)
+        return [checksum(self.out / name) for name in names]
 
-    def keep_only(self, names: Collection[str]) -> None:
-        """Delete our unchanged pictures of an earlier run, which would pass for this one's."""
-        for folder in filter(Path.is_dir, (self.out / name for name in FOLDERS)):
-            for path in walk_files(folder):
-                is_stale = path.relative_to(self.out).as_posix() not in names
-                if is_stale and self.holds(path):
-                    self._output(path).remove()
+    def _name(self, path: Path) -> str:
+        return path.relative_to(self.out).as_posix()
+
+    def keep_only(self, names: Collection[str]) -> list[str]:
+        """Delete an earlier run's unchanged pictures, which would pass for this one's. Gives the notes."""
+        deleted, kept = [], []
+        for path in self._pictures():
+            if (name := self._name(path)) not in names:
+                try:
+                    Output(path, _KIND).remove()  # `--force` replaces files, but deletes none.
+                    deleted.append(name)
+                except OutputError:
+                    kept.append(name)
+        return count_each(
+            {
+                "Pictures of an earlier run, deleted as they belong to none of these wings": deleted,
+                "Pictures of an earlier run, kept as they were edited or are protected": kept,
+            }
+        )
+
+    def leave_alone(self) -> list[str]:
+        """The note for a run that draws nothing."""
+        names = list(map(self._name, self._pictures()))
+        return count_each({"Pictures of an earlier run, left as they were": names})

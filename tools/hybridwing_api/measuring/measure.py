@@ -1,6 +1,5 @@
 """`measure`: from photos to tables, cut-outs, masks and a page of figures."""
 
-import hashlib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -11,15 +10,13 @@ from hybridwing.detector import DEFAULT_MODEL, Detector
 from hybridwing.errors import HybridwingError, PhotoError
 from hybridwing.saved import ModelSource, load_model, model_files
 from hybridwing_api.measuring.along import read_along
-from hybridwing_api.measuring.gallery import Gallery, picture_names, possible_names
+from hybridwing_api.measuring.gallery import Gallery, picture_names
+from hybridwing_api.measuring.index import index_between, read_ends, species_of
 from hybridwing_api.measuring.page import write_figures
-from hybridwing_api.measuring.readings import VIEWS, read
-from hybridwing_api.measuring.space import (
-    index_between,
-    principal_components,
-    read_ends,
-    who_shapes,
-)
+from hybridwing_api.measuring.readings import EDITION, VIEWS, read
+from hybridwing_api.measuring.scales import Scales, read_scales
+from hybridwing_api.measuring.space import principal_components, who_shapes
+from hybridwing_api.measuring.species import fill_in_species, tell_species_apart
 from hybridwing_api.measuring.subjects import list_subjects, subject_notes, take_in, usual_view
 from hybridwing_api.measuring.tables import PCS, write_specimens, write_wings
 from hybridwing_api.screening.journal import Row, journalled, model_identity
@@ -44,15 +41,11 @@ class Measured:
     notes: list[str]
 
 
-def _check_options(
-    labels: object, between: object, along: object, pixels_per_mm: float | None, view: str | None
-) -> None:
+def _check_options(labels: object, between: object, along: object, view: str | None) -> None:
     if along and not (labels and between):
         raise HybridwingError(
             "--along plots the index against a column: give --labels and --between"
         )
-    if pixels_per_mm is not None and not 1e-6 < pixels_per_mm < 1e6:
-        raise HybridwingError(f"--pixels-per-mm must be a number above 0, not {pixels_per_mm}")
     if view not in (None, *VIEWS):
         raise HybridwingError(f"--view is dorsal or ventral, not {view!r}")
 
@@ -87,7 +80,7 @@ def measure(
     labels: PathLike | None = None,
     between: Sequence[str] | None = None,
     along: str | None = None,
-    pixels_per_mm: float | None = None,
+    pixels_per_mm: float | str | None = None,
     view: str | None = None,
     pictures: bool = True,
     model: ModelSource | None = None,
@@ -95,41 +88,50 @@ def measure(
     force: bool = False,
 ) -> Measured:
     """Write the wings' patterns to the folder `out`. docs/measuring.md describes each file."""
-    _check_options(labels, between, along, pixels_per_mm, view)
+    _check_options(labels, between, along, view)
     gallery, model = Gallery(Path(out), force), model or DEFAULT_MODEL
-    named = {path: name for path, name in name_photos(photos).items() if not gallery.holds(path)}
-    if not named:
-        raise HybridwingError("these pictures are the output of `measure`; give it the photos")
+    named = name_photos(photos)
     names = list(named.values())
     sheet = read_sheet(Path(labels), needs_names=False) if labels else Sheet()
     collection = gather(sheet, list(named))
     stated = {entry.path: entry.view for entry in collection.entries}
     subjects = list_subjects(collection, names)
     axis, on_axis = read_along(along, sheet, subjects) if along else (None, [])
+    scales = (
+        Scales([], []) if pixels_per_mm is None else read_scales(pixels_per_mm, collection, names)
+    )
     detector, atlas = _load(model, device)
-    ends = read_ends(between, subjects, atlas) if between else []
+    if between:
+        read_ends(between, subjects, atlas)  # To refuse a wrong name before any work.
 
     def work(paths: list[Path]) -> Iterator[Row]:
         for path, trace in zip(paths, detector.trace_batch(paths), strict=True):
             reading = read(detector, trace, stated[path])
+            row = reading.row | {"stated_view": stated[path], "checksums": []}
             try:
                 if pictures:
-                    gallery.draw(path, named[path], reading)
-                yield reading.row
+                    row["checksums"] = gallery.draw(path, named[path], reading)
             except PhotoError as error:
-                yield reading.row | {"status": error.status, "wings": [], "sides": {}}
+                row |= {"status": error.status, "wings": [], "sides": {}}
+            yield row
+
+    def still_holds(path: Path, row: Row) -> bool:
+        """Since an interrupted run, the table may have changed, or another run have drawn here."""
+        return row["stated_view"] == stated[path] and (
+            not pictures or gallery.shows(named[path], row)
+        )
 
     inputs = [*named, *model_files(model), *([Path(labels)] if labels else [])]
     with ExitStack() as stack:
         outputs = stack.enter_context(claim_folder(gallery.out, FILES, inputs, force, "measure"))
         if pictures:
             gallery.require_free(names, inputs)
-        views = hashlib.sha256(repr(list(stated.values())).encode()).hexdigest()
-        settings = f"{model_identity(DEFAULT_MODEL)} {pictures} {views}"
-        stored = stack.enter_context(journalled(outputs[WINGS].path, named, settings, work))
-        for path, row in zip(named, stored(), strict=True) if pictures else ():
-            if gallery.lacks(row):  # Deleted since an interrupted run.
-                list(work([path]))
+        settings = f"{model_identity(DEFAULT_MODEL)} {EDITION}"
+        stored = stack.enter_context(
+            journalled(outputs[WINGS].path, named, settings, work, still_holds)
+        )
+        if scales.values:
+            scales = scales.fitted_to(stored())
 
         view = view or usual_view(stored())
         patterns = take_in(subjects, stored(), view)
@@ -139,15 +141,19 @@ def measure(
         components, notes = principal_components(patterns, shaping), []
         for subject, scores in zip(measured, components.scores.tolist(), strict=True):
             subject.place = dict(zip(PCS, scores, strict=False))
-        if ends and measured:
-            notes += index_between(ends, patterns, measured, view, atlas)
+        ends = []
+        if between:
+            fill_in_species(subjects, atlas)
+            ends = read_ends(between, subjects, atlas)
+            notes += index_between(ends, patterns, measured, view, atlas) if measured else []
+        notes += tell_species_apart(subjects, species_of(ends))
 
-        notes += on_axis + subject_notes(subjects, view) + on_shaping
+        notes += scales.notes + on_axis + subject_notes(subjects, view) + on_shaping
         notes += _photo_notes(stored(), stated.values()) + collection.gaps(names)
         labelled = (name for subject in subjects for name in subject.ancestry)
         notes += suggest_names(labelled, detector.method.classes)
 
-        write_wings(outputs[WINGS], stored(), subjects, pixels_per_mm, pictures)
+        write_wings(outputs[WINGS], stored(), subjects, scales.values, pictures)
         notes += write_specimens(outputs[SPECIMENS], collection, names, subjects, view, bool(ends))
         write_figures(
             outputs[PAGE], measured, patterns, components, stored(),
@@ -156,5 +162,5 @@ def measure(
         written = (
             name for row in stored() for name in picture_names(row["filename"], row["wings"])
         )
-        gallery.keep_only(set(written if pictures else possible_names(names)))
+        notes += gallery.keep_only(set(written)) if pictures else gallery.leave_alone()
     return Measured(len(names), len(subjects), len(measured), view, components.explained, notes)

@@ -8,8 +8,10 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
+from hybridwing_api.measuring.index import End, species_of
 from hybridwing_api.measuring.outlines import PALETTE
 from hybridwing_api.measuring.space import Components
+from hybridwing_api.measuring.species import is_among
 from hybridwing_api.measuring.subjects import DOUBTFUL, SIDE_NAMES, STRANGERS, Subject
 from hybridwing_api.measuring.traits import trait_states
 from hybridwing_api.screening import report
@@ -22,11 +24,12 @@ SPREADS = (-2, 0, 2)  # A component is drawn at these standard deviations.
 DRAWN_SIZES = (192, 96), (160, 112)  # Of a forewing and a hindwing.
 
 
-def _typeset(group: str, ends: list[str]) -> str:
+def _typeset(subject: Subject, ends: list[End]) -> str:
     """A cross of the index's two subspecies is named in the order that the index runs."""
-    if ends and group.removesuffix(DOUBTFUL) == " x ".join(ends[::-1]):
-        group = group.replace(" x ".join(ends[::-1]), " x ".join(ends))
-    return group.replace(" x ", " × ")
+    group, names = subject.group, [end.name for end in ends]
+    if names and group.removesuffix(DOUBTFUL) == " x ".join(names[::-1]):
+        group = group.replace(" x ".join(names[::-1]), " x ".join(names))
+    return group.replace(" x ", " × ") + subject.qualifier
 
 
 def _drawing(pattern: np.ndarray, outlines: np.ndarray) -> str:
@@ -59,20 +62,20 @@ def _components(patterns: np.ndarray, components: Components) -> list[Row]:
     return drawn
 
 
-def _groups(patterns: np.ndarray, subjects: Sequence[Subject], ends: list[str]) -> list[Row]:
+def _groups(patterns: np.ndarray, subjects: Sequence[Subject], ends: list[End]) -> list[Row]:
     """The largest first, after those of the index's two subspecies."""
     members, groups = defaultdict(list), []
     for place, subject in enumerate(subjects):
-        members[subject.group].append(place)
+        members[_typeset(subject, ends)].append(place)
     for name, places in members.items():
-        mean, ancestry = patterns[places].mean(axis=0), subjects[places[0]].ancestry
-        group = {
-            "name": _typeset(name, ends),
-            "count": len(places),
-            "drawing": _drawing(mean, mean[:, 2]),
-        }
-        between = set(ancestry) <= set(ends) and name != STRANGERS
-        groups.append(group | {"named": bool(ancestry), "between": between})
+        mean, first = patterns[places].mean(axis=0), subjects[places[0]]
+        group = {"name": name, "count": len(places), "drawing": _drawing(mean, mean[:, 2])}
+        between = (
+            set(first.ancestry) <= {end.name for end in ends}
+            and first.group != STRANGERS
+            and all(is_among(subjects[place], species_of(ends)) for place in places)
+        )
+        groups.append(group | {"named": bool(first.ancestry), "between": between})
     return sorted(
         groups, key=lambda each: (not (each["between"] and each["named"]), -each["count"])
     )
@@ -86,7 +89,7 @@ def write_figures(
     rows: Iterable[Row],
     *,
     view: str,
-    ends: list[str],
+    ends: list[End],
     along: str | None,
     remarks: list[str],
 ) -> None:
@@ -94,7 +97,7 @@ def write_figures(
     points = (
         {
             "name": subject.name,
-            "group": _typeset(subject.group, ends),
+            "group": _typeset(subject, ends),
             "photo": subject.photo,
             "traits": trait_states(subject.values, view),
             "along": subject.along,
@@ -106,7 +109,7 @@ def write_figures(
     study = {
         "components": _components(patterns, components) if subjects else [],
         "groups": _groups(patterns, subjects, ends),
-        "ends": ends,
+        "ends": list(map(str, ends)),
         "palette": dict(
             zip(("ground", "red or orange", "yellow or white"), PALETTE[1:], strict=True)
         ),

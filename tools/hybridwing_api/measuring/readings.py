@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from PIL import Image
 
-from hybridwing.detector import Detector, Trace
+from hybridwing.atlas import Atlas
+from hybridwing.detector import Detector, Trace, Verdict
 from hybridwing.methods.specimens import SpecimenView
 from hybridwing.photos import thumbnail_jpeg
 from hybridwing.status import StatusKind
@@ -20,6 +21,8 @@ from hybridwing_api.screening.journal import Row
 from hybridwing_api.screening.pictures import on_card
 from hybridwing_io.pages import data_url
 
+EDITION = 2  # Raise it when a photo would get another row, so that no run mixes old and new ones.
+SURE_SPECIES = 0.75  # With a lesser chance, the wings may as well be those of a mimic.
 VIEWS = ("dorsal", "ventral")
 PATTERN_SHAPE = 2, 3, SIDE // 4, SIDE // 2  # (Fore, hind), (red, pale, wing), and the cells.
 
@@ -76,6 +79,13 @@ def _describe_wing(specimen: Specimen, wing: Wing, marks: np.ndarray, view: str)
     }
 
 
+def _seen_species(verdict: Verdict, atlas: Atlas) -> str:
+    """The species that the model names, if it is sure; otherwise empty."""
+    chances = verdict.probabilities.items()
+    chance = sum(share for name, share in chances if atlas.species.get(name) == verdict.species)
+    return verdict.species if chance > SURE_SPECIES else ""
+
+
 def read(detector: Detector, trace: Trace, stated_view: str = "") -> Reading:
     """Measure a photo's wings, and each side that they show.
 
@@ -85,6 +95,8 @@ def read(detector: Detector, trace: Trace, stated_view: str = "") -> Reading:
     row: Row = {"status": verdict.status, "seen_view": verdict.view, "wings": [], "sides": {}}
     if not (sample and sample.located and prediction and prediction.ventral is not None):
         return Reading(row)
+    row["seen_species"] = _seen_species(verdict, detector.model.atlas)
+    row["photo_size"] = sorted(sample.located.photo_size)  # Whichever way the camera was held.
     views = [VIEWS[below] for below in prediction.ventral[0].tolist()]
     if stated_view and len(set(views)) == 1:
         views = [stated_view] * 2

@@ -1,5 +1,6 @@
 """From each photo's readings to each specimen's, for one side of the wings."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from hybridwing.status import OK, UNFAMILIAR, Status, StatusKind
 from hybridwing_api.measuring.readings import PATTERN_SHAPE, cells_of, stored_pattern
-from hybridwing_api.measuring.traits import PARTIAL, Values, sure_states
+from hybridwing_api.measuring.traits import PARTIAL, States, Values, sure_states
 from hybridwing_api.screening.journal import Row
 from hybridwing_api.screening.outcomes import shared_name
 from hybridwing_collection.record import Collection, Specimen, count_each
@@ -16,9 +17,9 @@ SIDE_NAMES = {"dorsal": "upper side", "ventral": "underside"}
 UNLABELLED, STRANGERS = "unlabelled", "unlabelled, unfamiliar"
 DOUBTFUL = " (doubtful)"
 UNLIKE = Status(StatusKind.SEVERAL_SPECIMENS, "its photos of one side show unlike patterns")
-MOST_UNLIKENESS = (
-    0.35  # Between photos of one butterfly. Its left and right are seldom so far apart.
-)
+# Between photos of one butterfly. Its left and right are seldom so far apart.
+MOST_UNLIKENESS = 0.35
+MOST_COMPARED = 12  # Each photo is compared with so many earlier ones, which bounds the time.
 
 
 @dataclass
@@ -30,6 +31,7 @@ class Subject:
     group: str  # Its label, spelled one way.
     pure: str  # Its subspecies, if it is labelled as a pure one beyond doubt.
     ancestry: tuple[str, ...]
+    species: str  # As its label gives it, until `fill_in_species`.
     photo: int  # The best of that side; or else the one whose status says why there is none.
     status: str = ""
     shown_in: list[int] = field(default_factory=list)  # All its photos of that side.
@@ -37,6 +39,14 @@ class Subject:
     values: Values = field(default_factory=dict)
     place: Values = field(default_factory=dict)  # In pattern space, by column.
     along: float | None = None
+    seen_species: str = ""  # As the model names that photo's wings.
+    is_species_seen: bool = False  # Whether `species` rests on that alone.
+    qualifier: str = ""  # What tells it from others of its group that are of another species.
+
+    @property
+    def full_group(self) -> str:
+        """The group as the tables and figures have it."""
+        return self.group + self.qualifier
 
 
 def list_subjects(collection: Collection, names: Sequence[str]) -> list[Subject]:
@@ -46,15 +56,15 @@ def list_subjects(collection: Collection, names: Sequence[str]) -> list[Subject]
         places = sorted(specimen.photos, key=lambda at: collection.entries[at].view == "ventral")
         filename = names[places[0]]
         name = specimen.number or (shared_name(filename) if len(places) > 1 else filename)
-        group, pure = UNLABELLED, ""
+        group, pure, species = UNLABELLED, "", ""
         ancestry: tuple[str, ...] = ()
         if row := specimen.in_force(next(iter(specimen.rows), None)):
-            ancestry = row.name.ancestry
+            ancestry, species = row.name.ancestry, row.name.species
             if ancestry or row.name.hybrid:
                 group = str(row.name) + DOUBTFUL * bool(row.doubt)
                 group = group.replace("? x ?", "hybrid")
             pure = "" if row.doubt or row.name.hybrid else next(iter(ancestry), "")
-        subjects.append(Subject(specimen, name, group, pure, ancestry, places[0]))
+        subjects.append(Subject(specimen, name, group, pure, ancestry, species, places[0]))
     return subjects
 
 
@@ -70,11 +80,21 @@ def unlikeness(patterns: np.ndarray) -> float:
     return float(np.abs(first - second).sum() / ((first + second).sum() + 20))
 
 
-def _conflict(first: Values, second: Values, view: str) -> bool:
-    """Whether some trait is plainly one way in one photo, and another way in the other."""
-    one, other = sure_states(first, view), sure_states(second, view)
-    pairs = ({one[trait], other[trait]} for trait in one.keys() & other.keys())
-    return any(len(pair - {PARTIAL}) > 1 for pair in pairs)
+@dataclass
+class _Sightings:
+    """What a specimen's photos showed, one by one. Their mean would hide a stranger among them."""
+
+    patterns: list[np.ndarray] = field(default_factory=list)
+    states: States = field(default_factory=dict)
+    are_unlike: bool = False
+
+    def add(self, pattern: np.ndarray, states: States) -> None:
+        """Photos are unlike if their marks lie far apart, or a trait is plainly two ways."""
+        self.are_unlike |= any(
+            state != PARTIAL and self.states.setdefault(trait, state) != state
+            for trait, state in states.items()
+        ) or any(unlikeness(np.stack([each, pattern])) > MOST_UNLIKENESS for each in self.patterns)
+        self.patterns = [*self.patterns, pattern][:MOST_COMPARED]
 
 
 def take_in(subjects: Sequence[Subject], rows: Iterable[Row], view: str) -> np.ndarray:
@@ -85,7 +105,8 @@ def take_in(subjects: Sequence[Subject], rows: Iterable[Row], view: str) -> np.n
     """
     owners = {at: place for place, each in enumerate(subjects) for at in each.specimen.photos}
     patterns = np.zeros((len(subjects), *PATTERN_SHAPE), np.uint8)
-    best, unlike = np.zeros(len(subjects)), set()
+    best = np.zeros(len(subjects))
+    sightings: dict[int, _Sightings] = defaultdict(_Sightings)
     for at, row in enumerate(rows):
         subject, side = subjects[place := owners[at]], row["sides"].get(view)
         if not side:
@@ -93,14 +114,12 @@ def take_in(subjects: Sequence[Subject], rows: Iterable[Row], view: str) -> np.n
                 subject.photo, subject.status = at, row["status"]
             continue
         pattern = stored_pattern(side)
-        if subject.shown_in and (
-            unlikeness(np.stack([patterns[place], pattern])) > MOST_UNLIKENESS
-            or _conflict(subject.values, side["values"], view)
-        ):
-            unlike.add(place)
+        if len(subject.specimen.photos) > 1:
+            sightings[place].add(pattern, sure_states(side["values"], view))
         subject.shown_in.append(at)
         if side["weight"] > best[place]:
             best[place], subject.photo, subject.status = side["weight"], at, row["status"]
+            subject.seen_species = row["seen_species"]
         subject.weight += side["weight"]
         share = side["weight"] / subject.weight
         patterns[place] = ((1 - share) * patterns[place] + share * pattern).round()
@@ -110,7 +129,7 @@ def take_in(subjects: Sequence[Subject], rows: Iterable[Row], view: str) -> np.n
         }
     for place, subject in enumerate(subjects):
         subject.status = subject.status or f"no photo of the {SIDE_NAMES[view]}"
-        if place in unlike:
+        if place in sightings and sightings[place].are_unlike:
             subject.status, subject.values = UNLIKE, {}
         if subject.status == UNFAMILIAR and subject.group == UNLABELLED:
             subject.group = STRANGERS

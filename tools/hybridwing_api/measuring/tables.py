@@ -24,20 +24,22 @@ def write_wings(
     output: Output,
     rows: Iterable[Row],
     subjects: Sequence[Subject],
-    pixels_per_mm: float | None,
+    scales: Sequence[float | None],
     has_cutouts: bool,
 ) -> None:
-    """`rows` are the photos', in the collection's order."""
+    """`rows` and `scales`, if any were given, are the photos', in the collection's order."""
     owners = {at: subject.name for subject in subjects for at in subject.specimen.photos}
     columns = ["filename", "specimen", "view", "mount", "kind", "side", "quality", "status"]
-    columns += ["length_px", "area_px", *(["length_mm", "area_mm2"] if pixels_per_mm else [])]
+    columns += ["length_px", "area_px"]
+    columns += ["length_mm", "area_mm2", "pixels_per_mm"] if scales else []
     columns += ["red", "pale", *(["cutout"] if has_cutouts else [])]
 
     def wings() -> Iterator[Row]:
         for at, row in enumerate(rows):
             cutouts = picture_names(row["filename"], row["wings"])
             for wing, cutout in zip(row["wings"], cutouts, strict=False):
-                if pixels_per_mm:
+                if scales and (pixels_per_mm := scales[at]):
+                    wing["pixels_per_mm"] = pixels_per_mm
                     wing["length_mm"] = wing["length_px"] / pixels_per_mm
                     wing["area_mm2"] = wing["area_px"] / pixels_per_mm**2
                 yield row | wing | {"specimen": owners[at], "cutout": cutout}
@@ -81,7 +83,7 @@ def write_specimens(
 
     def cells(subject: Subject) -> list[object]:
         own = own_cells(collection, subject.specimen, names)
-        found: Row = {"group": subject.group, "status": subject.status, **subject.place}
+        found: Row = {"group": subject.full_group, "status": subject.status, **subject.place}
         found["other_photos"] = " | ".join(
             names[at] for at in subject.shown_in if at != subject.photo
         )

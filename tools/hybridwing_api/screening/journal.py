@@ -56,30 +56,42 @@ def _open(journal: Path) -> BinaryIO:
 
 @contextmanager
 def journalled(
-    out: Path, photos: dict[Path, str], settings: str, work: Callable[[list[Path]], Iterable[Row]]
+    out: Path,
+    photos: dict[Path, str],
+    settings: str,
+    work: Callable[[list[Path]], Iterable[Row]],
+    still_holds: Callable[[Path, Row], bool] | None = None,
 ) -> Iterator[Callable[[], Iterator[Row]]]:
     """Run `work` on batches of photos, keeping the rows on disk beside `out` until the block succeeds.
 
-    A row is used again only for the same file under the same `settings`. Yields a function that
-    reads the rows in order, so memory holds one at a time.
+    A row is used again only for the same file under the same `settings`, and if it `still_holds`.
+    Yields a function that reads the rows in order, so memory holds one at a time.
     """
     journal = out.with_name(f".{out.name}.progress")
     identities = {path: os.fsencode(f"{settings} {file_identity(path)}") for path in photos}
     keys = {path: hashlib.sha256(text).hexdigest().encode() for path, text in identities.items()}
     with _open(journal) as file:
         places = _lasting_rows(file)
-        todo = [path for path in photos if keys[path] not in places]
-        if done := len(photos) - len(todo):
-            print(f"Carrying on: {done} of {len(photos)} photos are done.", file=sys.stderr)
-        rows = progress(map_batches(work, todo), total=len(photos), initial=done, unit="photo")
-        for row, path in zip(rows, todo, strict=True):
-            places[keys[path]] = file.tell() + 1
-            file.write(_line(keys[path], row))
-            file.flush()
 
         def stored(path: Path) -> Row:
             file.seek(places[keys[path]])
             return json.loads(file.readline().split(b" ", 3)[3])
 
+        def is_done(path: Path) -> bool:
+            return keys[path] in places and (not still_holds or still_holds(path, stored(path)))
+
+        todo = [path for path in photos if not is_done(path)]
+        file.seek(0, os.SEEK_END)
+        done = len(photos) - len(todo)
+        if earlier := sum(key in places for key in keys.values()):
+            again = f", but {earlier - done} must be done again" * (earlier > done)
+            print(
+                f"Carrying on: {earlier} of {len(photos)} photos are done{again}.", file=sys.stderr
+            )
+        rows = progress(map_batches(work, todo), total=len(photos), initial=done, unit="photo")
+        for row, path in zip(rows, todo, strict=True):
+            places[keys[path]] = file.tell() + 1
+            file.write(_line(keys[path], row))
+            file.flush()
         yield lambda: (stored(path) | {"filename": name} for path, name in photos.items())
     journal.unlink()

@@ -11,11 +11,15 @@ const SHAPES = [
   "m4.2 0l-7 4v-8z",
 ];
 
+// XML can't hold control characters or half of a surrogate pair, even as escapes.
+const NOT_IN_XML = /[\p{Cc}\p{Cs}\uFFFE\uFFFF]/gu;
+const printable = (value) => String(value).replace(/\s/g, " ").replace(NOT_IN_XML, "\uFFFD");
+
 // Children are appended as text, so no label can become markup.
 export function shape(tag, attributes, ...children) {
   const node = document.createElementNS("http://www.w3.org/2000/svg", tag);
-  for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
-  for (const child of children.flat()) node.append(child);
+  for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, printable(value));
+  for (const child of children.flat()) node.append(child instanceof Node ? child : printable(child));
   return node;
 }
 
