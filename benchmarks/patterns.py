@@ -1,9 +1,10 @@
 """The figures of docs/measuring.md: python -m benchmarks.patterns DATA OUT [PART...]
 
-DATA holds challenge/, museum/ and marks/. The maps and traits were tuned on photos whose names have
+DATA holds challenge/, museum/, marks/ and zone.csv. The maps and traits were tuned on photos whose names have
 an even checksum, so every figure here comes from the others.
 """
 
+import csv
 import resource
 import subprocess
 import sys
@@ -146,6 +147,21 @@ def traits(data, out, detector):
         report_gaps("  Left against right, median (90th percentile)", sides)
 
 
+def zone(data, out, detector):
+    """In a hybrid zone, the band holds red if, and only if, there is a highland allele of optix."""
+    paths = {path.name: path for path in (data / "challenge").rglob("*.*")}
+    found = defaultdict(list)
+    with (data / "zone.csv").open() as file:
+        for specimen in csv.DictReader(file):
+            if specimen["optix"] and is_held_out(_key(path := paths[specimen["filename"]])):
+                sides = read(detector, detector.trace(path), "dorsal").row["sides"]
+                if "dorsal" in sides:
+                    colour = trait_states(sides["dorsal"]["values"], "dorsal")["band_colour"]
+                    found[specimen["optix"]].append(colour in ("mixed", "red"))
+    for state, has_red in sorted(found.items()):
+        print(f"optix {state}: red in the band of {sum(has_red)} of {len(has_red)}")
+
+
 def steadiness(data, out, detector):
     """How far a change of the photo moves each wing's measures, and how many states it keeps."""
     photos = [path for some in pure_photos(data).values() for path, _ in some[:: len(some) // 25]]
@@ -196,6 +212,6 @@ def speed(data, out, detector):
 
 if __name__ == "__main__":
     data, out, *parts = sys.argv[1:]
-    for part in (marks, traits, steadiness, speed):
+    for part in (marks, traits, zone, steadiness, speed):
         if part.__name__ in parts or not parts:
             part(Path(data), Path(out), Detector.load())

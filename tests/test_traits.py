@@ -55,6 +55,31 @@ def test_a_red_spot_clear_of_the_red_base_is_the_bands():
     assert values_of(plate(BASE, OUTER, (RED, (49, 20, 57, 28))))["band_red"] > 0.1
 
 
+def test_red_in_a_band_is_the_bands_however_near_the_red_base():
+    inner, base = (WHITE, (50, 8, 64, 24)), (RED, (66, 10, 92, 38))
+    alone = values_of(plate(OUTER, inner, base))
+    patched = values_of(plate(OUTER, inner, base, (RED, (50, 23, 68, 35))))
+    assert sure_states(alone, "dorsal")["band_colour"] == "pale"
+    assert sure_states(patched, "dorsal")["band_colour"] == "mixed"
+
+
+def test_salmon_is_red_beside_white_but_a_band_may_be_buff():
+    salmon = "#fab496"
+    assert values_of(plate(OUTER, (salmon, (28, 22, 38, 32))))["band_red"] > 0.3
+    assert values_of(plate(("#ebc896", OUTER[1])))["band_red"] < 0.01
+
+
+@pytest.mark.parametrize("exposure", [1, 0.6])
+@pytest.mark.parametrize("band", [[], [OUTER]])
+def test_a_brown_tip_is_ground(band, exposure):
+    def values(*marks):
+        lit = plate(*marks, *band, (CREAM, (24, 61, 84, 71))) * [exposure, exposure, exposure, 1]
+        return values_of(lit.astype(np.uint8))
+
+    worn, fresh = values(("#5f3723", (0, 0, 21, 47))), values()
+    assert worn["band_area"] == pytest.approx(fresh["band_area"], abs=0.01)
+
+
 @pytest.mark.parametrize("colour", [CREAM, BUFF])
 def test_a_bright_bar_is_a_mark_whatever_the_light(colour):
     marks = find_marks(plate(OUTER, (colour, (24, 61, 84, 71)))[None], [False])
@@ -85,6 +110,9 @@ def test_real_hybrids_and_worn_wings():
         "museum/dorsal/10429037_D_lowres.png": {"band_shape": "irregular"},
         "challenge/val/10221_CAM009126_d.JPG": {"band_shape": "whole"},
         "challenge/val/5534_CAM017773_d.JPG": {"band_colour": "mixed"},
+        "challenge/train/non-hybrid/CAM000127.jpg": {"band_colour": "none"},
+        "challenge/val/3096_CAM016094_d.JPG": {"band_colour": "mixed"},
+        "challenge/train/hybrid/CAM016749.jpg": {"band_colour": "mixed"},
         "challenge/val/40851_CS002274_d.JPG": {"hindwing_bar": "absent", "hindwing_margin": ""},
     }
     for photo, states in expected.items():

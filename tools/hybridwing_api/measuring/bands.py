@@ -1,23 +1,31 @@
 """The shape of a forewing's band, as numbers."""
 
 import numpy as np
+from scipy import ndimage
 
 from hybridwing.wings.masks import number_shapes
-from hybridwing_api.measuring.marks import ALONG, RED, SIDE
+from hybridwing_api.measuring.marks import ALONG, PALE, RED, SIDE
 
 SHAPE_VALUES = ("band_position", "band_gap", "band_scatter", "band_part_scatter")
 _BEYOND_TIP = ALONG < 0.13
 _SLANTS = np.array([-0.25, 0, 0.25, 0.5, 0.75])  # That a gap between two patches may have.
 
 
+def _abreast_of_pale(forewing: np.ndarray) -> np.ndarray:
+    """Where marks run on from a pale one, across the wing. A red base lies further in than that."""
+    runs, _ = ndimage.label((forewing.sum(axis=0) > 0.75) & (ALONG < 0.6), [[0, 1, 0]] * 3)
+    pale_pixels = np.bincount(runs.ravel(), forewing[PALE].ravel())
+    return (pale_pixels[runs] >= 3) & (runs > 0)
+
+
 def band_marks(forewing: np.ndarray, dennis: float) -> np.ndarray:
     """A forewing's [(red, pale), H, W] marks, less those of its base. `dennis` is from 0 to 1."""
     band = forewing * np.stack([0.7 - 0.2 * dennis > ALONG, ALONG < 0.66])[:, None]
     if dennis:
-        # A red spot that stands clear of the base is the band's, however far in it lies.
+        # Red is the band's, however far in it lies, if it is clear of the base or part of a pale patch.
         spots, sizes = number_shapes(forewing[RED] > 0.75)
         is_free = np.bincount(spots[:, ALONG > 0.63].ravel(), minlength=len(sizes)) == 0
-        np.copyto(band[RED], forewing[RED], where=is_free[spots])
+        np.copyto(band[RED], forewing[RED], where=is_free[spots] | _abreast_of_pale(forewing))
     return band * ~_BEYOND_TIP
 
 

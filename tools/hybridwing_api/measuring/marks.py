@@ -17,8 +17,9 @@ ALONG = (np.arange(SIDE, dtype=np.float32) + 0.5) / SIDE  # From beyond the tip 
 LEAST_ALPHA = 0.7
 WHOLE_QUALITY = 0.85
 LEAST_CONTRAST = 0.15  # Wings with no mark so much brighter than the ground are plain.
-PALEST_RED, PINK_ALLOWANCE = 0.64, 0.22  # As hues; see `find_marks`.
+PALEST_RED, PINK_ALLOWANCE, SALMON = 0.64, 0.22, 0.25  # As hues; see `find_marks`.
 RED_EDGE, PALE_EDGE = (0.18, 0.48), (0.25, 0.55)  # Of the way from the ground to a full mark.
+FULL_MARK = 0.55, 0.75  # Likewise.
 
 
 @dataclass(frozen=True)
@@ -28,9 +29,8 @@ class Marks:
     colours: np.ndarray  # [plates, (fore, hind), (red, pale), H, W] in 0..1
     inside: np.ndarray  # [plates, (fore, hind), H, W]: where the wing itself was seen.
     depth: np.ndarray  # Likewise; from 0 at the wing's front edge to 1 at its rear one.
-    is_torn: (
-        np.ndarray
-    )  # [plates]: whether the hindwing is too damaged for its rear edge to be read.
+    # [plates]: whether the hindwing is too damaged for its rear edge to be read.
+    is_torn: np.ndarray
 
 
 def ramp(values: np.ndarray, start: float | np.ndarray, end: float | np.ndarray) -> np.ndarray:
@@ -88,6 +88,11 @@ def find_marks(
     hue, blueness = green / lift.clip(0.02), blue / lift.clip(0.02)
     # From below, a red band is pink.
     palest_red = PALEST_RED + np.multiply.outer(ventral, _each_kind(PINK_ALLOWANCE, 0)).astype("f")
+    # Red scales among white ones make salmon, which is told by how far it falls short of that white.
+    brightest = max(_level(lift, inside, 0.97).max(), LEAST_CONTRAST)
+    solid = ramp(lift / brightest, 0.4, 0.6)  # A mark's blurred edge takes the ground's tinge.
+    own_pale = _level(hue, inside & (solid == 1) & (hue > PALEST_RED), 0.75).clip(0, 1)
+    palest_red = palest_red + solid * (own_pale - SALMON - palest_red).clip(0)
     paleness = ramp(hue, palest_red, palest_red + 0.15)
     redness = 1 - paleness
     # On a hindwing, what lies between the two is only a browner ground, unless it is a bright orange.
@@ -102,7 +107,6 @@ def find_marks(
     redness *= ramp(colours[0] / ground[2].clip(0.02), 1.1, 1.5)  # A blue wing's edge is brown.
     _discount_grey_strips(redness, paleness, depth, colours, lift, hue, blueness, ventral)
 
-    brightest = max(_level(lift, inside, 0.97).max(), LEAST_CONTRAST)
     least = np.maximum(0.6 * ground[0], brightest * _each_kind(0.65, 0.5))
     # Rays are fainter than a band, so each wing's red is judged against its own best.
     full_red = np.maximum(_level(lift, inside & (redness > 0.5) & (lift > least / 2), 0.9), least)
@@ -112,7 +116,11 @@ def find_marks(
     full_pale = np.maximum(brightest * _each_kind(1, 0.7), 0.9 * ground[0])
     red = ramp(lift / full_red, *RED_EDGE) * redness
     pale = ramp(lift / full_pale, *PALE_EDGE) * paleness
-    pale[:, FORE] *= _clear_of_rim(pale[:, FORE], inside[:, FORE])
+    core = blur(inside[:, FORE].astype(np.float32), 7) > 0.97
+    pale[:, FORE] *= _clear_of_rim(pale[:, FORE], core)
+    # The outer half wears to a reddish brown, so faint red counts there only beside a full mark.
+    peaks = ndimage.maximum_filter(blur(lift[:, FORE], 2) * core, 7, axes=(-2, -1))
+    red[:, FORE] *= np.maximum(ramp(peaks / full_red[:, FORE], *FULL_MARK), ALONG > 0.55)
     # In a hindwing's tears, backdrop cannot be told from a pale margin.
     is_torn = np.zeros(len(plates), bool) if quality is None else quality[:, HIND] < WHOLE_QUALITY
     pale[is_torn, HIND] *= ramp(depth[is_torn, HIND], 0.72, 0.62)
@@ -163,9 +171,8 @@ def _discount_grey_strips(
     redness[:, HIND] *= 1 - buff
 
 
-def _clear_of_rim(pale: np.ndarray, inside: np.ndarray) -> np.ndarray:
+def _clear_of_rim(pale: np.ndarray, core: np.ndarray) -> np.ndarray:
     """Backdrop shows through a worn or torn edge, so pale counts there only if it runs on inwards."""
-    core = blur(inside.astype(np.float32), 7) > 0.97
     return np.maximum(core, ramp(blur(pale * core, 7), 0.04, 0.12))
 
 
