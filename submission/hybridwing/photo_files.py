@@ -63,31 +63,40 @@ def _walk(folder: Path) -> Iterator[tuple[str, list[str], list[str]]]:
         yield parent, sorted(name for name in names if not is_litter(name)), receipts
 
 
-def _has_picture_receipt(name: str, receipts: list[str]) -> bool:
-    """Its checksum is not compared: a mask that was retouched is still no photo."""
-    for folder in receipts:
+def _receipts_of_pngs(folders: list[str]) -> dict[str, str]:
+    """Each one's path, by the name of the file that it is for. We draw in no other format."""
+    found: dict[str, str] = {}
+    for folder in folders:
         with contextlib.suppress(OSError):
-            text = Path(folder, name + _RECEIPT).read_text("utf-8", "replace")
-            if kind := text.partition(" ")[2]:
-                return not kind.startswith(_KINDS_OF_PHOTO)
+            names = (name for name in os.listdir(folder) if name.endswith(f".png{_RECEIPT}"))
+            found |= {name.removesuffix(_RECEIPT): os.path.join(folder, name) for name in names}
+    return found
+
+
+def _is_for_a_picture(receipt: str) -> bool:
+    """Its checksum is not compared: a mask that was retouched is still no photo."""
+    with contextlib.suppress(OSError), open(receipt, encoding="utf-8", errors="replace") as file:
+        kind = file.readline().partition(" ")[2]
+        return bool(kind) and not kind.startswith(_KINDS_OF_PHOTO)
     return False
 
 
 def sort_files(folder: Path) -> tuple[list[Path], list[Path]]:
     """The user's files below a folder, and the pictures that hybridwing drew, each in a fixed order."""
-    users, ours = [], []
+    users: list[Path] = []
+    ours: list[Path] = []
     landmarks: list[tuple[str, re.Pattern[str]]] = []
-    for parent, names, receipts in _walk(folder):
+    for parent, names, hidden in _walk(folder):
+        receipts = _receipts_of_pngs(hidden)
         base, start = Path(parent), os.path.join(parent, "")
         landmarks = [(place, pattern) for place, pattern in landmarks if start.startswith(place)]
         landmarks += [
             (start, re.compile(_WRITTEN_BESIDE[n])) for n in names if n in _WRITTEN_BESIDE
         ]
         for name in names:
-            is_ours = name.endswith(".png") and (
-                any(pattern.fullmatch(start + name, len(place)) for place, pattern in landmarks)
-                or _has_picture_receipt(name, receipts)
-            )
+            is_ours = any(
+                pattern.fullmatch(start + name, len(place)) for place, pattern in landmarks
+            ) or (name in receipts and _is_for_a_picture(receipts[name]))
             (ours if is_ours else users).append(base / name)
     return users, ours
 

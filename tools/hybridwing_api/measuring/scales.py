@@ -24,7 +24,7 @@ class Scales:
     def fitted_to(self, rows: Iterable[Row]) -> "Scales":
         """One number can't hold for photos of different sizes, and nothing tells which it is for."""
         sizes: dict[Hashable, Counter[tuple[int, ...]]] = defaultdict(Counter)
-        examples = {}
+        examples: dict[Hashable, str] = {}
         for source, value, row in zip(self.sources, self.values, rows, strict=True):
             if value and row["wings"]:
                 sizes[source][size := tuple(row["photo_size"])] += 1

@@ -19,7 +19,9 @@ const printable = (value) => String(value).replace(/\s/g, " ").replace(NOT_IN_XM
 export function shape(tag, attributes, ...children) {
   const node = document.createElementNS("http://www.w3.org/2000/svg", tag);
   for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, printable(value));
-  for (const child of children.flat()) node.append(child instanceof Node ? child : printable(child));
+  for (const child of children.flat()) {
+    node.append(child instanceof Node ? child : printable(child));
+  }
   return node;
 }
 
