@@ -12,7 +12,7 @@ from hybridwing_io.tables import TableError
 from hybridwing_score import metrics
 from hybridwing_score.details import explain_gaps
 from hybridwing_score.inputs import Predictions, Reference
-from hybridwing_score.intervals import RESAMPLES, bootstrap, bracketed, interval
+from hybridwing_score.intervals import RESAMPLES, bootstrap, bracketed, interval, lead
 
 OUTPUTS = ("leaderboard.html", "leaderboard.json")
 Entries = Mapping[Path, Predictions | str]  # An entry's scores, or why it has none.
@@ -77,9 +77,36 @@ def _rank(
     ranking = sorted(rows, key=lambda path: rows[path]["rank"])
     pairs = []
     for better, worse in itertools.combinations(ranking, 2):
-        gaps = {key: interval(values - draws[worse][key]) for key, values in draws[better].items()}
+        gaps = {
+            key: interval(lead(values, draws[worse][key])) for key, values in draws[better].items()
+        }
         pairs.append(_pair(rows[better], rows[worse], gaps, ranked_by))
     return {"entries": [rows[path] for path in ranking], "pairs": pairs}
+
+
+def _listed(names: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+
+
+def _headline(ranking: dict[str, list[dict[str, Any]]], ranked_by: str) -> str:
+    """A lead must hold against every entry: a close copy is easier to beat than a lower, unlike one."""
+    leader, *others = ranking["entries"]
+    name, value = leader["short_name"], figure(leader["scores"][ranked_by])
+    if not others:
+        return f"Only {name} could be scored. It has {value}."
+    if tied := [entry["short_name"] for entry in others if entry["rank"] == 1]:
+        return f"{_listed([name, *tied])} are tied for first place with {value}."
+    close = [
+        entry["short_name"]
+        for entry, pair in zip(
+            others, ranking["pairs"], strict=False
+        )  # The leader's pairs come first.
+        if pair["intervals"][ranked_by][0] <= ROUNDING_ERROR
+    ]
+    if close:
+        return f"{name} leads with {value}, but its lead over {_listed(close)} could be chance."
+    beaten = "every other entry" if len(others) > 1 else others[0]["short_name"]
+    return f"{name} leads with {value}, and its lead over {beaten} is more than chance."
 
 
 def require_one_working(entries: Mapping[Path, object]) -> None:
@@ -107,14 +134,13 @@ def compare(
         if isinstance(cause, str)
     ]
     result = {"ranked_by": ranked_by, "count": len(labels.hybrid), "unit": unit, **ranking}
-    result |= {"broken": broken, "notes": notes}
+    result |= {"headline": _headline(ranking, ranked_by), "broken": broken, "notes": notes}
     page = load_template(Path(__file__).with_name("templates") / "leaderboard.html").render(
         result,
         names=metrics.NAMES,
         plain=labels.is_plain,
         target=metrics.TARGET,
         resamples=RESAMPLES,
-        rounding_error=ROUNDING_ERROR,
     )
     return result, dict(zip(OUTPUTS, (page, to_json(result)), strict=True))
 
@@ -130,4 +156,5 @@ def summarise(result: dict[str, Any]) -> str:
     neighbours = set(itertools.pairwise(entry["name"] for entry in entries))
     pairs = [pair for pair in result["pairs"] if (pair["first"], pair["second"]) in neighbours]
     heading = f"{metrics.NAMES[key]} (95% interval), on {result['count']} {result['unit']}"
-    return "\n".join([heading, *rows, *(f"{pair['verdict']}." for pair in pairs), *result["notes"]])
+    verdicts = [f"{pair['verdict']}." for pair in pairs]
+    return "\n".join([heading, *rows, result["headline"], *verdicts, *result["notes"]])

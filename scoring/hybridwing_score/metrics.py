@@ -1,4 +1,7 @@
-"""The leaderboard's metrics, as pure functions of scores and labels. All are O(n log n)."""
+"""The leaderboard's metrics, as pure functions of scores and labels. All are O(n log n).
+
+`weights` say how much each photo counts. Only the intervals give any.
+"""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -30,6 +33,7 @@ AP_KEYS = {
     "minor": "A_PRC_AUC_minor",
     "mimic": "mimic_PRC_AUC",
 }
+Weights = np.ndarray | None
 
 
 @dataclass(frozen=True)
@@ -67,31 +71,45 @@ class Labels:
         """The photos of a group, or of species "A"."""
         return self.group < 2 if name == "A" else self.group == GROUP_NAMES.index(name)
 
+    def species(self, name: str) -> np.ndarray:
+        """The photos that share a threshold with a group."""
+        return self.within(name if name in ("mimic", ALL) else "A")
 
-def threshold(pure_scores: np.ndarray, *, target: float = TARGET) -> float:
+
+def _of(weights: Weights, rows: np.ndarray) -> Weights:
+    return None if weights is None else weights[rows]
+
+
+def threshold(pure_scores: np.ndarray, *, target: float = TARGET, weights: Weights = None) -> float:
     """The lowest score at or below which at least `target` of the non-hybrids lie."""
-    shares = np.arange(1, len(pure_scores) + 1) / len(pure_scores)
-    return float(np.sort(pure_scores)[np.searchsorted(shares, target)])
+    order = np.argsort(pure_scores)
+    below = np.arange(1, len(order) + 1) if weights is None else np.cumsum(weights[order])
+    return float(pure_scores[order[np.searchsorted(below / below[-1], target)]])
 
 
-def curve(hybrid: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def curve(
+    hybrid: np.ndarray, scores: np.ndarray, weights: Weights = None
+) -> tuple[np.ndarray, np.ndarray]:
     """Hybrids found and false alarms, from none, as the threshold passes each distinct score."""
     order = np.argsort(-scores)
-    ends = np.r_[np.nonzero(np.diff(scores[order]))[0], len(scores) - 1]
-    found = np.cumsum(hybrid[order])[ends]
-    return np.r_[0, found], np.r_[0, ends + 1 - found]
+    ranked, each = scores[order], 1 if weights is None else weights[order]
+    # Not np.r_, which would take most of a bootstrap's time.
+    is_cut = np.concatenate(([True], ranked[1:] != ranked[:-1], [True]))
+    kinds = hybrid[order] * each, (1 - hybrid[order]) * each
+    found, false = (np.concatenate(([0], kind)).cumsum()[is_cut] for kind in kinds)
+    return found, false
 
 
 # These two are scikit-learn's definitions, without the input checks that take most of its time.
-def average_precision(hybrid: np.ndarray, scores: np.ndarray) -> float:
+def average_precision(hybrid: np.ndarray, scores: np.ndarray, weights: Weights = None) -> float:
     """The mean precision over the hybrids, as each is found."""
-    found, false = curve(hybrid, scores)
+    found, false = curve(hybrid, scores, weights)
     return float(np.diff(found) @ (found[1:] / (found + false)[1:]) / found[-1])
 
 
-def roc_auc(hybrid: np.ndarray, scores: np.ndarray) -> float:
+def roc_auc(hybrid: np.ndarray, scores: np.ndarray, weights: Weights = None) -> float:
     """The chance that a hybrid outscores a non-hybrid."""
-    found, false = curve(hybrid, scores)
+    found, false = curve(hybrid, scores, weights)
     return float(np.diff(false) @ (found[1:] + found[:-1]) / (2 * found[-1] * false[-1]))
 
 
@@ -100,19 +118,42 @@ def has_both(hybrid: np.ndarray) -> bool:
     return bool(hybrid.any() and not hybrid.all())
 
 
-def species_threshold(labels: Labels, scores: np.ndarray, name: str, target: float) -> float | None:
+def species_threshold(
+    labels: Labels, scores: np.ndarray, name: str, target: float, weights: Weights = None
+) -> float | None:
     """The threshold of a group's species; None if that has no non-hybrids."""
-    species = labels.within(name if name in ("mimic", ALL) else "A")
-    pure = scores[species & ~labels.hybrid]
-    return threshold(pure, target=target) if len(pure) else None
+    pure = labels.species(name) & ~labels.hybrid
+    return (
+        threshold(scores[pure], target=target, weights=_of(weights, pure)) if pure.any() else None
+    )
 
 
-def _plain_figures(hybrid: np.ndarray, scores: np.ndarray, target: float) -> dict[str, float]:
-    return {
-        "recall": float(np.mean(scores[hybrid] > threshold(scores[~hybrid], target=target))),
-        "average_precision": average_precision(hybrid, scores),
-        "roc_auc": roc_auc(hybrid, scores),
-    }
+def recalls(
+    labels: Labels, scores: np.ndarray, target: float, weights: Weights = None
+) -> dict[str, float]:
+    """The figures that need a threshold."""
+    figures = {}
+    for name, key in ({ALL: "recall"} if labels.is_plain else RECALL_KEYS).items():
+        rows = labels.within(name) & labels.hybrid
+        cut = species_threshold(labels, scores, name, target, weights)
+        if rows.any() and cut is not None:
+            figures[key] = float(np.average(scores[rows] > cut, weights=_of(weights, rows)))
+    if len(figures) == len(GROUPS):
+        three = list(figures.values())
+        figures["challenge_score"] = 3 / sum(1 / recall for recall in three) if all(three) else 0.0
+    return figures
+
+
+def areas(labels: Labels, scores: np.ndarray, weights: Weights = None) -> dict[str, float]:
+    """The figures that run over all thresholds."""
+    figures = {}
+    for name, key in ({ALL: "average_precision"} if labels.is_plain else AP_KEYS).items():
+        rows = labels.within(name)
+        if has_both(labels.hybrid[rows]):
+            figures[key] = average_precision(labels.hybrid[rows], scores[rows], _of(weights, rows))
+    if labels.is_plain and figures:
+        figures["roc_auc"] = roc_auc(labels.hybrid, scores, weights)
+    return figures
 
 
 def ranking_key(figures: Iterable[str]) -> str | None:
@@ -122,21 +163,5 @@ def ranking_key(figures: Iterable[str]) -> str | None:
 
 def leaderboard(labels: Labels, scores: np.ndarray, *, target: float = TARGET) -> dict[str, float]:
     """The organisers' eight figures, or the plain three, less those that these labels leave undefined."""
-    if labels.is_plain:
-        return _plain_figures(labels.hybrid, scores, target) if has_both(labels.hybrid) else {}
-    figures = {}
-    for name, key in RECALL_KEYS.items():
-        hybrids = scores[labels.within(name) & labels.hybrid]
-        cut = species_threshold(labels, scores, name, target)
-        if len(hybrids) and cut is not None:
-            figures[key] = float(np.mean(hybrids > cut))
-    if len(figures) == len(GROUPS):
-        recalls = list(figures.values())
-        figures["challenge_score"] = (
-            3 / sum(1 / recall for recall in recalls) if all(recalls) else 0.0
-        )
-    for name, key in AP_KEYS.items():
-        rows = labels.within(name)
-        if has_both(labels.hybrid[rows]):
-            figures[key] = average_precision(labels.hybrid[rows], scores[rows])
-    return {key: figures[key] for key in LEADERBOARD if key in figures}
+    figures = recalls(labels, scores, target) | areas(labels, scores)
+    return {key: figures[key] for key in labels.figure_names if key in figures}

@@ -10,7 +10,7 @@ from scipy.stats import binomtest
 from hybridwing.codabench import FALLBACK_SCORE
 from hybridwing_collection.labels import Label
 from hybridwing_io.pages import figure
-from hybridwing_score.intervals import RESAMPLES, interval
+from hybridwing_score.intervals import interval, roc_auc_draws
 from hybridwing_score.metrics import has_both, roc_auc
 
 TITLES = {
@@ -37,12 +37,7 @@ def share(outcomes: Sequence[bool]) -> Figure:
 def _area(hybrid: np.ndarray, scores: np.ndarray) -> Figure:
     if not has_both(hybrid):
         return None
-    random, kinds = np.random.default_rng(0), (np.flatnonzero(hybrid), np.flatnonzero(~hybrid))
-    draws = (
-        np.concatenate([random.choice(rows, len(rows)) for rows in kinds]) for _ in range(RESAMPLES)
-    )
-    areas = np.array([roc_auc(hybrid[rows], scores[rows]) for rows in draws])
-    return {"value": roc_auc(hybrid, scores), "interval": interval(areas)}
+    return {"value": roc_auc(hybrid, scores), "interval": interval(roc_auc_draws(hybrid, scores))}
 
 
 def measure(cases: Sequence[Case]) -> dict[str, Any]:
