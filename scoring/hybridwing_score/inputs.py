@@ -83,7 +83,8 @@ def _split_line(line: str, known: Container[str], path: Path, row: int) -> list[
     return [name, score]
 
 
-def _number(cell: str) -> float:
+def read_number(cell: str) -> float:
+    """With either decimal mark; NaN if it is no number."""
     try:
         return float(
             unicodedata.normalize("NFKC", cell).replace(",", ".").replace("\N{MINUS SIGN}", "-")
@@ -125,7 +126,7 @@ def _bare_records(path: Path, known: Container[str]) -> Iterator[Record]:
         rows = (_split_line(line.rstrip("\r\n"), known, path, row) for row, line in lines)
     above: list[str] = []
     for row, cells in enumerate(rows, 1):
-        if len(cells) > 2 and sum(math.isfinite(_number(cell)) for cell in cells[1:]) > 1:
+        if len(cells) > 2 and sum(math.isfinite(read_number(cell)) for cell in cells[1:]) > 1:
             header = re.split(f"[{SEPARATORS}]", ",".join(above).strip(","))
             raise _unclear_column(path, header if above else cells)
         if len(cells) > 1:
@@ -157,13 +158,20 @@ def _explain_ties(scores: np.ndarray) -> list[str]:
     ]
 
 
+def rank_last(scores: np.ndarray) -> np.ndarray:
+    """With a score below all the others in place of each that is missing, as minus infinity."""
+    missing = np.isinf(scores)
+    lowest = scores[~missing].min(initial=1)
+    return np.where(missing, 0 if lowest > 0 else lowest - 1, scores)
+
+
 def read_predictions(path: Path, reference: Reference) -> Predictions:
     """Match a file's scores to a reference. A photo that `predict` could not judge ranks last."""
     places = {name: place for place, name in enumerate(reference.filenames)}
     scores: list[float | None] = [None] * len(places)
     repeated, invalid, others = [], [], 0
     for row, cell, text in _records(path, places):
-        name, score = _known_name(cell, places), -math.inf if text is None else _number(text)
+        name, score = _known_name(cell, places), -math.inf if text is None else read_number(text)
         if name is None:
             others += not math.isnan(score)
             continue
@@ -190,9 +198,7 @@ def read_predictions(path: Path, reference: Reference) -> Predictions:
             f"{others} predictions are for photos outside the reference, and were ignored."
         )
     if unjudged.any():
-        lowest = values[~unjudged].min(initial=1)
-        values[unjudged] = 0 if lowest > 0 else lowest - 1
         notes.append(
             f"{unjudged.sum()} of {len(values)} photos have no score, and are ranked last."
         )
-    return Predictions(values, notes, frozenset(np.flatnonzero(unjudged).tolist()))
+    return Predictions(rank_last(values), notes, frozenset(np.flatnonzero(unjudged).tolist()))

@@ -5,31 +5,16 @@ Evidence is the log-odds of a rule's textbook value, worked out in logs so that 
 
 import math
 from dataclasses import dataclass
-from typing import ClassVar, TypeVar
+from typing import ClassVar
 
 import torch
 from torch import Tensor
 
 from hybridwing.registry import Registry
+from hybridwing.score_scale import ScoreScale as ScoreScale
 from hybridwing.settings import Named
 
-Number = TypeVar("Number", Tensor, float)
 RULES: Registry["Rule"] = Registry("rule")
-
-
-@dataclass(frozen=True)
-class ScoreScale:
-    """Evidence -> 0..1. A sigmoid would crowd the ends, where rounding to four decimals makes ties."""
-
-    half_way: float = 6.0  # The evidence that scores 0.75.
-
-    def score(self, evidence: Number) -> Number:
-        """Of a tensor or a float."""
-        return 0.5 + evidence / (2 * (abs(evidence) + self.half_way))
-
-    def evidence(self, score: float) -> float:
-        """The reverse of `score`."""
-        return self.half_way * (2 * score - 1) / (1 - abs(2 * score - 1))
 
 
 @dataclass(frozen=True)

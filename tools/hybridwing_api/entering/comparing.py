@@ -9,8 +9,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
 
-import numpy as np
-
 from hybridwing.errors import HybridwingError
 from hybridwing_api.entering.leaderboard import lacking, photos_in
 from hybridwing_api.entering.references import (
@@ -21,6 +19,7 @@ from hybridwing_api.entering.references import (
     reference_for,
 )
 from hybridwing_api.entering.runnable import is_model, runnable
+from hybridwing_api.entering.specimen_scores import specimen_scores
 from hybridwing_collection.record import count_each
 from hybridwing_collection.rows import Sheet
 from hybridwing_ingest.program import PREDICTIONS, ingest
@@ -62,7 +61,6 @@ def _sort_out(given: Iterable[Path], can_run: bool) -> dict[Path, bool]:
 
 
 def _specimen_scores(file: Path, known: Known, specimens: Mapping[int, str]) -> Predictions:
-    """Each specimen's mean score. A photo that was not judged counts only if it has no other."""
     places = defaultdict(list)
     for place, photo in enumerate(known.photos):
         places[photo.specimen].append(place)
@@ -70,12 +68,8 @@ def _specimen_scores(file: Path, known: Known, specimens: Mapping[int, str]) -> 
         raise TableError(f"no prediction for {name_some(missing)}")
     names = {Path(name): name for name in predicted_names(file)}
     own = [names[photo.path] for photo in known.photos]
-    read = read_predictions(file, plain_reference(own, [photo.row for photo in known.photos], []))
-    counted = (
-        [place for place in places[number] if place not in read.unjudged] or places[number]
-        for number in specimens
-    )
-    return Predictions(np.array([read.scores[each].mean() for each in counted]), read.notes)
+    photos = plain_reference(own, [photo.row for photo in known.photos], [])
+    return specimen_scores(file, photos, [places[number] for number in specimens])
 
 
 def _by_specimen(
