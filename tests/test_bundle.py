@@ -6,6 +6,7 @@ import struct
 import subprocess
 import sys
 import tracemalloc
+import zipfile
 import zlib
 
 import numpy as np
@@ -13,6 +14,8 @@ import pytest
 import tifffile
 import yaml
 from PIL import ExifTags, Image, ImageCms, ImageOps, PngImagePlugin
+from scipy import ndimage
+from sklearn.metrics import roc_auc_score
 
 import hybridwing_api as api
 import hybridwing_samples as samples
@@ -24,13 +27,13 @@ PIXELS = np.random.default_rng(0).integers(0, 256, (40, 56, 3), np.uint8)
 PHOTO = Image.fromarray(PIXELS)
 
 
-def bundled(folder, files):
-    """Bundle photos, of which the first half are hybrids. Returns each one's new path, by its old name."""
+def bundled(folder, files, hybrids=None):
+    """Bundle photos: first the hybrids, by default half. Returns each one's new path, by its old name."""
     (folder / "photos").mkdir(parents=True)
     lines = ["filename,hybrid_stat,ssp_indicator"]
     for number, (name, content) in enumerate(files.items()):
         (folder / "photos" / name).write_bytes(content)
-        lines.append(f"{name},{int(number < len(files) / 2)},mimic")
+        lines.append(f"{name},{int(number < (hybrids or len(files) / 2))},mimic")
     (folder / "ref.csv").write_text("\n".join(lines))
     shutil.unpack_archive(
         api.bundle(folder / "photos", folder / "ref.csv", folder / "c.zip"), folder
@@ -233,31 +236,130 @@ VERSION_2 = profile(LABEL)[:8] + b"\2" + profile(LABEL)[9:]
         },
     ],
 )
-def test_every_kind_of_pixel_is_kept_in_one_format(tmp_path, files):
+def test_every_kind_of_pixel_looks_as_it_did_in_one_format(tmp_path, files):
     photos = bundled(tmp_path, files)
-    assert len({(path.suffix, path.read_bytes()[:2]) for path in photos.values()}) == 1
+    assert len({tuple(traces(path).items()) for path in photos.values()}) == 1
     for name, path in photos.items():
-        original = tmp_path / "photos" / name
-        assert seen(path) == seen(original) and LABEL not in path.read_bytes()
-        assert read_photo(path, 40).tobytes() == read_photo(original, 40).tobytes()
-    with Image.open(photos["adobe.jpg"]) as image:
-        assert image.getexif().get_ifd(ExifTags.IFD.Interop) == {1: "R03"}
+        original = read_photo(tmp_path / "photos" / name, 40)
+        assert LABEL not in path.read_bytes()
+        if original.size == PHOTO.size:
+            error = np.abs(np.asarray(Image.open(path), float) - np.asarray(original)).mean()
+            assert error <= (
+                5 if path.suffix == ".jpg" else 0
+            )  # Noise is the hardest case for JPEG.
 
 
-def test_pixels_that_png_would_change_are_refused(tmp_path):
+def deep_tiff():
     deep = io.BytesIO()
     tifffile.imwrite(deep, PIXELS.astype(np.uint16) * 16, photometric="rgb")
-    with pytest.raises(ValueError, match="deep.tif has 16-bit RGB pixels"):
-        bundled(tmp_path, {"deep.tif": deep.getvalue(), "b.png": saved("PNG")})
-    assert not (tmp_path / "c.zip").exists()
+    return deep.getvalue()
 
 
-@pytest.mark.parametrize("hybrids_size", [PHOTO.size, (40, 30)])
-def test_the_host_hears_of_a_giveaway_that_must_stay(tmp_path, caplog, hybrids_size):
-    photos = [PHOTO.resize(hybrids_size)] * 5 + [PHOTO] * 5
-    bundled(tmp_path, {f"{n}.jpg": saved("JPEG", photo) for n, photo in enumerate(photos)})
-    assert ("tell the hybrids from the rest" in caplog.text) == (hybrids_size != PHOTO.size)
-    assert "as PNG" not in caplog.text
+@pytest.mark.parametrize("photo", [deep_png(), deep_tiff()], ids=["png", "tiff"])
+def test_twelve_bits_of_colour_do_not_turn_black(tmp_path, photo):
+    path = bundled(tmp_path, {"a.img": photo, "b.img": photo})["a.img"]
+    assert np.abs(np.asarray(Image.open(path), float) - PIXELS).max() <= 1
+
+
+def traces(path):
+    """All that an entry can read of a photo without its pixels."""
+    with Image.open(path) as image:
+        found = {
+            key: getattr(image, key, None)
+            for key in ("size", "mode", "format", "info", "quantization", "layer")
+        }
+    content = path.read_bytes()
+    header = content[: content.index(b"\xff\xda" if image.format == "JPEG" else b"IDAT") - 4]
+    return {key: repr(value) for key, value in found.items()} | {
+        "header": header,
+        "bytes": len(content),
+        "suffix": path.suffix,
+    }
+
+
+def drawn_photos(count):
+    return [Image.open(path) for path in sorted(samples.VAL.iterdir())[:count]]
+
+
+CAMERAS = {
+    "larger": lambda photo: saved("JPEG", photo.resize((504, 336))),
+    "other shape": lambda photo: saved(
+        "JPEG", ImageOps.expand(photo, (0, 14), photo.getpixel((0, 0)))
+    ),
+    "sideways": lambda photo: saved(
+        "JPEG", photo.rotate(90, expand=True), exif=exif(Orientation=6)
+    ),
+    "upside down": lambda photo: saved("JPEG", photo.rotate(180), exif=exif(Orientation=3)),
+    "quality": lambda photo: saved("JPEG", photo, quality=30),
+    "subsampling": lambda photo: saved("JPEG", photo, subsampling=0),
+    "profile": lambda photo: saved("JPEG", photo, icc_profile=profile(LABEL)),
+    "adobe": lambda photo: saved("JPEG", photo, exif=ADOBE_RGB),
+    "format": lambda photo: saved("TIFF", photo),
+}
+
+
+@pytest.mark.parametrize("camera", CAMERAS)
+@pytest.mark.parametrize("hybrids", [1, 4])
+def test_nothing_but_pixels_tells_hybrids_from_another_camera(tmp_path, caplog, camera, hybrids):
+    files = {
+        f"{n}.img": CAMERAS[camera](photo) if n < hybrids else saved("JPEG", photo)
+        for n, photo in enumerate(drawn_photos(8))
+    }
+    photos = bundled(tmp_path, files, hybrids)
+    is_hybrid = [int(name[0]) < hybrids for name in photos]
+    found = [traces(path) for path in photos.values()]
+    for key in found[0]:
+        kinds = [each[key] for each in found]
+        assert roc_auc_score(is_hybrid, [kinds.index(kind) for kind in kinds]) == 0.5, key
+    with zipfile.ZipFile(tmp_path / "c.zip") as archive:
+        assert len({entry.date_time for entry in archive.infolist()}) == 1
+    assert "Warning" not in caplog.text
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"optimize": True}, {"progressive": True}, {"exif": ADOBE_RGB}]
+)
+def test_jpegs_that_are_alike_are_not_encoded_again(tmp_path, options):
+    files = {f"{n}.jpg": saved("JPEG", photo, **options) for n, photo in enumerate(drawn_photos(4))}
+    for name, path in bundled(tmp_path, files).items():
+        original = tmp_path / "photos" / name
+        assert path.read_bytes()[-999:] == files[name][-999:] and seen(path) == seen(original)
+        assert read_photo(path, 224).tobytes() == read_photo(original, 224).tobytes()
+
+
+def dark_box(photo):
+    """The width and height of the wings."""
+    dark = ndimage.binary_opening(np.asarray(photo.convert("L")) < 100)  # Less the label's letters.
+    return np.ptp(np.argwhere(dark), axis=0)[::-1]
+
+
+@pytest.mark.parametrize(
+    ("border", "has_margins"), [((0, 30), False), ((90, 0), False), ((0, 200), False), (None, True)]
+)
+def test_wings_of_another_shape_of_photo_stay_whole_and_in_proportion(
+    tmp_path, drawn, border, has_margins
+):
+    photo = drawn.resize((336, 224))
+    # A backdrop that no flat margin could pass for. The last photo has none to spare.
+    other = (
+        ImageOps.expand(photo, border, (150, 190, 150)) if border else photo.rotate(90, expand=True)
+    )
+    files = {
+        "a.png": saved("PNG", other),
+        "b.png": saved("PNG", photo),
+        "c.png": saved("PNG", photo),
+    }
+    with Image.open(bundled(tmp_path, files, 1)["a.png"]) as image:
+        scales = dark_box(image) / dark_box(other)
+        assert scales[0] == pytest.approx(scales[1], rel=0.05)
+        assert image.width / image.height == pytest.approx(1.5, abs=0.02)
+        if not has_margins:
+            assert np.abs(np.asarray(image, float) - np.asarray(photo)).mean() < 1
+
+
+def test_a_stray_small_photo_does_not_shrink_the_rest(tmp_path):
+    files = {f"{n}.jpg": saved("JPEG", PHOTO if n else PHOTO.reduce(4)) for n in range(6)}
+    assert {Image.open(path).size for path in bundled(tmp_path, files).values()} == {PHOTO.size}
 
 
 @pytest.mark.parametrize("option", ["optimize", "progressive", "restart_marker_rows"])

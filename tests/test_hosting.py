@@ -70,6 +70,8 @@ def test_each_phase_has_its_own_photos_dates_and_limits(competition):
         ["2130-03-01 00:00:00", "2130-05-01 21:59:59", 5, 100],
         ["2130-05-01 22:00:00", "2130-05-07 23:59:59", 1, 1],
     ]
+    assert [phase["hide_output"] for phase in description["phases"]] == [False, True]
+    assert description["leaderboards"][0]["submission_rule"] == "Force_Last"
     assert description["registration_auto_approve"] is False
     for page in ("pages/overview.md", "pages/terms.md", "public_data/README.md"):
         assert "Drawn by &#60;b&#62;a program&#60;/b&#62; (MIT)" in (root / page).read_text()
@@ -190,3 +192,29 @@ def test_a_specimens_other_side_is_known_by_its_name(tmp_path):
         (tmp_path / f"{side}.csv").write_text("\n".join(["filename,hybrid_stat", *rows]))
         sets.append(read_phase_set(side, tmp_path / side, tmp_path / f"{side}.csv"))
     assert without_repeats(sets[1], sets[:1]).filenames == ["CAM2_v.jpg"]
+
+
+@pytest.mark.parametrize(
+    ("earlier", "later", "is_one"),
+    [
+        ("Quito", "", True),
+        ("", "Quito", True),
+        ("PUCE Quito", "quito", True),
+        ("Quito", "Lima", False),
+    ],
+)
+def test_a_number_is_one_specimen_unless_both_tables_name_different_collections(
+    tmp_path, earlier, later, is_one
+):
+    sets = []
+    for side, collection in enumerate((earlier, later)):
+        numbers = "S1", f"T{side}"
+        rows = [
+            row | {"specimen": n, "collection": collection}
+            for row, n in zip(ROWS[2 * side :], numbers, strict=False)
+        ]
+        columns = [*PLAIN, "specimen", *["collection"] * bool(collection)]
+        sets.append(
+            read_phase_set("a", samples.VAL, table(tmp_path / f"{side}.csv", rows, columns))
+        )
+    assert without_repeats(sets[1], sets[:1]).filenames == names(ROWS[2 + is_one : 4])

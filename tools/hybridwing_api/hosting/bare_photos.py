@@ -6,35 +6,33 @@ we have never heard of is left behind too.
 
 import contextlib
 import io
-import itertools
 import re
 import struct
-import zlib
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
 
-from PIL import ExifTags, Image, PngImagePlugin
+from PIL import ExifTags, Image
 
 from hybridwing import tiffs
-from hybridwing.colour_spaces import says_adobe_rgb
+from hybridwing.colour_spaces import declared_profile, says_adobe_rgb
 from hybridwing.errors import HybridwingError, PhotoError
 from hybridwing.photo_pages import find_page
+from hybridwing.photos import Photo
 from hybridwing_api.hosting.profiles import bare_profile
 
-JPEG_FORMATS = ("JPEG", "MPO")
+_JPEG_FORMATS = ("JPEG", "MPO")
 _TAG, _IFD = ExifTags.Base, ExifTags.IFD
 _UNCALIBRATED = 0xFFFF  # EXIF's colour space for any but sRGB.
 
 _MARKER = re.compile(rb"\xff[^\x00\xd0-\xd7\xff]")  # Restart markers belong to the pixels.
 _JFIF, _EXIF, _ICC, _ADOBE, _SCAN, _END = 0xE0, 0xE1, 0xE2, 0xEE, 0xDA, 0xD9
 _CODING = {*range(0xC0, 0xD0), *range(_SCAN, 0xE0)}  # Frames, scans and their tables.
-_HUFFMAN, _QUANTISATION = 0xC4, 0xDB
+_HUFFMAN = 0xC4
+_STOCK_TABLE = bytes([0, 1, 5, 1, 1, 1, 1, 1, 1, *[0] * 7, *range(12)])  # For brightness.
 _ICC_PIECE = 65519
 
-_PNG_MODES = ("1", "L", "LA", "P", "RGB", "RGBA", "I;16", "I;16B")
-_PNG_PIXELS = (b"PLTE", b"tRNS", b"IDAT")
-_PNG_COLOUR = (b"cHRM", b"cICP", b"gAMA")
-_PNG_DEPTH = 24  # Where a file gives its bits per channel.
+_PNG_MODES = ("1", "L", "LA", "RGB", "RGBA", "I;16", "I;16B")
 
 
 @contextlib.contextmanager
@@ -89,19 +87,6 @@ def _coded_pixels(jpeg: bytes) -> Iterator[bytes]:
             yield jpeg[found.start() : position]
 
 
-def jpeg_coding(path: Path) -> tuple[bytes, ...]:
-    """How a JPEG was saved: its frame and restarts, its quantisation, and its Huffman tables."""
-    parts = dict.fromkeys(("frame", _QUANTISATION, _HUFFMAN), b"")
-    segments = _coded_pixels(path.read_bytes())
-    for segment in itertools.takewhile(lambda each: each[1] != _SCAN, segments):
-        marker = segment[1]
-        if marker in parts:
-            parts[marker] += segment
-        else:  # Less the sizes, which the pixels show anyway.
-            parts["frame"] += segment[:2] + segment[9:]
-    return tuple(parts.values())
-
-
 def _channels_segment(image: Image.Image) -> bytes:
     """What tells a decoder whether the channels are YCbCr, RGB, CMYK or YCCK, by libjpeg's rules."""
     transform = image.info.get("adobe_transform")
@@ -113,59 +98,77 @@ def _channels_segment(image: Image.Image) -> bytes:
     return _segment(_JFIF, b"JFIF\0\1\1\0\0\1\0\1\0\0")
 
 
+def _jpeg_header(image: Image.Image) -> bytes:
+    segments = [b"\xff\xd8", _channels_segment(image)]
+    if exif := bare_exif(image):
+        segments.append(_segment(_EXIF, exif))
+    profile = bare_profile(image.info.get("icc_profile")) or b""
+    starts = range(0, len(profile), _ICC_PIECE)
+    for number, start in enumerate(starts, 1):
+        piece = bytes([number, len(starts)]) + profile[start : start + _ICC_PIECE]
+        segments.append(_segment(_ICC, b"ICC_PROFILE\0" + piece))
+    return b"".join(segments)
+
+
 def bare_jpeg(path: Path) -> bytes:
     """A JPEG's compressed pixels are copied, never encoded again."""
     with opened(path) as image:
-        segments = [b"\xff\xd8", _channels_segment(image)]
-        if exif := bare_exif(image):
-            segments.append(_segment(_EXIF, exif))
-        profile = bare_profile(image.info.get("icc_profile")) or b""
-        starts = range(0, len(profile), _ICC_PIECE)
-        for number, start in enumerate(starts, 1):
-            piece = bytes([number, len(starts)]) + profile[start : start + _ICC_PIECE]
-            segments.append(_segment(_ICC, b"ICC_PROFILE\0" + piece))
+        header = _jpeg_header(image)
         image.draft(None, (1, 1))
         image.load()  # A photo that is cut short would end every entrant's run.
-    return b"".join([*segments, *_coded_pixels(path.read_bytes()), b"\xff\xd9"])
-
-
-def _chunks(png: bytes, kinds: tuple[bytes, ...]) -> Iterator[tuple[bytes, bytes]]:
-    position, kind = 8, b""
-    while kind != b"IEND" and position + 8 <= len(png):
-        size, kind = struct.unpack_from(">I4s", png, position)
-        if kind in kinds:
-            yield kind, png[position + 8 : position + 8 + size]
-        position += size + 12
-
-
-def _encode_png(image: Image.Image, path: Path) -> bytes:
-    if image.mode not in _PNG_MODES or tiffs.is_deep(image) or tiffs.pillow_garbles(image):
-        bits = max(getattr(image, "tag_v2", {}).get(_TAG.BitsPerSample, [8]))
-        raise HybridwingError(
-            f"{path} has {bits}-bit {image.mode} pixels, which would change on the way into the bundle; "
-            "save it as an RGB PNG, of 8 or 16 bits"
-        )
-    png = io.BytesIO()
-    image.save(png, "PNG", compress_level=1, icc_profile=None)
-    return png.getvalue()
+    return b"".join([header, *_coded_pixels(path.read_bytes()), b"\xff\xd9"])
 
 
 def bare_png(path: Path) -> bytes:
-    """Any photo as a PNG, written alike whatever wrote the original."""
+    """A photo whose pixels fit a PNG, written alike whatever wrote the original."""
+    png = io.BytesIO()
     with opened(path) as image:
+        profile = bare_profile(declared_profile(image))
         image.load()  # This turns a TIFF upright, and takes its orientation away.
-        original = path.read_bytes() if image.format == "PNG" else b""
-        # Pillow would keep only the high bytes of 16-bit colour.
-        png = original if original and original[_PNG_DEPTH] == 16 else _encode_png(image, path)
-        # sRGB is what a photo that declares nothing has too.
-        declared = (b"cICP",) if "srgb" in image.info else _PNG_COLOUR
-        chunks = [*_chunks(png, (b"IHDR",)), *sorted(_chunks(original, declared))]
-        if profile := bare_profile(image.info.get("icc_profile")):
-            chunks.append((b"iCCP", b"Profile\0\0" + zlib.compress(profile)))
-        if exif := bare_exif(image):
-            chunks.append((b"eXIf", exif.removeprefix(b"Exif\0\0")))
-    bare = io.BytesIO()
-    bare.write(png[:8])
-    for kind, content in (*chunks, *_chunks(png, _PNG_PIXELS), (b"IEND", b"")):
-        PngImagePlugin.putchunk(bare, kind, content)
-    return bare.getvalue()
+        image.save(png, "PNG", compress_level=1, icc_profile=profile, exif=bare_exif(image))
+    return png.getvalue()
+
+
+@dataclass(frozen=True)
+class Form:
+    """All that a photo's bare copy would show besides its pixels."""
+
+    is_jpeg: bool
+    settings: Hashable
+    huffman: bytes = b""
+    fits_png: bool = False
+
+    @property
+    def has_stock_tables(self) -> bool:
+        """Whether it has the JPEG standard's Huffman tables, as most cameras write them."""
+        return _STOCK_TABLE in self.huffman
+
+
+def form_of(path: Path) -> Form:
+    """No pixel is decoded."""
+    with opened(path) as image:
+        if image.format in _JPEG_FORMATS:
+            coding, huffman = [_jpeg_header(image)], b""
+            for segment in _coded_pixels(path.read_bytes()):
+                if segment[1] == _HUFFMAN:
+                    huffman += segment
+                else:  # A scan's stated length leaves out its pixels.
+                    coding.append(segment[: 2 + int.from_bytes(segment[2:4], "big")])
+            return Form(True, b"".join(coding), huffman)
+        # Of 16-bit colour, Pillow would keep only the high bytes.
+        is_deep = tiffs.is_deep(image) or any(
+            ";16" in str(tile[3]) for tile in getattr(image, "tile", ())
+        )
+        is_sound = image.mode.startswith("I;16") or not (is_deep or tiffs.pillow_garbles(image))
+        fits = is_sound and image.mode in _PNG_MODES and "transparency" not in image.info
+        colour = bare_profile(declared_profile(image))
+        return Form(False, (image.size, image.mode, bare_exif(image), colour, fits), fits_png=fits)
+
+
+def decoded(path: Path, min_side: int) -> tuple[Image.Image, tuple[int, int]]:
+    """Upright sRGB pixels, as our models read them, and the photo's full size when upright."""
+    photo = Photo(path)
+    try:
+        return photo.decode(min_side), photo.size
+    except PhotoError as error:
+        raise HybridwingError(f"{path}: {error}") from None

@@ -4,6 +4,7 @@ import io
 import logging
 import re
 import sys
+import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -93,6 +94,8 @@ def _describe_phases(phases: Sequence[Phase], has_training: bool) -> dict[str, A
                 # The scores of single photos, and the curves drawn from them, add up to the labels.
                 "hide_prediction_output": True,
                 "hide_score_output": True,
+                # Only this hides what an entrant's own `command:` prints, beside our sealed ingestion.
+                "hide_output": index > 0,
             }
         )
     return {"tasks": tasks, "phases": described}
@@ -111,7 +114,15 @@ def _competition(settings: dict[str, Any], figures: Sequence[str]) -> bytes:
         "enable_detailed_results": False,
         "pages": [{"title": name, "file": f"pages/{file}"} for name, file in PAGES.items()],
         **settings,
-        "leaderboards": [{"title": "Results", "key": "results", "columns": columns}],
+        # Without the rule, entrants choose which entry shows, or show none.
+        "leaderboards": [
+            {
+                "title": "Results",
+                "key": "results",
+                "submission_rule": "Force_Last",
+                "columns": columns,
+            }
+        ],
     }
     return yaml.safe_dump(description, sort_keys=False, allow_unicode=True).encode()
 
@@ -190,7 +201,10 @@ def bundle(
     ]
     every = [*filter(None, [public]), *sets]
     inputs = [path for each in every for path in (each.table, *each.paths)]
-    with claim_file(Path(out), "competition", inputs, force) as output:
+    with (
+        claim_file(Path(out), "competition", inputs, force) as output,
+        tempfile.TemporaryDirectory(prefix="bundle-") as scratch,
+    ):
         sets = photo_sets.with_common_figures(
             [photo_sets.without_repeats(each, every[: every.index(each)]) for each in sets]
         )
@@ -202,7 +216,7 @@ def bundle(
         contents = {
             "competition.yaml": _competition(settings, figures),
             **_programs(has_final=bool(final)),
-            **(public_data(public) if public else {}),
+            **(public_data(public, Path(scratch)) if public else {}),
             **_pages(
                 phases=[(phase, len(each.paths)) for phase, each in zip(phases, sets, strict=True)],
                 training=len(public.paths) if public else 0,
@@ -213,7 +227,7 @@ def bundle(
             ),
         }
         for each, place in zip(sets, PLACES, strict=False):
-            contents |= phase_data(each, *place)
+            contents |= phase_data(each, *place, Path(scratch))
         with output.replacing() as draft:
             write_zip(draft, contents)
     for phase, each in zip(phases, sets, strict=True):

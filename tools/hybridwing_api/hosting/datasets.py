@@ -24,10 +24,10 @@ def _table(columns: dict[str, Sequence[str]]) -> bytes:
         return table.path.read_bytes()
 
 
-def phase_data(photos: PhaseSet, folder: str, table: str) -> Contents:
+def phase_data(photos: PhaseSet, folder: str, table: str, scratch: Path) -> Contents:
     """A phase's input and reference data. The reference is the only record of which photo is which."""
     labels = photos.labels
-    files = disguise(photos.paths, labels.hybrid)
+    files = disguise(photos.paths, labels.hybrid, scratch)
     groups = [metrics.GROUP_NAMES[group] for group in labels.group]
     columns: dict[str, Sequence[str]] = {
         "filename": list(files),
@@ -42,9 +42,9 @@ def phase_data(photos: PhaseSet, folder: str, table: str) -> Contents:
     }
 
 
-def public_data(photos: PublicSet) -> Contents:
+def public_data(photos: PublicSet, scratch: Path) -> Contents:
     """The training photos, disguised as the phases' are, and no more of their table than `train` needs."""
-    files = disguise(photos.paths, photos.labels.hybrid)
+    files = disguise(photos.paths, photos.labels.hybrid, scratch)
     numbers: dict[int, str] = {}
     columns = defaultdict(list)
     for name, photo in zip(files, photos.photos, strict=True):

@@ -1,79 +1,70 @@
-"""The photos as entrants' code meets them: under random names, in one format, with no metadata."""
+"""The photos as entrants' code meets them: under random names, and alike in all but their pixels."""
 
 import functools
-import logging
+import io
 import secrets
-from collections import Counter
-from collections.abc import Callable, Hashable, Sequence
+import sys
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-from PIL import Image
 
-from hybridwing_api.hosting.bare_photos import (
-    JPEG_FORMATS,
-    bare_exif,
-    bare_jpeg,
-    bare_png,
-    jpeg_coding,
-    opened,
-)
-from hybridwing_api.hosting.profiles import bare_profile
-from hybridwing_io.pages import figure
-from hybridwing_score import metrics
+from hybridwing.parallel import map_photos
+from hybridwing_api.hosting.bare_photos import Form, bare_jpeg, bare_png, decoded, form_of
+from hybridwing_api.hosting.framing import Size, common_size, framed
+from hybridwing_io.progress import progress
 
-TELLING = 0.7  # The ROC AUC from which something is taken to give the labels away.
-log = logging.getLogger("hybridwing")
+ENCODINGS: dict[str, dict[str, Any]] = {
+    ".jpg": {"format": "JPEG", "quality": 95, "subsampling": 0},
+    ".png": {"format": "PNG", "compress_level": 1},
+}
+Files = list[Callable[[], bytes]]  # Each makes its content when the zip wants it.
 
 
-def _make_up(image: Image.Image) -> int:
-    """One number for all that can't be taken from a photo without changing its pixels."""
-    colour = bare_profile(image.info.get("icc_profile"))
-    curve = tuple(
-        None if "srgb" in image.info else image.info.get(key) for key in ("gamma", "chromaticity")
-    )
-    return hash((image.size, image.mode, bare_exif(image), colour, curve))
+def _are_alike(forms: list[Form]) -> bool:
+    """Huffman tables may differ only where each was fitted to its own photo's pixels."""
+    tables = {form.huffman for form in forms}
+    are_fitted = len(tables) == len(forms) and not any(form.has_stock_tables for form in forms)
+    return len({form.settings for form in forms}) == 1 and (len(tables) == 1 or are_fitted)
 
 
-def _how_telling(kinds: Sequence[Hashable], hybrid: np.ndarray) -> float:
-    """The ROC AUC of scoring each photo by the share of hybrids among the others of its kind."""
-    photos = Counter(kinds)
-    # To have tables of one's own, as an optimised JPEG does, is a kind too.
-    kinds = [kind if photos[kind] > 1 else None for kind in kinds]
-    photos = Counter(kinds)
-    hybrids = Counter(kind for kind, is_hybrid in zip(kinds, hybrid, strict=True) if is_hybrid)
-    shares = [
-        (hybrids[kind] - is_hybrid + hybrid.mean()) / photos[kind]
-        for kind, is_hybrid in zip(kinds, hybrid, strict=True)
-    ]
-    return metrics.roc_auc(hybrid, np.array(shares)) if metrics.has_both(hybrid) else 0.5
+def _redrawn(path: Path, size: Size, suffix: str) -> bytes:
+    file = io.BytesIO()
+    framed(path, size).save(file, **ENCODINGS[suffix])
+    return file.getvalue()
 
 
-def _why_png(paths: list[Path], others: list[Path], hybrid: np.ndarray) -> str:
-    if others:
-        return f"{others[0]} is no JPEG, and a photo's format could give its label away"
-    aspects = zip(*map(jpeg_coding, paths), strict=True)
-    is_telling = any(_how_telling(kinds, hybrid) >= TELLING for kinds in aspects)
-    return "The way in which the JPEGs were saved gives their labels away" * is_telling
+def _of_one_length(encode: Callable[[Path], bytes], paths: list[Path], scratch: Path) -> Files:
+    """A photo that was once compressed hard stays smaller, so zeros follow each picture's end."""
+    copies = [scratch / secrets.token_hex(12) for _ in paths]
+    contents = progress(map_photos(encode, paths), "Saving the photos alike", len(paths))
+    length = max(copy.write_bytes(content) for copy, content in zip(copies, contents, strict=True))
+
+    def padded(copy: Path) -> bytes:
+        return copy.read_bytes().ljust(length, b"\0")
+
+    return [functools.partial(padded, copy) for copy in copies]
 
 
-def disguise(paths: list[Path], hybrid: np.ndarray) -> dict[str, Callable[[], bytes]]:
-    """Each photo's new name, and what makes its content when the zip wants it, in the given order."""
-    make_ups, others = [], []
-    for path in paths:
-        with opened(path) as image:
-            make_ups.append(_make_up(image))
-            if image.format not in JPEG_FORMATS:
-                others.append(path)
-    if (area := _how_telling(make_ups, hybrid)) >= TELLING:
-        log.warning(
-            "Warning: the photos' size, orientation or colour space tell the hybrids from the rest "
-            "(ROC AUC %s), and a bundle keeps those. Export all the photos alike.",
-            figure(area, 2),
+def disguise(
+    paths: list[Path], hybrid: np.ndarray, scratch: Path
+) -> dict[str, Callable[[], bytes]]:
+    """Each photo's new name and content, in the given order. `scratch` must last until those are read."""
+    forms = list(map(form_of, paths))
+    # Camera-sized PNGs are too slow to decode for the time limit, so a few don't decide for the rest.
+    suffix = ".jpg" if 2 * sum(form.is_jpeg for form in forms) > len(forms) else ".png"
+    files: Files
+    if (are_alike := _are_alike(forms)) and suffix == ".jpg":
+        files = [functools.partial(bare_jpeg, path) for path in paths]
+    elif are_alike and forms[0].fits_png:
+        files = _of_one_length(bare_png, paths, scratch)
+    else:
+        size = common_size(list(map_photos(lambda path: decoded(path, 1)[1], paths)), hybrid)
+        print(
+            f"{len(paths)} photos differ in size or encoding, so all go in as {suffix}, {size[0]} x {size[1]}",
+            file=sys.stderr,
         )
-    cause = _why_png(paths, others, hybrid)
-    if cause and len(others) < len(paths):
-        log.warning("%s, so all go in as PNG, with the same pixels. That is larger.", cause)
-    suffix, strip = (".png", bare_png) if cause else (".jpg", bare_jpeg)
+        files = _of_one_length(lambda path: _redrawn(path, size, suffix), paths, scratch)
     # Ingestion goes by name, so random names shuffle the photos too.
-    return {secrets.token_hex(12) + suffix: functools.partial(strip, path) for path in paths}
+    return {secrets.token_hex(12) + suffix: file for file in files}

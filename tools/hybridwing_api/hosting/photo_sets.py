@@ -2,7 +2,8 @@
 
 import itertools
 import logging
-from collections.abc import Hashable, Sequence
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -22,6 +23,9 @@ from hybridwing_io.tables import name_some
 from hybridwing_score import metrics
 from hybridwing_score.details import explain_gaps
 
+Identity = tuple[
+    Hashable, frozenset[str]
+]  # A number or name, and the words that name its collection.
 log = logging.getLogger("hybridwing")
 
 
@@ -40,21 +44,26 @@ class PhotoSet:
         return thumbnails(self.paths)
 
     @cached_property
-    def specimens(self) -> list[set[Hashable]]:
+    def specimens(self) -> list[set[Identity]]:
         """All that each photo's specimen is known by across tables: its number, and its photos' names.
 
         Two tables that differ on its status mean two specimens.
         """
         collection, named = gather(read_sheet(self.table), self.paths), views_by_name(self.paths)
-        keys: dict[int, set[Hashable]] = {}
+        keys: dict[int, set[Identity]] = {}
         for specimen in collection.specimens:
-            own: set[Hashable] = {key for key in map(specimen_key, specimen.rows) if key}
+            own: set[tuple[str, Hashable]] = {
+                key for key in map(specimen_key, specimen.rows) if key
+            }
             for (folders, name), view in (named[place] for place in specimen.photos):
-                own.add((folders, name))
-                if view and not CAMERA_NAME.fullmatch(name):
-                    own.add(("", name))  # As a number with no collection: CAM100 of CAM100_v.jpg.
+                own.add(("", (folders, name)))
+                if view and not CAMERA_NAME.fullmatch(name):  # As a number: CAM100 of CAM100_v.jpg.
+                    own.add((specimen.collection.casefold(), name))
             for place in specimen.photos:
-                keys[place] = {(key, bool(self.labels.hybrid[place])) for key in own}
+                status = bool(self.labels.hybrid[place])
+                keys[place] = {
+                    ((number, status), frozenset(owner.split())) for owner, number in own
+                }
         return [keys[place] for place in range(len(self.paths))]
 
 
@@ -113,14 +122,24 @@ def read_public_set(images: Path, table: Path) -> PublicSet:
     return PublicSet("training", table, paths, labels, known.photos)
 
 
+def _are_among(specimens: list[set[Identity]], seen: Iterable[set[Identity]]) -> list[bool]:
+    """Collections set numbers apart only if they differ: one table may say less, or nothing, of its own."""
+    owners = defaultdict(set)
+    for number, owner in itertools.chain.from_iterable(seen):
+        owners[number].add(owner)
+    return [
+        any(own <= other or other <= own for number, own in keys for other in owners[number])
+        for keys in specimens
+    ]
+
+
 def without_repeats(photos: PhaseSet, earlier: Sequence[PhotoSet]) -> PhaseSet:
     """Less the photos whose labels entrants have been given, or could have probed for."""
     kept = np.ones(len(photos.paths), bool)
     for other in earlier:
         # A copied photo gives away its specimen's other photos too.
         copied = itertools.compress(photos.specimens, are_copies(photos.pictures, other.pictures))
-        seen = set().union(*other.specimens, *copied)
-        found = kept & [not seen.isdisjoint(keys) for keys in photos.specimens]
+        found = kept & _are_among(photos.specimens, [*other.specimens, *copied])
         kept &= ~found
         advice = "If specimens' numbers only coincide, give each table a `collection` column"
         if not kept.any():

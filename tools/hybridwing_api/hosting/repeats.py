@@ -8,8 +8,7 @@ import numpy as np
 from PIL import Image
 from sklearn.metrics import pairwise_distances_argmin_min
 
-from hybridwing.errors import HybridwingError, PhotoError
-from hybridwing.photos import read_photo
+from hybridwing_api.hosting.bare_photos import decoded
 
 SIDE = 32
 # The root mean square difference of two thumbnails, in levels of 255, up to which they are one photo.
@@ -18,10 +17,7 @@ COPY_DISTANCE = 4.0
 
 
 def _thumbnail(path: Path) -> np.ndarray:
-    try:
-        photo = read_photo(path, 8 * SIDE)
-    except PhotoError as error:
-        raise HybridwingError(f"{path}: {error}") from None
+    photo, _ = decoded(path, 8 * SIDE)
     return np.asarray(photo.convert("L").resize((SIDE, SIDE), Image.Resampling.LANCZOS)).ravel()
 
 
