@@ -144,12 +144,7 @@ def test_a_started_entry_packs_without_litter_and_a_broken_one_does_not(tmp_path
         (folder / name).touch()
     for _ in range(2):
         with zipfile.ZipFile(api.pack(folder, folder / "entry.zip")) as archive:
-            assert archive.namelist() == [
-                "data/weights.txt",
-                "metadata",
-                "model.py",
-                "requirements.txt",
-            ]
+            assert archive.namelist() == ["metadata", "model.py", "requirements.txt"]
     (folder / "requirements.txt").write_text("numpy>=1\n")
     with pytest.raises(ValueError, match="no zip was written"):
         api.pack(folder, tmp_path / "broken.zip")

@@ -1,65 +1,98 @@
-"""What `pack FOLDER` takes, and what it leaves."""
+"""What `pack FOLDER` takes, and what it leaves. Every key here is made up as the tests run."""
 
+import gzip
+import io
+import json
+import py_compile
+import random
+import socket
+import string
+import subprocess
+import sys
+import tarfile
 import zipfile
 
+import numpy as np
 import openpyxl
 import pytest
+from safetensors.numpy import save
 
 import hybridwing_api as api
-from helpers import cli, make_zip, needs_posix
-from hybridwing_api.entering.private_files import why_private
+from helpers import ROOT, cli, make_zip, needs_posix
+from hybridwing_api.entering import private_files, trial
 
 STARTER = {"metadata", "model.py", "requirements.txt"}
-HEX = "0123456789abcdef" * 2
-TOKEN = "hf_" + "aB" * 17  # Made up, like every key here.
-PRIVATE = {
-    **dict.fromkeys(
-        (
-            "kaggle.json", "keys/id_rsa", "secrets.env", "HF_TOKEN.txt", "credentials", "ref_val.csv.gz",
-            "client_secret_12.json", "ref_val.csv", ".env",
-        ),
-        "",
-    ),
+HEX = "".join(random.Random(0).choices("0123456789abcdef", k=40))
+MIXED = "".join(random.Random(0).choices(string.ascii_letters + string.digits, k=40))
+TOKEN = "hf_" + MIXED[:34]
+WEIGHTS = save({"w": np.ones(1, np.float32)})
+ANSWERS = "".join(f"CAM{number}.jpg;{number % 2}\n" for number in range(12))
+on_linux = pytest.mark.skipif(
+    sys.platform != "linux", reason="only Linux shows what compiled code opens"
+)
+
+
+def zipped(files):
+    file = io.BytesIO()
+    return make_zip(file, files).getvalue()
+
+
+def tarred(name, content):
+    file, member = io.BytesIO(), tarfile.TarInfo(name)
+    member.size = len(content)
+    with tarfile.open(fileobj=file, mode="w:xz") as tar:
+        tar.addfile(member, io.BytesIO(content))
+    return file.getvalue()
+
+
+SECRETS = {
     "server.pem": "-----BEGIN " + "PRIVATE KEY-----",
     "sweep.ipynb": f'"wandb.login(key=\\"{HEX}\\")"',
+    "train.ipynb": f'"login(\\"{TOKEN}\\")"',
     "db.ini": "password = " + "moa5dfg99950j6\n",
-    "db.json": '{"password":"' + 'correct-horse-battery"}',
+    "db.json": '{"password": "${FROM_THE_SHELL}", "old":{"password":"' + 'correct-horse-battery"}}',
+    "db.yaml": "url: postgres://me:" + "s3cr3t@localhost/wings",
     "login.sh": f"wandb login {HEX}",
     "fetch.sh": f'curl -H "Authorization: Bearer {HEX}"',
-    "answers.json": '[{"filename": "a.jpg", "hybrid_stat": 1}]',
-    "notes.txt": "-----BEGIN OPENSSH " + "PRIVATE KEY-----",
-    "k.json": f'{{"username": "a", "key": "{HEX}"}}',
-    "train.ipynb": f'"login(\\"{TOKEN}\\")"',
     "run.sh": f"export WANDB_API_KEY={HEX}",
     "sweep.py": f"wandb.login(key='{HEX}')",
-    "db.yaml": "url: postgres://me:" + "s3cr3t@localhost/wings",
+    "k.json": f'{{"username": "a", "key": "{HEX[:32]}"}}',
+    "settings.json": json.dumps({"runs": [{"remote": "AKIA" + MIXED[:16].upper()}]}),
+    "notes.md": f"The key for the cluster is {MIXED}.",
+    "todo": "Ask about ghp_" + MIXED[:36],
     "powershell.txt": TOKEN.encode("utf-16"),
-    "long.log": "x " * 2_097_655 + TOKEN,  # Across the first two pieces that are read.
-    "answers.csv": "Filename;Hybrid Stat\na.jpg;1\n",
-}  # fmt: skip
-ENVIRONMENTS = {
-    "conda": "conda-meta/history",
-    "venv": "pyvenv.cfg",
-    "old": "bin/activate",
-    "windows": "Lib/site-packages/a.py",
-    "python": "lib/python3.10/site-packages/a.py",
-    "__pypackages__": "3.10/lib/a.py",
+    "long.log": "x " * 32_760 + TOKEN,  # Across the first two pieces that are read.
+    "notes.gz": gzip.compress(TOKEN.encode()),
+    "backup.dat": zipped({"old.tar.xz": tarred("train.py", f"login('{TOKEN}')".encode())}),
+    "cut.zip": zipped({"a.txt": "a"})[:-30],
 }
-NEEDED = {
-    "weights.pt": b"\0\1" + TOKEN.encode(),
-    "tokenizer.json": '{"vocab": {"password": 12345, "secret": 7, "token": 8, "sk-": 9}}',
+HARMLESS = {
+    "weights.pt": zipped({"data/0": b"\0\1" + MIXED.encode()}),
+    "tokenizer.json": '{"vocab": {"password": 12345, "secret": 7, "token": 8, "sk-": 9, "APARTMENTS12": 1}}',
+    "vocab.txt": "password\nsecret\ntoken\nkey\n" + MIXED,
     "special_tokens_map.json": '{"bos_token": "<|startoftext|>", "pad_token": "[PAD]"}',
-    "added_tokens.json": "{}",
-    "token_to_id.json": "{}",
-    "cacert.pem": "-----BEGIN CERTIFICATE-----",
+    "config.json": json.dumps(
+        {
+            "secretary": "bird",
+            "tokenizer_class": "XLMRobertaTokenizerFast",
+            "key": "a",
+            "sha256": HEX,
+        }
+        | {"model_key": "laion/CLIP-ViT-B-32-laion2B-s34B-b79K", "version": "11.8.0.89"}
+    ),
+    "cacert.pem": "-----BEGIN CERTIFICATE-----\n" + MIXED,
     "options.py": "password = args.password2",
-    "tokens.txt": "a\nb",
     "secrets.py": "import os\ntoken = os.environ.get('HF_TOKEN')\npassword = ''",
-    "env/__init__.py": "hf_hub_download_with_a_very_long_name_indeed = 'task-specific-head'",
-    "env.py": "COLUMNS = 'filename,hybrid_stat'",
-    "lib/net.py": f"SHA256 = '{HEX}{HEX}'",
+    "hub.py": "hf_hub_download_with_a_very_long_name_indeed = 'task-specific-head'",
+    "columns.py": "COLUMNS = 'filename,hybrid_stat,view'",
+    "net.py": f"SHA256 = '{HEX}'",
     "classes.csv": "index,subspecies\n0,hydara\n",
 }
+
+
+@pytest.fixture(autouse=True)
+def small_trial_photos(monkeypatch):
+    monkeypatch.setattr(trial, "PHOTO_SIZE", (300, 200))
 
 
 def fill(folder, files):
@@ -69,68 +102,192 @@ def fill(folder, files):
     return folder
 
 
-def names(path):
-    with zipfile.ZipFile(path) as archive:
-        return set(archive.namelist())
+def entry(tmp_path, load="pass", files=(), score="1", more=""):
+    code = (
+        "from pathlib import Path\nHERE = Path(__file__).resolve().parent\nclass Model:\n"
+        f" def load(self): {load}\n def predict(self, image): return {score}\n{more}"
+    )
+    return fill(api.init(tmp_path / "mine"), {"model.py": code, **dict(files)})
 
 
-def test_only_what_a_submission_needs_goes_in_and_all_is_accounted_for(tmp_path):
-    marks = {f"{name}/{file}": "" for name, mark in ENVIRONMENTS.items() for file in (mark, "a")}
-    folder = fill(api.init(tmp_path / "mine"), PRIVATE | NEEDED | marks)
-    fill(folder, {"large.bin": bytes(2_000_000)})
-    make_zip(folder / "backup.zip", {"old/kaggle.json": ""})
-    book = openpyxl.Workbook()
-    for row in (["filename", "hybrid_stat"], ["a.jpg", 1]):
-        book.active.append(row)
-    book.save(folder / "book.xlsx")
+def packed(folder, **options):
+    with zipfile.ZipFile(api.pack(folder, folder.parent / "s.zip", **options)) as archive:
+        return set(archive.namelist()) - STARTER
+
+
+def test_only_what_the_entry_reads_goes_in_and_the_rest_is_listed(tmp_path):
+    needed = {"net/__init__.py": "", "net/layers.py": "", "data/large.bin": bytes(2_000_000)}
+    others = {
+        "Antworten.csv": ANSWERS,
+        "notes.md": TOKEN,
+        ".env": "",
+        "data/b.bin": "",
+        "log.txt": "",
+    }
+    load = "import net.layers; (HERE / 'data/large.bin').read_bytes(); open(HERE / 'log.txt', 'a')"
+    folder = entry(tmp_path, load, needed | others | {"env/bin/activate": ""})
+    py_compile.compile(folder / "net/layers.py")
     result = cli("pack", folder, "--out", tmp_path / "s.zip")
-    assert names(tmp_path / "s.zip") == STARTER | {*NEEDED, "large.bin"}
-    for name in (*PRIVATE, *ENVIRONMENTS, "backup.zip", "book.xlsx"):
-        assert f"\n  {name}: " in result.stderr
-    assert result.stdout.splitlines()[1].split() == ["2.0", "MB", "large.bin"]
-    assert all(name in result.stdout for name in NEEDED)
-    assert TOKEN not in result.stderr and HEX not in result.stderr
+    with zipfile.ZipFile(tmp_path / "s.zip") as archive:
+        assert set(archive.namelist()) == STARTER | {*needed}
+    assert {line.strip() for line in result.stderr.splitlines()} >= {*others, "env/"}
+    assert result.stdout.splitlines()[1].split() == ["2.0", "MB", "data/large.bin"]
+
+
+@on_linux
+def test_files_of_compiled_code_and_of_late_imports_go_in(tmp_path, caplog):
+    load = (
+        "import safetensors.numpy as s; [s.load_file(p) for p in HERE.glob('parts/*.safetensors')]"
+    )
+    more = (
+        "def on_a_gpu():\n from fast import kernels\n open(HERE / 'gpu.bin')\n"
+        "if __name__ == '__main__':\n import train\n open('labels.csv')"
+    )
+    needed = {
+        "parts/a.safetensors": WEIGHTS,
+        "fast/kernels.py": "from . import tiles",
+        "fast/tiles.py": "",
+    }
+    others = dict.fromkeys(
+        ("old.safetensors", "train.py", "fast/bench.py", "gpu.bin", "labels.csv"), ""
+    )
+    assert packed(entry(tmp_path, load, needed | others, more=more)) == {*needed}
+    assert "the code names gpu.bin. " in caplog.text
+
+
+@on_linux
+def test_weights_that_compiled_code_finds_only_on_this_machine_are_refused(tmp_path):
+    load = f"import safetensors.numpy as s; s.load_file({str(tmp_path / 'mine/w.safetensors')!r})"
+    with pytest.raises(ValueError, match="w.safetensors, and not the zip's copy"):
+        packed(entry(tmp_path, load, {"w.safetensors": WEIGHTS}))
+
+
+@pytest.mark.parametrize(
+    ("score", "cause"),
+    [
+        ("len(list(HERE.glob('names/*')))", "other scores"),
+        ("(HERE / 'names/a').stat().st_size", "its zip does not"),
+    ],
+)
+def test_a_zip_that_behaves_unlike_its_folder_is_not_written(tmp_path, score, cause):
+    folder = entry(tmp_path, files={"names/a": ""}, score=score)
+    with pytest.raises(ValueError, match=f"(?s){cause}.*--include"):
+        packed(folder)
+    assert not (tmp_path / "s.zip").exists()
+    assert packed(folder, include=["names"]) == {"names/a"}
+
+
+def test_an_entry_that_draws_at_random_is_packed(tmp_path):
+    assert packed(entry(tmp_path, score="__import__('random').random() * 1e6")) == set()
+
+
+@pytest.mark.parametrize(
+    ("load", "cause"),
+    [
+        ("import nflows", "this machine lacks nflows"),
+        ("raise RuntimeError('Found no NVIDIA driver on your system')", "needs a GPU"),
+        ("import huggingface_hub as h; h.hf_hub_download('no/such', 'model')", "network"),
+    ],
+)
+def test_an_entry_that_cannot_run_here_needs_its_files_named(tmp_path, caplog, load, cause):
+    if "GPU" in cause and pytest.importorskip("torch").cuda.is_available():
+        pytest.skip("this machine has a GPU")
+    folder = entry(tmp_path, f"{load}; import net", {"net.py": "", "w.pt": "", "notes.md": TOKEN})
+    with pytest.raises(ValueError, match=f"(?s)can't run here.*{cause}.*--include"):
+        packed(folder)
+    assert packed(folder, include=["w.pt"]) == {"net.py", "w.pt"}
+    assert "Unchecked: whether the zip holds all" in caplog.text
+
+
+def test_labels_go_in_only_if_read_or_named_and_are_pointed_out(tmp_path, caplog):
+    tables = {
+        "read.csv": ANSWERS,
+        "extra/named.json": '[{"hybrid_stat": 1}]',
+        "extra/other.txt": ANSWERS,
+    }
+    folder = entry(
+        tmp_path, "open(HERE / 'read.csv')", tables | {"extra/a.txt": "", "extra/.env": ""}
+    )
+    book = openpyxl.Workbook()
+    book.active.append(["filename", "Hybrid Stat"])
+    book.save(folder / "extra/book.xlsx")
+    inside = packed(folder, include=["extra", folder / "extra/named.json"])
+    assert inside == {"read.csv", "extra/named.json", "extra/a.txt"}
+    assert {
+        name for name in inside if f"{name} goes in, and looks like" in caplog.text
+    } == inside - {"extra/a.txt"}
+
+
+def test_a_secret_in_what_would_go_in_stops_the_zip_and_nothing_else_does(tmp_path, monkeypatch):
+    monkeypatch.setattr(socket, "getaddrinfo", lambda *_, **__: pytest.fail("a key was tried out"))
+    folder = entry(
+        tmp_path, files={f"extra/{name}": text for name, text in (SECRETS | HARMLESS).items()}
+    )
+    with pytest.raises(ValueError, match="may hold a secret") as refusal:
+        packed(folder, include=["extra"])
+    message = str(refusal.value)
+    assert {name for name in SECRETS | HARMLESS if f"extra/{name}," in message} == {*SECRETS}
+    assert "backup.dat, in old.tar.xz, in old.tar, in train.py, line 1" in message
+    assert MIXED[:16] not in message and HEX[:16] not in message
+    assert not (tmp_path / "s.zip").exists()
+
+
+def test_a_key_in_model_py_stops_the_zip_unless_it_is_allowed(tmp_path):
+    folder = entry(tmp_path, more=f"KEY = {TOKEN!r}\n")
+    with pytest.raises(ValueError, match="(?s)model.py, line 6.*--allow-secret"):
+        packed(folder, include=["model.py"])
+    for wrong in ("missing.pt", "..", "."):
+        with pytest.raises(ValueError, match="no such file or folder in"):
+            packed(folder, include=[wrong])
+    assert packed(folder, allow_secret=["model.py"]) == set()
+
+
+def test_our_own_code_and_models_raise_no_alarm():
+    files = [path for path in (ROOT / "submission").rglob("*.*") if path.suffix != ".pyc"]
+    assert [
+        path
+        for path in files
+        if private_files.find_secret(path) or private_files.holds_labels(path)
+    ] == []
 
 
 @needs_posix
-def test_links_are_followed_only_to_what_would_go_in_anyway(tmp_path):
-    outside = fill(tmp_path / "outside", {"a.jpg": "", "id_rsa": ""})
-    folder = fill(api.init(tmp_path / "mine"), {"runs/3.pt": "", ".aws/config": "", "id_rsa": ""})
+def test_a_link_goes_in_as_the_file_that_the_entry_reads_through_it(tmp_path):
+    outside = fill(tmp_path / "outside", {"a.jpg": "", "w.pt": ""})
+    load = "open(HERE / 'best.pt'); open(HERE / 'cache/w.pt')"
+    folder = entry(tmp_path, load, {"runs/3.pt": ""})
     links = {
-        "photos": outside, "b.jpg": outside / "a.jpg", "up": "..", "runs/loop": "..", "broken": "no",
-        "settings": ".aws/config", "plain.txt": "id_rsa", "best.pt": "runs/3.pt", "latest": "runs",
+        "cache": outside, "b.jpg": outside / "a.jpg", "up": "..", "runs/loop": "..", "broken": "no",
+        "best.pt": "runs/3.pt", "latest": "runs", "itself": "itself",
     }  # fmt: skip
     for name, target in links.items():
         (folder / name).symlink_to(target)
     (tmp_path / "shortcut").symlink_to(folder)
-    inside = STARTER | {"runs/3.pt", "best.pt", "latest/3.pt"}
-    assert names(api.pack(tmp_path / "shortcut", tmp_path / "s.zip")) == inside
-    packed = api.pack(folder, tmp_path / "s.zip", include=["photos", folder / ".aws/config"])
-    assert names(packed) == inside | {"photos/a.jpg", ".aws/config"}
+    assert packed(tmp_path / "shortcut") == {"best.pt", "cache/w.pt"}
+    assert packed(folder, include=["cache", "runs"]) == {
+        "best.pt",
+        "cache/w.pt",
+        "cache/a.jpg",
+        "runs/3.pt",
+    }
 
 
-def test_an_environment_made_in_the_folder_itself_is_left_out(tmp_path):
-    files = dict.fromkeys(("pyvenv.cfg", "bin/python", "lib/python3.11/site-packages/a.py"), "")
-    folder = fill(api.init(tmp_path / "mine"), files)
-    assert names(api.pack(folder, tmp_path / "s.zip")) == STARTER
-
-
-def test_a_key_in_model_py_stops_the_zip_unless_it_is_asked_for(tmp_path):
-    folder, out = api.init(tmp_path / "mine"), tmp_path / "s.zip"
-    with (folder / "model.py").open("a") as file:
-        file.write(f"KEY = {TOKEN!r}\n")
-    with pytest.raises(ValueError, match="holds a key.*--include model.py"):
-        api.pack(folder, out)
-    for wrong in ("missing.pt", "..", "."):
-        with pytest.raises(ValueError, match="no such file or folder in"):
-            api.pack(folder, out, include=[wrong])
-    assert not out.exists()
-    assert cli("pack", folder, "--out", out, "--include", "model.py").returncode == 0
-    assert names(out) == STARTER
-
-
-def test_a_key_inside_an_archive_keeps_the_archive_out(tmp_path):
-    assert why_private(make_zip(tmp_path / "a.zip", {"train.py": f"login('{TOKEN}')"})).endswith(
-        "train.py"
-    )
-    assert why_private(make_zip(tmp_path / "b.zip", {"train.py": "login()"})) is None
+@needs_posix
+@pytest.mark.parametrize("place", [".venv", "."])
+def test_the_environment_that_runs_the_entry_stays_out(tmp_path, place):
+    folder = entry(tmp_path, "import seaborn")
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", folder / place], check=True)
+    [packages] = (folder / place).glob("lib/*/site-packages")
+    fill(packages, {"ours.pth": "\n".join(sys.path), "seaborn.py": "import typer"})
+    command = [
+        folder / place / "bin/python",
+        "-m",
+        "hybridwing_cli",
+        "pack",
+        folder,
+        "--out",
+        "s.zip",
+    ]
+    subprocess.run(command, cwd=tmp_path, check=True)
+    with zipfile.ZipFile(tmp_path / "s.zip") as archive:
+        assert set(archive.namelist()) == STARTER

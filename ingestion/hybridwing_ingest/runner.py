@@ -66,6 +66,13 @@ def run(job: dict[str, Any], outcome: dict[str, Any]) -> None:
             print(f"{number} of {len(job['photos'])} photos", file=sys.stderr)
 
 
+def came_of_no_connection(error: BaseException | None) -> bool:
+    """A hub that is switched off refuses without trying the network."""
+    while error and not isinstance(error, ConnectionError):
+        error = error.__cause__ or error.__context__
+    return error is not None
+
+
 def end_with_parent() -> None:
     """Standard input closes when the parent ends, even by SIGKILL. The submission gets an empty one."""
     lifeline = os.dup(0)
@@ -89,7 +96,7 @@ def main() -> None:
         entry for entry in sys.path if Path(entry).resolve() != Path(__file__).resolve().parent
     ]
     outcome: dict[str, Any] = {"stage": "importing model.py and calling Model()"}
-    outcome |= {"scores": [], "seconds": [], "opened": [], "used_network": False}
+    outcome |= {"scores": [], "seconds": [], "opened": [], "own_files": {}, "used_network": False}
 
     def finish() -> None:
         Path(job["outcome"]).write_text(json.dumps(outcome))
@@ -99,7 +106,7 @@ def main() -> None:
 
     if job["trial"]:
         watcher = runpy.run_path(str(Path(__file__).with_name("watcher.py")))
-        watcher["restrict_imports"](job["submission"], job["trial"]["allowed_imports"])
+        watcher["restrict_imports"](job)
         watcher["watch_files_and_network"](job, outcome)
         watcher["watch_for_hangs"](job, outcome, finish)
     try:
@@ -109,6 +116,7 @@ def main() -> None:
         raised_in = traceback.extract_tb(error.__traceback__)[-1].filename
         outcome["error"] = f"{type(error).__name__}: {error}"
         outcome["missing_module"] = error.name if isinstance(error, ModuleNotFoundError) else None
+        outcome["used_network"] |= came_of_no_connection(error)
         # Another version of a library shows as a name that it lacks, or as an error from within it.
         outcome["in_library"] = (
             isinstance(error, ImportError | AttributeError) or "site-packages" in raised_in

@@ -17,16 +17,22 @@ from typing import Any
 SYSTEM_FOLDERS = ("/proc/", "/sys/", "/dev/", "/etc/", "/usr/", "/lib/", "/System/", "/Library/")
 
 
-def restrict_imports(submission: str, allowed: list[str]) -> None:
+def _is_own(path: str, job: dict[str, Any]) -> bool:
+    """Whether a file is the submission's. This Python's environment may lie in its folder too."""
+    libraries = tuple(os.path.join(each, "") for each in job["trial"]["libraries"])
+    return path.startswith(os.path.join(job["submission"], "")) and not path.startswith(libraries)
+
+
+def restrict_imports(job: dict[str, Any]) -> None:
     """Hide from the submission's own code every package that the platform would not have."""
-    real_import = builtins.__import__
+    real_import, allowed = builtins.__import__, job["trial"]["allowed_imports"]
 
     def guarded(
         name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0
     ) -> Any:
         importer = (globals or {}).get("__file__") or ""
         package = name.partition(".")[0]
-        if level == 0 and importer.startswith(submission) and package not in allowed:
+        if level == 0 and package not in allowed and _is_own(importer, job):
             raise ModuleNotFoundError(f"No module named {package!r}", name=package)
         return real_import(name, globals, locals, fromlist, level)
 
@@ -46,7 +52,7 @@ def watch_files_and_network(job: dict[str, Any], outcome: dict[str, Any]) -> Non
     """Note each file that is read but is no part of Python or the system, and any use of the network."""
     libraries = [sys.prefix, sys.base_prefix, site.getusersitepackages(), *filter(None, sys.path)]
     expected = (*SYSTEM_FOLDERS, *(os.path.join(os.path.realpath(path), "") for path in libraries))
-    known, inside = set(map(os.path.realpath, job["photos"])), os.path.join(job["submission"], "")
+    known = set(map(os.path.realpath, job["photos"]))
 
     def hook(event: str, arguments: tuple[Any, ...]) -> None:
         if event in ("socket.getaddrinfo", "socket.connect"):
@@ -55,12 +61,16 @@ def watch_files_and_network(job: dict[str, Any], outcome: dict[str, Any]) -> Non
             outcome["started_process"] = True
         if event != "open" or isinstance(arguments[0], int):
             return
-        path = os.path.realpath(os.fsdecode(arguments[0]))
-        if path in known or (path.startswith(expected) and not path.startswith(inside)):
+        named = os.path.abspath(os.fsdecode(arguments[0]))
+        path, is_written = os.path.realpath(named), arguments[2] & (os.O_WRONLY | os.O_CREAT)
+        if _is_own(named, job):
+            name = os.path.relpath(named, job["submission"]).replace(os.sep, "/")
+            outcome["own_files"].setdefault(name, not is_written and os.path.isfile(path))
+        if path in known or (path.startswith(expected) and not _is_own(path, job)):
             return
         known.add(path)  # A file that the run makes itself may be read afterwards.
-        is_read = not arguments[2] & (os.O_WRONLY | os.O_CREAT) and os.path.isfile(path)
-        if is_read and (path.startswith(inside) or not _is_a_librarys_own_business()):
+        is_read = not is_written and os.path.isfile(path)
+        if is_read and (_is_own(path, job) or not _is_a_librarys_own_business()):
             outcome["opened"].append(path)
 
     sys.addaudithook(hook)

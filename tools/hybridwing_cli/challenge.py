@@ -73,12 +73,20 @@ def pack(
     ] = None,
     include: Annotated[
         list[str] | None,
-        Option(metavar="NAME", help="Put in a file or folder that would be left out."),
+        Option(
+            metavar="NAME", help="Also put in this file or folder, which a trial run does not read."
+        ),
+    ] = None,
+    allow_secret: Annotated[
+        list[str] | None,
+        Option(metavar="NAME", help="Do not search this file for secrets, after a false alarm."),
     ] = None,
     force: Force = False,
 ) -> None:
     """Zip a model, or a folder with a model.py, for Codabench."""
-    written = api.pack(model, out, include=include or (), force=force)
+    written = api.pack(
+        model, out, include=include or (), allow_secret=allow_secret or (), force=force
+    )
     print(f"Wrote {out} ({written.stat().st_size / 1e6:.1f} MB)", *describe_zip(written), sep="\n")
 
 

@@ -10,6 +10,7 @@ from pathlib import Path
 # By name in the zip. A function is called when its turn comes, so one entry is in memory at a time.
 Contents = Mapping[str, Path | bytes | Callable[[], bytes]]
 MOST_FILES_LISTED = 20
+ZIP_KIND = "submission"
 PACKED_MODEL = "hybridwing/built_in/challenge"  # Where our zips hold their model.
 
 

@@ -10,7 +10,7 @@ from hybridwing_api.entering.archives import PACKED_MODEL
 from hybridwing_api.entering.findings import Findings
 from hybridwing_api.entering.pins import check_pins
 from hybridwing_api.entering.runnable import runnable
-from hybridwing_api.entering.trial import try_out
+from hybridwing_api.entering.trial import Trial, try_out
 from hybridwing_ingest.platform_facts import PYTHON
 from hybridwing_ingest.requirements import read_requirements, requirement_faults
 from hybridwing_ingest.submission import SubmissionError, require_model_file, unpacked
@@ -56,8 +56,8 @@ def _syntax_errors(folder: Path) -> dict[Path, str]:
     return errors
 
 
-def check(submission: PathLike) -> Findings:
-    """Check a zip, a folder, a run or a saved model. This runs its code."""
+def examine(submission: PathLike) -> tuple[Findings, Trial]:
+    """`check`, with its trial run."""
     findings = Findings()
     with runnable(Path(submission)) as ready, unpacked(ready) as folder:
         mangled = min((path.name for path in folder.iterdir() if "\\" in path.name), default=None)
@@ -69,14 +69,19 @@ def check(submission: PathLike) -> Findings:
         _check_learning(folder, findings)
         findings.faults += requirement_faults(requirements)
         findings.add(check_pins([line for line in requirements if not requirement_faults([line])]))
-        trial, imported = try_out(folder, requirements)
+        trial = try_out(folder, requirements)
         # A file that is never imported harms nothing, whatever it holds.
         errors = _syntax_errors(folder)
-        findings.warnings += [error for path, error in errors.items() if path not in imported]
-        if causes := [error for path, error in errors.items() if path in imported]:
+        findings.warnings += [error for path, error in errors.items() if path not in trial.opened]
+        if causes := [error for path, error in errors.items() if path in trial.opened]:
             findings.faults += causes
-        elif mangled and (trial.faults or trial.unchecked):
+        elif mangled and (trial.findings.faults or trial.findings.unchecked):
             findings.faults.append(BACKSLASHES.format(mangled))
         else:
-            findings.add(trial)
-    return findings
+            findings.add(trial.findings)
+    return findings, trial
+
+
+def check(submission: PathLike) -> Findings:
+    """Check a zip, a folder, a run or a saved model. This runs its code."""
+    return examine(submission)[0]

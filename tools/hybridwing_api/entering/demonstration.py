@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import Any
 
 import hybridwing_samples as samples
+from hybridwing_api.entering.archives import ZIP_KIND
 from hybridwing_api.entering.leaderboard import EVALUATION, evaluate_into
 from hybridwing_api.entering.pack import pack
-from hybridwing_api.entering.selection import ZIP_KIND
 from hybridwing_api.screening.predict import predict
 from hybridwing_api.training import train
 from hybridwing_io.outputs import Output, PathLike, claim_folder

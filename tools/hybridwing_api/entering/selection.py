@@ -1,110 +1,119 @@
-"""Which of a folder's files go into its zip."""
+"""Which of a folder's files go into its zip: those that it needs, and those that the user names."""
 
+import contextlib
+import importlib.util
 import os
-from collections.abc import Sequence
-from dataclasses import dataclass, field
-from pathlib import Path
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
 
 from hybridwing.photo_files import is_litter
-from hybridwing_api.entering.private_files import why_private
+from hybridwing_api.entering.file_watch import watching
+from hybridwing_api.entering.own_code import with_imports
+from hybridwing_api.entering.private_files import holds_labels
+from hybridwing_api.entering.trial import Trial, libraries_within, try_out
+from hybridwing_ingest.requirements import read_requirements
 from hybridwing_ingest.submission import SubmissionError
 from hybridwing_io.bookkeeping import BOOKKEEPING
-from hybridwing_io.outputs import Output, PathLike
+from hybridwing_io.outputs import PathLike
 
-ZIP_KIND = "submission"
-_ENVIRONMENT = "an environment"
-_ENVIRONMENT_MARKS = (
-    "pyvenv.cfg",
-    "conda-meta",
-    "bin/activate",
-    "Scripts/activate*",
-    "lib*/python*/site-packages",
-    "Lib/site-packages",
-)
-_PACKAGE_FOLDERS = ("site-packages", "dist-packages", "__pypackages__", "node_modules")
-# What an environment puts beside model.py when it is made in the folder itself.
-_ENVIRONMENT_PARTS = (
-    "pyvenv.cfg",
-    "conda-meta",
-    "bin",
-    "scripts",
-    "include",
-    "lib",
-    "lib64",
-    "share",
-    "etc",
-)
+READ_BY_THE_PLATFORM = ("model.py", "requirements.txt", "metadata", "metadata.yaml")
 
 
-@dataclass
-class Selection:
-    """Both are keyed by the name in the zip. A folder that is left out has one entry."""
+@dataclass(frozen=True)
+class Needs:
+    """What a trial run in an entry's own folder showed. Names are those in the zip."""
 
-    files: dict[str, Path] = field(default_factory=dict)
-    left_out: dict[str, str] = field(default_factory=dict)  # The reasons.
-
-
-def _is_environment(folder: Path) -> bool:
-    return any(any(folder.glob(mark)) for mark in _ENVIRONMENT_MARKS)
+    trial: Trial
+    names: set[str]
+    unused: set[str]  # The user's other files, less the hidden ones.
+    opened_natively: set[Path]
 
 
-def _why_not_needed(path: Path) -> str | None:
-    if is_litter(path.name):
-        return "hidden, or the system's"
-    if path.name == "__pycache__":
-        return "a cache"
-    if path.name.lower() in _ENVIRONMENT_PARTS and _is_environment(path.parent):
-        return _ENVIRONMENT
-    if path.is_dir():
-        return _ENVIRONMENT if path.name in _PACKAGE_FOLDERS or _is_environment(path) else None
-    if not path.is_file():
-        return "a broken link, or no ordinary file"
-    if path.suffix == ".zip" and Output(path, ZIP_KIND).is_ours():
-        return "an earlier submission"
-    return why_private(path)
-
-
-def _why_left_out(path: Path, root: Path) -> str | None:
-    """A link is judged by its own name, and by each step from the root to where it leads."""
-    target = Path(os.path.realpath(path))
-    if not target.is_relative_to(root):
-        return "a link that leads out of the folder"
-    above = Path(os.path.realpath(path.parent))
-    if target == above / path.name:
-        return _why_not_needed(path)
-    if any(Path(os.path.realpath(parent)) == target for parent in path.parents):
-        return "a link to a folder above it"
-    steps = [step for step in (target, *target.parents) if root in step.parents]
-    return next(filter(None, map(_why_not_needed, [path, *steps])), None)
-
-
-def _add(path: Path, name: str, root: Path, selection: Selection) -> None:
-    if path.is_file():
-        selection.files[name] = path
+def _walk(
+    folder: Path, above: tuple[Path, ...], skipped: Collection[Path]
+) -> Iterator[tuple[Path, Path]]:
+    """Each file, and what it links to. `above` starts with the tree that a linked folder must lie in."""
+    real = Path(os.path.realpath(folder))
+    if real in above[1:] or not real.is_relative_to(above[0]):
         return
-    for child in sorted(path.iterdir()):
-        inner = f"{name}/{child.name}" if name else child.name
-        if child.name == BOOKKEEPING:
-            continue
-        if reason := _why_left_out(child, root):
-            selection.left_out[inner] = reason
-        else:
-            _add(child, inner, root, selection)
+    with contextlib.suppress(PermissionError), os.scandir(folder) as entries:
+        for entry in entries:
+            if real / entry.name in skipped:
+                continue
+            if os.path.isdir(entry):
+                yield from _walk(Path(entry), (*above, real), skipped)
+            elif os.path.isfile(entry):
+                yield (
+                    Path(entry),
+                    Path(os.path.realpath(entry)) if entry.is_symlink() else real / entry.name,
+                )
 
 
-def _name_in(folder: Path, wanted: PathLike) -> str:
+def _files(folder: Path, within: str = "") -> dict[str, Path]:
+    """Where each file really is, by its name. The Python that runs us is no part of an entry."""
+    start = folder / within
+    found = _walk(start, (start.resolve(),), libraries_within(folder))
+    return {path.relative_to(folder).as_posix(): real for path, real in found}
+
+
+def is_hidden(name: str | PurePosixPath) -> bool:
+    """Whether it is hidden or a cache, or lies in one."""
+    return any(is_litter(part) or part == "__pycache__" for part in PurePosixPath(name).parts)
+
+
+def _source(name: str) -> str:
+    """Python reads a module's cache in its place."""
+    with contextlib.suppress(ValueError):
+        if name.endswith(".pyc"):
+            return Path(importlib.util.source_from_cache(name)).as_posix()
+    return name
+
+
+def find_needs(folder: Path) -> Needs:
+    """This runs the entry's code."""
+    files, requirements = _files(folder), read_requirements(folder)
+    with watching(files.values()) as opened:
+        trial = try_out(folder, requirements)
+    # Python's own account is the better one: it tells reading from writing, and a link from its target.
+    natively = opened - {(folder / name).resolve() for name in trial.own_files}
+    used = {_source(name) for name, is_read in trial.own_files.items() if is_read}
+    used |= {name for name, real in files.items() if real in natively}
+    used = {name for name in (*used, *READ_BY_THE_PLATFORM) if (folder / name).is_file()}
+    names = with_imports(folder, used, files)
+    return Needs(
+        trial, names, {name for name in files.keys() - names if not is_hidden(name)}, natively
+    )
+
+
+def name_in(folder: Path, wanted: PathLike, option: str) -> str:
     """A path may be given from the folder, or as the shell completes it."""
     for path in (folder / wanted, Path(wanted)):
         place = Path(os.path.abspath(path))
         if folder in place.parents and (place.is_file() or place.is_dir()):
             return place.relative_to(folder).as_posix()
-    raise SubmissionError(f"--include {wanted}: there is no such file or folder in {folder}")
+    raise SubmissionError(f"{option} {wanted}: there is no such file or folder in {folder}")
 
 
-def select(folder: Path, include: Sequence[PathLike] = ()) -> Selection:
-    """What `include` names goes in regardless. Within a folder that it names, the rules still hold."""
-    folder, selection = Path(os.path.abspath(folder)), Selection()
-    for name in ("", *sorted(_name_in(folder, wanted) for wanted in include)):
-        selection.left_out.pop(name, None)
-        _add(folder / name, name, (folder / name).resolve(), selection)
-    return selection
+def included(folder: Path, names: Sequence[str]) -> set[str]:
+    """The named files, and those in the named folders. A hidden file or a table of labels must be named itself."""
+    found = {name for name in names if (folder / name).is_file()}
+    for within in set(names) - found:
+        found |= {
+            name
+            for name in _files(folder, within)
+            if not is_hidden(PurePosixPath(name).relative_to(within))
+            and not holds_labels(folder / name)
+        }
+    return found
+
+
+def left_out(folder: Path, names: Collection[str]) -> list[str]:
+    """All else. A folder of which nothing goes in has one entry."""
+    parents = {parent for name in names for parent in PurePosixPath(name).parents}
+    others = (parent / child for parent in parents for child in os.listdir(folder / parent))
+    return sorted(
+        f"{path}/" if os.path.isdir(folder / path) else str(path)
+        for path in others
+        if path not in parents and str(path) not in names and path.name != BOOKKEEPING
+    )

@@ -3,9 +3,12 @@
 import contextlib
 import importlib.metadata
 import os
+import re
 import statistics
 import sys
+import sysconfig
 import tempfile
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -29,6 +32,37 @@ FULL_SIZE = [f"colour-{number}.jpg" for number in range(3)]
 # The challenge sends none of these, but a host's own competition might.
 OTHER_MODES = {"grey.jpg": "L", "transparent.png": "RGBA"}
 _CACHES = ("/huggingface/", "/torch/hub/", "/.keras/", "/.cache/clip/")
+
+
+@dataclass(frozen=True)
+class Trial:
+    """What a run on full-size photos showed."""
+
+    findings: Findings
+    scores: dict[str, float]
+    opened: set[Path]  # All that Python read, apart from its libraries.
+    own_files: dict[str, bool]  # Each that Python opened in the folder, and whether to read it.
+
+    @property
+    def is_complete(self) -> bool:
+        """Whether it scored all the photos that are like the challenge's."""
+        return self.scores.keys() >= set(FULL_SIZE)
+
+
+def libraries_within(folder: Path) -> set[Path]:
+    """The parts of this Python's environment that lie in a folder, as a `.venv` beside model.py does."""
+    parts = [sys.prefix, os.path.join(sys.prefix, "pyvenv.cfg"), *sysconfig.get_paths().values()]
+    return {path for part in parts if folder in (path := Path(part).resolve()).parents}
+
+
+def _lacks_gpu(error: str) -> bool:
+    if not re.search(r"\b(cuda|nvidia|gpu)\b", error, re.IGNORECASE) or error.startswith(
+        "FileNotFound"
+    ):
+        return False
+    import torch
+
+    return not torch.cuda.is_available()
 
 
 def _write_photos(folder: Path) -> list[Path]:
@@ -89,6 +123,10 @@ def _explain_failure(
         findings.unchecked.append(
             f"{failure}. It had tried the network, which this machine may lack"
         )
+    elif _lacks_gpu(outcome["error"]):
+        findings.unchecked.append(
+            f"{failure}. It needs a GPU, which this machine lacks and the platform may too; let it fall back to the CPU"
+        )
     elif outcome["error"].startswith("FileNotFoundError"):
         findings.faults.append(
             f"{failure}. Put the file in the zip, and open it from Path(__file__).parent"
@@ -101,13 +139,14 @@ def _explain_failure(
         findings.faults.append(failure)
 
 
-def try_out(folder: Path, requirements: list[str]) -> tuple[Findings, set[Path]]:
-    """What a run on full-size photos shows, and which of the submission's files it opened."""
+def try_out(folder: Path, requirements: list[str]) -> Trial:
+    """Run an unpacked submission under watch."""
     findings = Findings()
     with tempfile.TemporaryDirectory(prefix="trial-") as scratch:
         trial = {
             "allowed_imports": sorted(_importable_there(folder, requirements)),
             "patience": PATIENCE,
+            "libraries": list(map(str, libraries_within(folder))),
         }
         outcome = run_job(folder, _write_photos(Path(scratch)), trial)
     if "error" in outcome:
@@ -134,4 +173,4 @@ def try_out(folder: Path, requirements: list[str]) -> tuple[Findings, set[Path]]
                 f"it is too slow on this machine: {FINAL_PHOTOS:,} full-size photos would take about "
                 f"{findings.seconds:,.0f} s, and the limit is {TIME_LIMIT} s. The platform may have no GPU"
             )
-    return findings, opened
+    return Trial(findings, dict(outcome["scores"]), opened, outcome["own_files"])

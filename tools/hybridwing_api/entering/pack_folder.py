@@ -1,0 +1,120 @@
+"""Packing a folder with a model.py: no more than it needs, no secret, and a zip that behaves as it does."""
+
+import logging
+import math
+import os
+from collections.abc import Collection, Sequence
+from pathlib import Path
+
+from hybridwing_api.entering import selection
+from hybridwing_api.entering.archives import ZIP_KIND, write_zip
+from hybridwing_api.entering.check import examine
+from hybridwing_api.entering.file_watch import watching
+from hybridwing_api.entering.own_code import spelled_out
+from hybridwing_api.entering.private_files import find_secret, holds_labels
+from hybridwing_api.entering.trial import Trial, try_out
+from hybridwing_ingest.requirements import read_requirements
+from hybridwing_ingest.submission import SubmissionError
+from hybridwing_io.outputs import PathLike, claim_file, require_apart
+from hybridwing_io.tables import name_some
+
+MOST_LISTED = 100
+ADD = "name what it needs with --include NAME"
+log = logging.getLogger("hybridwing")
+
+
+def _refusal(heading: str, lines: Sequence[str]) -> SubmissionError:
+    return SubmissionError("\n  ".join([f"{heading}, so no zip was written:", *lines]))
+
+
+def _list_left_out(folder: Path, names: set[str], unused: set[str]) -> None:
+    if others := selection.left_out(folder, names):
+        more = [f"and {len(others) - MOST_LISTED:,} more"] * (len(others) > MOST_LISTED)
+        heading = "Left out, as the trial run did not read them (--include NAME puts one in):"
+        log.warning("\n  ".join([heading, *others[:MOST_LISTED], *more]))
+    if named := spelled_out(folder, names, unused):
+        log.warning(
+            "Warning: the code names %s. If it could open one on the platform, include that.",
+            name_some(named),
+        )
+
+
+def _require_no_secret(folder: Path, names: set[str], allowed: Collection[str]) -> None:
+    searched = (name for name in sorted(names) if name not in allowed)
+    if found := [f"{name}, {place}" for name in searched if (place := find_secret(folder / name))]:
+        advice = "Take it out. If a file holds nothing secret after all, pass --allow-secret NAME"
+        raise _refusal("what would go in may hold a secret", [*found, advice])
+
+
+def _agree(first: Trial, second: Trial) -> bool:
+    return all(
+        math.isclose(score, second.scores.get(name, math.nan), rel_tol=1e-3, abs_tol=1e-3)
+        for name, score in first.scores.items()
+    )
+
+
+def _check_zip(draft: Path, folder: Path, needs: selection.Needs) -> None:
+    with watching(needs.opened_natively) as reached:
+        findings, trial = examine(draft)
+    findings.faults += [
+        f"it opens {path}, and not the zip's copy; open it from Path(__file__).parent"
+        for path in sorted(reached)
+    ]
+    if needs.trial.is_complete and not trial.is_complete:
+        causes = [*findings.faults, *findings.unchecked]
+        raise _refusal(
+            f"{folder} runs, but its zip does not", [*causes, f"If a file is missing, {ADD}"]
+        )
+    if findings.faults:
+        raise _refusal(f"{folder} would fail on the platform", findings.faults)
+    # An entry may do without a missing file in silence. One that draws at random can't be told so.
+    if not _agree(needs.trial, trial) and _agree(
+        needs.trial, try_out(folder, read_requirements(folder))
+    ):
+        cause = f"It looks for a file that was left out; {ADD}"
+        raise _refusal(f"the zip gives other scores than {folder} does", [cause])
+    for remark in findings.warnings:
+        log.warning("Warning: %s", remark)
+    for remark in findings.unchecked:
+        log.warning("Unchecked: %s", remark)
+    if not trial.is_complete:
+        log.warning("Unchecked: whether the zip holds all that the entry needs; read both lists")
+
+
+def pack_folder(
+    given: Path,
+    out: Path,
+    include: Sequence[PathLike],
+    allow_secret: Sequence[PathLike],
+    force: bool,
+) -> None:
+    """Write the zip only if it passes `check`, and scores as the folder does."""
+    as_typed, folder = Path(os.path.abspath(given)), given.resolve()
+    allowed = [selection.name_in(as_typed, each, "--allow-secret") for each in allow_secret]
+    named = selection.included(
+        folder, [selection.name_in(as_typed, each, "--include") for each in include]
+    )
+    own = {name for name in (*named, *selection.READ_BY_THE_PLATFORM) if (folder / name).exists()}
+    with claim_file(out, ZIP_KIND, [folder / name for name in own], force) as output:
+        needs = selection.find_needs(folder)
+        names = needs.names | named
+        require_apart([out], [folder / name for name in names])
+        unused = {name for name in needs.unused - names if folder / name != out.resolve()}
+        _list_left_out(folder, names, unused)
+        stopped = [] if needs.trial.is_complete else needs.trial.findings.unchecked
+        if stopped and unused and not include:
+            advice = (
+                f"Pack it where it runs, or {ADD}; `--include model.py` says that its code is all"
+            )
+            raise _refusal(
+                f"{folder} can't run here to show which files it needs", [*stopped, advice]
+            )
+        _require_no_secret(folder, names, allowed)
+        for name in sorted(name for name in names if holds_labels(folder / name)):
+            log.warning(
+                "Warning: %s goes in, and looks like a table of labels. Whoever gets the zip gets those, "
+                "and looking answers up may break the rules.", name,
+            )  # fmt: skip
+        with output.replacing() as draft:
+            write_zip(draft, {name: folder / name for name in names})
+            _check_zip(draft, folder, needs)
