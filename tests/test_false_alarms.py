@@ -9,12 +9,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import hybridwing_samples as samples
-from helpers import ROOT, cli, read_rows
+from helpers import ROOT, SHARED, cli, needs_shared, read_rows
 from hybridwing import Detector
 from hybridwing.thresholds import conformal_threshold, photos_needed
 from hybridwing_collection.labels import Label
 from hybridwing_train.data.training_set import split
 from hybridwing_train.engine.run_formats import Rules
+from tiny import train_sample
 
 
 @given(st.integers(1, 300), st.sampled_from([0.001, 0.01, 0.05, 0.1, 0.3]))
@@ -72,3 +73,27 @@ def test_no_copy_and_no_specimen_straddles_the_split(seed):
 def test_a_rate_is_a_share(rate):
     with pytest.raises(ValueError, match="share below 1"):
         conformal_threshold([0.5], rate)
+
+
+def test_the_rate_is_a_ceiling_and_a_higher_one_still_flags_more():
+    detector = Detector.load()
+    scores = np.array(detector.model.calibration["pure_scores"])
+    rates = [0.005, 0.01, 0.04, 0.05, 0.051, 0.1, 0.2]
+    used = [np.mean(scores > detector.threshold_at(rate)) for rate in rates]
+    assert used == sorted(used) and all(np.less_equal(used, rates))
+    assert used[3] < 0.035 and used[4] < 0.035 and used[5] > 1.5 * used[3]
+
+
+def test_a_model_that_tells_its_hybrids_plainly_flags_no_pure_photo(tmp_path):
+    small = ["size=48", "members=2", "batch_size=24", "epochs=40", "least_steps=0"]
+    detector = Detector.load(train_sample(tmp_path, "collections", *small))
+    scores = detector.model.calibration["pure_scores"]
+    assert len(scores) == 40 and max(scores) < detector.threshold
+    assert detector.predict(samples.VAL / "drawn_val_09.jpg").flagged
+
+
+@needs_shared
+def test_another_labs_pure_specimens_are_seldom_flagged():
+    verdicts = list(Detector.load().screen(SHARED / "data/originals/detached"))
+    assert {verdict.status for verdict in verdicts} == {"ok"}
+    assert np.mean([verdict.flagged for verdict in verdicts]) <= 0.1

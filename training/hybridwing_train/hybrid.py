@@ -62,7 +62,11 @@ def train_hybrid(
             atlas = make_atlas(store.read, labels, rows, method.classes)
         # The challenge allows one table, so a model of several can't be entered in it.
         recipe_used = trainer.saved_recipe() | {"outside_data": len(sources) > 1}
-        calibration = {"pure_scores": pure_scores, "held_out": assess(unseen)}
+        calibration = {
+            "pure_scores": pure_scores,
+            "least_threshold": 0 if run.rules.uses_up_false_alarms else trainer.least_threshold,
+            "held_out": assess(unseen),
+        }
         model = SavedModel(method, calibration, recipe_used, run.seed, atlas)
         if caveat := explain_no_threshold(len(pure_scores), FALSE_ALARM_RATE):
             run.say(caveat)

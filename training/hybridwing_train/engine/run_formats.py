@@ -31,6 +31,7 @@ class Rules:
     freezes_as_listed = False  # In torch's order, rather than from the input.
     splits_by_specimen = True
     holds_out_enough_for_a_threshold = True
+    uses_up_false_alarms = False
 
     def read_collection(self, source: Source, columns: Columns | None) -> Collection:
         """A table, joined to its photos."""
@@ -63,6 +64,7 @@ class Rules:
 
 class _Format3(Rules):
     version = 3
+    uses_up_false_alarms = True
 
     def read_collection(self, source: Source, columns: Columns | None) -> Collection:
         if columns:

@@ -66,6 +66,9 @@ class Trainer:
 class DetectorTrainer(Trainer):
     """The trainer of a method that finds hybrids."""
 
+    # The score up to which photos plainly look pure, for a method whose scores can tell that.
+    least_threshold: ClassVar[float] = 0.0
+
     def train(self, data: TrainingSet) -> Method:
         """The trained method. Its threshold is set afterwards, from `score_unseen`."""
         raise NotImplementedError

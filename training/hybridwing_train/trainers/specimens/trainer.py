@@ -27,6 +27,7 @@ from hybridwing_train.engine.trainer import TRAINERS, DetectorTrainer
 from hybridwing_train.engine.weights import freeze_first
 from hybridwing_train.trainers.specimens.batches import SpecimenBatches
 from hybridwing_train.trainers.specimens.calibration import (
+    LEAST_EVIDENCE,
     from_distances,
     mount_allowances,
     mounts_held,
@@ -80,6 +81,7 @@ class SpecimensTrainer(DetectorTrainer):
 
     recipe_type = SpecimensRecipe
     cpu_recipe = "collections"
+    least_threshold = 0.5  # The offsets bring each kind of photo's threshold there.
     recipe: SpecimensRecipe
 
     def view(self) -> SpecimenView:
@@ -188,7 +190,9 @@ class SpecimensTrainer(DetectorTrainer):
         """Returns the photos' scores under the offsets."""
         evidence, ventral, _, probabilities = answers
         pure = np.array([not label.hybrid for label in labels])
-        by_setting = setting_offsets(evidence[pure], pinned[pure], ventral[pure])
+        # The rate is a ceiling: no photo that looks pure is flagged just to use it up.
+        least = -np.inf if self.run.rules.uses_up_false_alarms else LEAST_EVIDENCE
+        by_setting = setting_offsets(evidence[pure], pinned[pure], ventral[pure]).clip(min=least)
         cell = pinned.astype(int), ventral.astype(int)
         excess, named = evidence - by_setting[cell], probabilities.argmax(axis=1)
         by_name = np.stack(
@@ -201,7 +205,7 @@ class SpecimensTrainer(DetectorTrainer):
             by_name[mount] = by_name[1 - mount]
         # Those offsets have spent fewer false alarms than each kind of photo may, so set these again.
         evidence = evidence - (probabilities * by_name[cell[0]]).sum(axis=1)
-        by_setting = setting_offsets(evidence[pure], pinned[pure], ventral[pure])
+        by_setting = setting_offsets(evidence[pure], pinned[pure], ventral[pure]).clip(min=least)
         method.network.setting_offsets.copy_(torch.from_numpy(by_setting))
         method.network.subspecies_offsets.copy_(torch.from_numpy(by_name))
         scores = method.settings.scale.score(torch.from_numpy(evidence - by_setting[cell]))
