@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from hybridwing_collection.decisions import are_at_odds
 from hybridwing_collection.identities import Identities
 from hybridwing_collection.matching import match, raw_twins
 from hybridwing_collection.names import as_cross, near_miss
@@ -57,13 +58,15 @@ class Specimen:
             return own
         named = [row for row in self.rows if row.label or row.name.ancestry or row.name.hybrid]
         row = named[0] if own not in named and len({each.name for each in named}) == 1 else own
-        decided = {each.decision.decision: each.decision for each in self.rows}
-        decided.pop("", None)
-        if row and len(decided) > 1:
+        return row and self.with_decision(row)
+
+    def with_decision(self, row: Row) -> Row:
+        """The row under what the report shows for the specimen: its rows fill each other's gaps."""
+        decisions = list(dict.fromkeys(each.decision for each in self.rows))
+        if are_at_odds(decisions):
             return replace(row, doubt="the specimen's rows have different decisions")
-        return (
-            row.decided(*decided.values()) if row and decided and not row.decision.decision else row
-        )
+        whole = row.decision.completed(decisions)
+        return row if whole == row.decision else row.decided(whole)
 
 
 @dataclass(frozen=True)

@@ -50,15 +50,13 @@ class Row:
         """The name in force, as it was written."""
         decision = self.decision
         if decision.decision == "hybrid" and decision.parent:
-            return f"{decision.name or self.label or '?'} x {decision.parent}"
+            return f"{decision.name or '?'} x {decision.parent}"
         return decision.name or self.label
 
     def decided(self, decision: Decision) -> "Row":
         """The row with a decision laid over its label."""
         is_hybrid = decision.decision == "hybrid"
         typed = [decision.name, decision.parent * is_hybrid]
-        if typed[1] and not typed[0] and len(self.labelled.ancestry) == 1:
-            typed[0] = self.label  # Only the other parent was typed.
         name, doubt = self.name, self.doubt
         if any(typed):
             name = join_names([read_name(each, of_hybrid=is_hybrid) for each in typed])

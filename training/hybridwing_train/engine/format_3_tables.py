@@ -9,8 +9,8 @@ from hybridwing_collection.headers import HEADERS, PARENT_COLUMNS, find_columns,
 from hybridwing_collection.labels import Listing, Source, list_lessons
 from hybridwing_collection.matching import list_folder, match
 from hybridwing_collection.paths import stem_of
-from hybridwing_collection.record import Collection, Found, Wanted, gather
-from hybridwing_collection.rows import Sheet, read_rows
+from hybridwing_collection.record import Collection, Found, Specimen, Wanted, gather
+from hybridwing_collection.rows import Row, Sheet, read_rows
 from hybridwing_collection.sheets import list_folders, make_sheet, split_off_decisions
 from hybridwing_collection.views import read_view
 from hybridwing_io.tables import Table
@@ -64,11 +64,31 @@ def _find(sheet: Sheet, wanted: Wanted, photos: Sequence[Path]) -> tuple[Found, 
     return {(row, name): found.get(name, []) for row in wanted for name in wanted[row]}, unclear
 
 
+def _with_label_as_parent(row: Row) -> Row:
+    """Its label stood for the unknown parent in `? x malleti`."""
+    own = row.decision
+    is_half_named = own.decision == "hybrid" and own.parent and not own.name
+    is_labelled = len(row.labelled.ancestry) == 1
+    return row.decided(own._replace(name=row.label)) if is_half_named and is_labelled else row
+
+
+class _Specimen(Specimen):
+    def with_decision(self, row: Row) -> Row:
+        """Only an undecided row took anything from the others."""
+        decided = {each.decision.decision: each.decision for each in self.rows}
+        decided.pop("", None)
+        if len(decided) > 1:
+            return super().with_decision(row)
+        return row.decided(*decided.values()) if decided and not row.decision.decision else row
+
+
 def read_collection(source: Path, images: Path) -> Collection:
     """A table, joined to the photos of a folder."""
     table, own, ours = split_off_decisions(_table(source))
     sheet = make_sheet(table, read_rows(table, own), own, ours)
-    return gather(sheet, list_folder(images), find=_find, spelling=_spelled_out)
+    sheet = replace(sheet, rows=list(map(_with_label_as_parent, sheet.rows)))
+    collection = gather(sheet, list_folder(images), find=_find, spelling=_spelled_out)
+    return replace(collection, specimens=[_Specimen(**vars(each)) for each in collection.specimens])
 
 
 def list_photos(sources: Sequence[Source]) -> Listing:
