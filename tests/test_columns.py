@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import zipfile
 
 import pytest
 from typer.testing import CliRunner
@@ -266,3 +267,46 @@ def test_a_run_that_the_third_release_began_keeps_its_reading_of_the_tables(tmp_
     sources[0][0].write_text(edited)
     model = misread_tables.begin(sources, run, resume=True)
     assert "kluk" in json.loads((model / "model.json").read_text())["classes"]
+
+
+def test_every_command_that_reads_a_reference_takes_its_columns(tmp_path):
+    rows = read_rows(samples.REFERENCE)
+    lines = [f"{row['filename']},{row['hybrid_stat']},{row['ssp_indicator']}" for row in rows]
+    table, columns = tmp_path / "t.csv", {"filename": "Bild", "hybrid_stat": "Bastard"}
+    table.write_text("\n".join(["Bild,Bastard,Gruppe", *lines]))
+    files = [tmp_path / "a.txt", tmp_path / "b.txt"]
+    for file in files:
+        file.write_text("\n".join(f"{row['filename']},{row['hybrid_stat']}" for row in rows))
+    grouped = columns | {"ssp_indicator": "Gruppe"}
+    expected = api.score(samples.REFERENCE, files[0], resamples=0)["scores"]
+    assert api.score(table, files[0], columns=grouped, resamples=0)["scores"] == expected
+    assert len(api.score(table, files[0], columns=columns, resamples=0)["scores"]) < len(expected)
+    assert len(api.compare(table, files, tmp_path / "compared", columns=columns)["entries"]) == 2
+    bundled = api.bundle(
+        samples.VAL,
+        table,
+        tmp_path / "b.zip",
+        training=(samples.TRAIN, samples.TRAIN_TABLE),
+        columns=grouped,
+    )
+    with zipfile.ZipFile(bundled) as archive:
+        assert sum(name.startswith("input_data/") for name in archive.namelist()) == len(rows)
+
+
+@pytest.mark.parametrize(
+    "command", ["adapt", "measure", "score", "evaluate", "compare", "audit", "bundle", "download"]
+)
+def test_a_header_that_is_not_there_is_named_by_every_command(tmp_path, command):
+    table, photos, file = tmp_path / "t.csv", samples.VAL, tmp_path / "a.txt"
+    table.write_text("filename,subspecies,file_url\ndrawn_val_01.jpg,hydara,")
+    file.write_text("drawn_val_01.jpg,1")
+    arguments = {
+        "adapt": [table, photos],
+        "measure": [photos, "--labels", table],
+        "score": [table, file],
+        "compare": [table, file, tmp_path / "t.csv"],
+        "bundle": [photos, table],
+        "download": [table],
+    }.get(command, ["challenge", photos, table])
+    line = [command, *arguments, "--out", tmp_path / "out.zip", "--column", "filename=Bild"]
+    assert "Bild" in str(CliRunner().invoke(app, list(map(str, line))).exception)

@@ -209,9 +209,9 @@ def test_a_later_table_outranks_the_browser_but_never_its_unexported_work(page, 
 
 
 def test_the_tables_the_terminal_and_the_report_agree_on_what_is_flagged(page, tmp_path):
-    """Each specimen pairs two unlike photos, so that their own flags often differ."""
+    """Some specimens' photos lie on both sides of the threshold."""
     names = sorted(path.name for path in samples.VAL.iterdir())[:32]
-    rows = [{"filename": name, "specimen": n % 16, "drawer": "=7"} for n, name in enumerate(names)]
+    rows = [{"filename": name, "specimen": n // 2, "drawer": "=7"} for n, name in enumerate(names)]
     tally = api.predict(
         [samples.VAL / name for name in names],
         tmp_path / "r.csv",
@@ -231,6 +231,6 @@ def test_the_tables_the_terminal_and_the_report_agree_on_what_is_flagged(page, t
     listed = read_rows(exported(page, "#export-list", tmp_path / "flagged.csv"))
     assert {row["specimen"] for row in listed} == flagged and tally.flagged == len(flagged) > 0
     first = specimens[0]
-    assert (len(specimens), first["filename"]) == (16, f"{names[0]} | {names[16]}")
+    assert (len(specimens), first["filename"]) == (16, f"{names[0]} | {names[1]}")
     assert (first["drawer"], first["model"]) == ("'=7", "challenge")
     assert first["predicted_scientific_name"].startswith("Heliconius erato ")

@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from hybridwing_io.cells import SEPARATORS, is_workbook, read_lines, read_sheets
+from hybridwing_io.columns import Columns
 from hybridwing_io.tables import (
     NoHeaderError,
     TableError,
@@ -23,6 +24,7 @@ from hybridwing_io.tables import (
 from hybridwing_score.metrics import GROUPS, Labels
 
 _SUBSPECIES_COLUMNS = ("subspecies_ref", "subspecies")
+REFERENCE_ROLES = ("filename", "hybrid_stat", "ssp_indicator", *_SUBSPECIES_COLUMNS)
 LARGE_TIE = 0.02  # The share of all photos.
 Record = tuple[int, str, str | None]  # A row's number, name and score; None if it was not judged.
 
@@ -37,9 +39,9 @@ class Reference:
     notes: list[str] = field(default_factory=list)  # What a reader of the figures should know.
 
 
-def read_reference(path: Path) -> Reference:
+def read_reference(path: Path, columns: Columns | None = None) -> Reference:
     """Read a table of filename, hybrid_stat and, for the challenge's figures, ssp_indicator."""
-    table = read_table(path, ["filename", "hybrid_stat"], ["ssp_indicator", *_SUBSPECIES_COLUMNS])
+    table = read_table(path, REFERENCE_ROLES[:2], REFERENCE_ROLES[2:], columns=columns)
     labels = Labels.plain(np.array(table.hybrid_flags()))
     if "ssp_indicator" in table.columns:
         groups = table.labels("ssp_indicator")

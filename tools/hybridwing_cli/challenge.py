@@ -10,7 +10,7 @@ from typer import Argument, Option
 import hybridwing_api as api
 from hybridwing.errors import HybridwingError
 from hybridwing_api.entering.archives import describe_zip
-from hybridwing_cli.options import Force, Images, OutFolder, OutZip, Reference
+from hybridwing_cli.options import Column, Force, Images, OutFolder, OutZip, Reference, by_role
 from hybridwing_ingest.submission import SubmissionError
 from hybridwing_score.compare import summarise as summarise_ranking
 from hybridwing_score.metrics import TARGET
@@ -54,10 +54,13 @@ def download(
     max_side: Annotated[
         int | None, Option(min=32, help="Keep only a copy of at most this many pixels a side.")
     ] = None,
+    column: Column = None,
     force: Force = False,
 ) -> None:
     """Download the photos that a table names."""
-    if failures := api.download(labels, out, max_side=max_side, force=force):
+    if failures := api.download(
+        labels, out, max_side=max_side, columns=by_role(column), force=force
+    ):
         raise HybridwingError(
             "\n  ".join(["some photos failed; run again to retry them:", *failures])
         )
@@ -144,10 +147,19 @@ def score(
     resamples: Annotated[
         int | None, Option(min=0, help="Bootstrap resamples; 0 for no intervals.")
     ] = None,
+    column: Column = None,
     force: Force = False,
 ) -> None:
     """Work out the leaderboard's figures from predictions."""
-    result = api.score(reference, predictions, out, target=target, resamples=resamples, force=force)
+    result = api.score(
+        reference,
+        predictions,
+        out,
+        target=target,
+        resamples=resamples,
+        columns=by_role(column),
+        force=force,
+    )
     print(summarise(result))
 
 
@@ -159,11 +171,19 @@ def evaluate(
     out: OutFolder,
     install: Install = False,
     target: Target = TARGET,
+    column: Column = None,
     force: Force = False,
 ) -> None:
     """Run a submission over labelled photos, and score it."""
     result = api.evaluate(
-        submission, images, reference, out, install=install, target=target, force=force
+        submission,
+        images,
+        reference,
+        out,
+        install=install,
+        target=target,
+        columns=by_role(column),
+        force=force,
     )
     print(summarise(result), f"See {out / 'detailed_results.html'}", sep="\n")
 
@@ -182,10 +202,19 @@ def compare(
     out: OutFolder,
     images: Annotated[Path | None, Option(help="The photos to run submissions on.")] = None,
     install: Install = False,
+    column: Column = None,
     force: Force = False,
 ) -> None:
     """Rank submissions or predictions, with paired intervals."""
-    result = api.compare(reference, predictions, out, images=images, install=install, force=force)
+    result = api.compare(
+        reference,
+        predictions,
+        out,
+        images=images,
+        install=install,
+        columns=by_role(column),
+        force=force,
+    )
     print(summarise_ranking(result), f"See {out / 'leaderboard.html'}", sep="\n")
 
 
@@ -198,7 +227,12 @@ def audit(
     turned: Annotated[
         bool, Option("--turned", help="Also score the photos turned by 90 and 180 degrees.")
     ] = False,
+    column: Column = None,
     force: Force = False,
 ) -> None:
     """Measure how much of a submission's score comes from the backdrop."""
-    print(api.audit(submission, images, reference, out, turned=turned, force=force)["verdict"])
+    print(
+        api.audit(
+            submission, images, reference, out, turned=turned, columns=by_role(column), force=force
+        )["verdict"]
+    )

@@ -141,11 +141,25 @@ def adapt(
     images: Annotated[Path, Argument(help="The folder of photos.")],
     out: OutFolder,
     model: ModelName = None,
+    pure: Annotated[
+        list[str] | None,
+        Option(metavar="NAME", help="Teach this name as pure, though its wings look like hybrids."),
+    ] = None,
     device: Device = None,
+    column: Column = None,
     force: Force = False,
 ) -> None:
     """Teach a model your own subspecies and their hybrids, from a few pure specimens of each."""
-    result = api.adapt(labels, images, out, model=model, force=force, device=device)
+    result = api.adapt(
+        labels,
+        images,
+        out,
+        model=model,
+        pure=pure or (),
+        columns=by_role(column),
+        force=force,
+        device=device,
+    )
     taught = ", ".join(f"{name} {count}" for name, count in result.references.items())
     print(f"References: {taught}", *result.contradicting, *result.notes, sep="\n")
     print(f"\n{result.comparison}")

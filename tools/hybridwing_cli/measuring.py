@@ -7,7 +7,7 @@ import typer
 from typer import Option
 
 import hybridwing_api as api
-from hybridwing_cli.options import Device, Force, OutFolder, Photos
+from hybridwing_cli.options import Column, Device, Force, OutFolder, Photos, by_role
 
 app = typer.Typer()
 
@@ -42,12 +42,13 @@ def measure(
         str | None, Option(help="The model whose typical wings stand in for --between.")
     ] = None,
     device: Device = None,
+    column: Column = None,
     force: Force = False,
 ) -> None:
     """Measure wing patterns: tables, cut-outs, masks and figures."""
     done = api.measure(
         photos, out, labels=labels, between=between, along=along, pixels_per_mm=pixels_per_mm,
-        view=view, pictures=pictures, model=model, device=device, force=force,
+        view=view, pictures=pictures, model=model, device=device, columns=by_role(column), force=force,
     )  # fmt: skip
     print(
         f"{done.photos} photos: measured the {done.view} side of {done.measured} of "

@@ -16,6 +16,7 @@ from hybridwing_api.entering.references import locate_reference
 from hybridwing_api.entering.retouch import backdrop_colour, colour_name, retouch
 from hybridwing_api.entering.runnable import require_runnable, runnable
 from hybridwing_ingest.program import run_submission
+from hybridwing_io.columns import Columns
 from hybridwing_io.outputs import PathLike, claim_folder
 from hybridwing_io.pages import percent, to_json, write_page
 from hybridwing_io.progress import progress
@@ -116,11 +117,12 @@ def audit(
     out: PathLike,
     *,
     turned: bool = False,
+    columns: Columns | None = None,
     force: bool = False,
 ) -> dict[str, Any]:
     """Write audit.html and audit.json to `out`, and return the content of the latter."""
     require_runnable(Path(submission))
-    truth, paths = locate_reference(Path(reference), Path(images))
+    truth, paths = locate_reference(Path(reference), Path(images), columns)
     if len({path.name for path in paths}) < len(paths):
         raise HybridwingError("two photos share a name; ingestion needs a different name for each")
     inputs = [Path(submission), Path(reference), *paths]

@@ -24,6 +24,7 @@ from hybridwing_collection.record import count_each
 from hybridwing_collection.rows import Sheet
 from hybridwing_ingest.program import PREDICTIONS, ingest
 from hybridwing_ingest.submission import SubmissionError
+from hybridwing_io.columns import Columns
 from hybridwing_io.outputs import PathLike, claim_folder
 from hybridwing_io.tables import TableError, name_some, same_text
 from hybridwing_score import compare as comparison
@@ -112,6 +113,7 @@ def compare(
     *,
     images: PathLike | None = None,
     install: bool = False,
+    columns: Columns | None = None,
     force: bool = False,
 ) -> dict[str, Any]:
     """Rank files of predictions; and zips, runs and models, which are run on `images`.
@@ -121,7 +123,7 @@ def compare(
     entries = _sort_out(map(Path, predictions), can_run=images is not None)
     if len({path.resolve() for path in entries}) != len(predictions) or len(entries) < 2:
         raise TableError("give two or more entries, each once")
-    truth, photos = read_truth(Path(reference)), []
+    truth, photos = read_truth(Path(reference), columns), []
     if images is not None and any(entries.values()):  # A fault of the host's is no entrant's.
         photos = photos_in(Path(images))
         names = {path: same_text(path.name) for path in photos}

@@ -15,6 +15,7 @@ from PIL import Image
 from hybridwing.errors import HybridwingError
 from hybridwing.photos import Photo, read_photo
 from hybridwing_api.entering.polite import StoppedError, polite_session
+from hybridwing_io.columns import Columns
 from hybridwing_io.files import replacing
 from hybridwing_io.outputs import Output, OutputError, PathLike, locked_folder, require_apart
 from hybridwing_io.progress import progress
@@ -109,8 +110,10 @@ def _download_one(session: requests.Session, wanted: _Wanted, force: bool) -> No
             raise OutputError(f"{wanted.path} holds something else; move it, or pass --force")
 
 
-def _read_wanted(table_path: Path, out: Path, max_side: int | None) -> list[_Wanted]:
-    table = read_table(table_path, ["filename", "file_url"], ["md5"])
+def _read_wanted(
+    table_path: Path, out: Path, max_side: int | None, columns: Columns | None
+) -> list[_Wanted]:
+    table = read_table(table_path, ["filename", "file_url"], ["md5"], columns=columns)
     checksums = zip(table.optional("md5"), table.labels("md5"), strict=True)
     md5s = [md5.lower() if given else "" for md5, given in checksums]
     rows = zip(table.filenames(), table.columns["file_url"], md5s, strict=True)
@@ -155,6 +158,7 @@ def download(
     out: PathLike,
     *,
     max_side: int | None = None,
+    columns: Columns | None = None,
     force: bool = False,
     workers: int = 4,
     organisers: str = ORGANISERS,
@@ -169,7 +173,7 @@ def download(
                 with replacing(table) as draft:
                     _fetch(session, f"{organisers}/{published}", draft)
                     read_table(draft, ["filename", "file_url"])
-            photos = _read_wanted(table, out, max_side)
+            photos = _read_wanted(table, out, max_side, columns)
             require_apart([wanted.path for wanted in photos], [table])
             return _download_all(session, photos, workers, force)
         finally:

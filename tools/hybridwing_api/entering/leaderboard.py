@@ -7,6 +7,7 @@ from hybridwing_api.entering.references import read_truth, reference_for
 from hybridwing_api.entering.runnable import require_runnable, runnable
 from hybridwing_ingest import program as ingestion
 from hybridwing_ingest.program import LABEL_FOLDERS, PREDICTIONS, list_files
+from hybridwing_io.columns import Columns
 from hybridwing_io.outputs import Output, PathLike, claim_folder, require_existing, require_files
 from hybridwing_io.spreadsheets import SUFFIXES as TABLES
 from hybridwing_score import program as scoring
@@ -68,13 +69,14 @@ def score(
     *,
     target: float = TARGET,
     resamples: int | None = None,
+    columns: Columns | None = None,
     force: bool = False,
 ) -> dict[str, Any]:
     """The leaderboard's figures, as details.json has them. With `out`, the files are written too."""
     inputs = [Path(reference), Path(predictions)]
     require_files(inputs[1])
     scoring.require_valid_target(target)
-    truth = read_truth(inputs[0])
+    truth = read_truth(inputs[0], columns)
     if not isinstance(truth, Reference):
         names = {Path(name): name for name in predicted_names(inputs[1])}
         truth = reference_for(truth, names, f"{predictions}: no prediction for")
@@ -94,12 +96,13 @@ def evaluate_into(
     reference: Path,
     install: bool = False,
     target: float = TARGET,
+    columns: Columns | None = None,
 ) -> dict[str, Any]:
     """`evaluate`, for a caller that has claimed the files of EVALUATION."""
     scoring.require_valid_target(target)
     # A bad table should not wait for a long ingestion.
     photos = {path: path.name for path in photos_in(images)}
-    truth = reference_for(read_truth(reference), photos, lacking(images))
+    truth = reference_for(read_truth(reference, columns), photos, lacking(images))
     _remove_all(outputs)
     outputs[PREDICTIONS].write_text(_ingest(submission, list(photos), install))
     result, files = scoring.score(truth, outputs[PREDICTIONS].path, target=target)
@@ -115,6 +118,7 @@ def evaluate(
     *,
     install: bool = False,
     target: float = TARGET,
+    columns: Columns | None = None,
     force: bool = False,
 ) -> dict[str, Any]:
     """`ingest`, then `score`."""
@@ -123,4 +127,4 @@ def evaluate(
     require_existing(reference)
     inputs = [submission, reference, *photos_in(images)]
     with claim_folder(Path(out), EVALUATION, inputs, force) as outputs:
-        return evaluate_into(outputs, submission, images, reference, install, target)
+        return evaluate_into(outputs, submission, images, reference, install, target, columns)

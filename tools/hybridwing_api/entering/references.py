@@ -11,16 +11,20 @@ from pathlib import Path
 import numpy as np
 
 from hybridwing.errors import HybridwingError
+from hybridwing_collection.archives import is_archive
+from hybridwing_collection.headers import ALIASES
 from hybridwing_collection.matching import list_folder, locate, raw_twins
 from hybridwing_collection.record import count_each, gather
 from hybridwing_collection.rows import Row, Sheet
 from hybridwing_collection.sheets import read_sheet
+from hybridwing_io.columns import Choices, Columns, read_choices
 from hybridwing_io.outputs import require_existing
 from hybridwing_io.tables import NoHeaderError, name_some, read_table, same_text
-from hybridwing_score.inputs import Reference, read_reference
+from hybridwing_score.inputs import REFERENCE_ROLES, Reference, read_reference
 from hybridwing_score.metrics import Labels
 
 Truth = Reference | Sheet
+GROUPS = "ssp_indicator"
 
 
 @dataclass(frozen=True)
@@ -42,16 +46,26 @@ class Known:
     notes: list[str]
 
 
-def read_truth(source: Path) -> Truth:
+def split_choices(columns: Columns | None) -> tuple[Choices, Choices]:
+    """What `--column` says of a collection's columns, and of a challenge's groups."""
+    choices = read_choices(columns, [*ALIASES, GROUPS])
+    return choices, {GROUPS: choices.pop(GROUPS)} if GROUPS in choices else {}
+
+
+def read_truth(source: Path, columns: Columns | None = None) -> Truth:
     """Read a table, or a folder for each subspecies."""
     require_existing(source)
-    if source.is_dir():
-        return read_sheet(source)
+    choices, groups = split_choices(columns)
+    if source.is_dir() or is_archive(source):
+        return read_sheet(source, columns=choices)
     try:
-        read_table(source, ["ssp_indicator"])
+        read_table(source, [GROUPS], columns=groups)
     except NoHeaderError:
-        return read_sheet(source)
-    return read_reference(source)
+        if groups.get(GROUPS):
+            raise
+        return read_sheet(source, columns=choices)
+    own = {role: headers for role, headers in choices.items() if role in REFERENCE_ROLES}
+    return read_reference(source, own | groups)
 
 
 def known_photos(sheet: Sheet, photos: Sequence[Path]) -> Known:
@@ -67,7 +81,7 @@ def known_photos(sheet: Sheet, photos: Sequence[Path]) -> Known:
                 first = min(each.number for each in specimen.rows)
                 known.append(KnownPhoto(entry.path, row, entry.view, first))
     missing = [name for row, name in collection.missing if row.is_hybrid is not None]
-    return Known(known, list(dict.fromkeys(missing)), count_each(doubts))
+    return Known(known, list(dict.fromkeys(missing)), sheet.notes + count_each(doubts))
 
 
 def plain_reference(names: list[str], rows: Sequence[Row], notes: list[str]) -> Reference:
@@ -94,9 +108,11 @@ def reference_for(truth: Truth, names: Mapping[Path, str], lacking: str) -> Refe
     return plain_reference(own, [photo.row for photo in known.photos], known.notes)
 
 
-def locate_reference(source: Path, images: Path) -> tuple[Reference, list[Path]]:
+def locate_reference(
+    source: Path, images: Path, columns: Columns | None = None
+) -> tuple[Reference, list[Path]]:
     """A reference, and each of its photos, at any depth below `images`."""
-    truth, lacking = read_truth(source), f"{images} lacks"
+    truth, lacking = read_truth(source, columns), f"{images} lacks"
     if isinstance(truth, Sheet):
         names = {path: path.relative_to(images).as_posix() for path in list_folder(images)}
         paths = {same_text(name): path for path, name in names.items()}

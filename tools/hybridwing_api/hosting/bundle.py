@@ -22,6 +22,7 @@ from hybridwing_api.hosting import photo_sets, schedule
 from hybridwing_api.hosting.datasets import PUBLIC_DATA, phase_data, public_data
 from hybridwing_api.hosting.schedule import Moment, Phase
 from hybridwing_ingest import platform_facts
+from hybridwing_io.columns import Columns
 from hybridwing_io.outputs import PathLike, claim_file
 from hybridwing_io.tables import TableError, read_table
 from hybridwing_score import metrics
@@ -184,6 +185,7 @@ def bundle(
     submissions: int = schedule.SUBMISSIONS,
     final_submissions: int = schedule.FINAL_SUBMISSIONS,
     auto_approve: bool = False,
+    columns: Columns | None = None,
     force: bool = False,
 ) -> Path:
     """Write the competition's zip, and return its path. `final` and `training` are (images, table)."""
@@ -194,10 +196,13 @@ def bundle(
     phases = schedule.plan_phases(
         start, final_start, end, daily_submissions, submissions, final_submissions
     )
-    public = photo_sets.read_public_set(*map(Path, training)) if training else None
+    given = [tuple(map(Path, each)) for each in ((images, reference), final, training) if each]
+    chosen = photo_sets.columns_of_each([table for _, table in given], columns)
+    sources = [(folder, table, chosen[table]) for folder, table in given]
+    public = photo_sets.read_public_set(*sources.pop()) if training else None
     sets = [
-        photo_sets.read_phase_set(phase.name.lower(), *map(Path, given))
-        for phase, given in zip(phases, filter(None, [(images, reference), final]), strict=True)
+        photo_sets.read_phase_set(phase.name.lower(), *source)
+        for phase, source in zip(phases, sources, strict=True)
     ]
     every = [*filter(None, [public]), *sets]
     inputs = [path for each in every for path in (each.table, *each.paths)]

@@ -11,14 +11,20 @@ from pathlib import Path
 import numpy as np
 
 from hybridwing.errors import HybridwingError
-from hybridwing_api.entering.references import KnownPhoto, known_photos, locate_reference
+from hybridwing_api.entering.references import (
+    KnownPhoto,
+    known_photos,
+    locate_reference,
+    split_choices,
+)
 from hybridwing_api.hosting.repeats import are_copies, thumbnails
 from hybridwing_collection.identities import CAMERA_NAME
 from hybridwing_collection.matching import list_folder
 from hybridwing_collection.record import count_each, gather
-from hybridwing_collection.sheets import read_sheet
+from hybridwing_collection.sheets import read_each_sheet, read_sheet
 from hybridwing_collection.specimens import specimen_key
 from hybridwing_collection.views import views_by_name
+from hybridwing_io.columns import Columns
 from hybridwing_io.tables import name_some
 from hybridwing_score import metrics
 from hybridwing_score.details import explain_gaps
@@ -35,6 +41,7 @@ class PhotoSet:
 
     name: str
     table: Path
+    columns: Columns
     paths: list[Path]
     labels: metrics.Labels
 
@@ -49,7 +56,8 @@ class PhotoSet:
 
         Two tables that differ on its status mean two specimens.
         """
-        collection, named = gather(read_sheet(self.table), self.paths), views_by_name(self.paths)
+        sheet = read_sheet(self.table, columns=split_choices(self.columns)[0])
+        collection, named = gather(sheet, self.paths), views_by_name(self.paths)
         keys: dict[int, set[Identity]] = {}
         for specimen in collection.specimens:
             own: set[tuple[str, Hashable]] = {
@@ -102,16 +110,27 @@ def _say(table: Path, notes: Sequence[str]) -> None:
         log.warning("%s: %s", table, note)
 
 
-def read_phase_set(name: str, images: Path, table: Path) -> PhaseSet:
+def columns_of_each(tables: Sequence[Path], columns: Columns | None) -> dict[Path, Columns]:
+    """Each of `columns` holds for the tables that have its header."""
+    choices, groups = split_choices(columns)
+    if not choices:
+        return dict.fromkeys(tables, groups)
+    sheets = read_each_sheet(tables, columns=choices)
+    return {table: sheet.choices | groups for table, sheet in zip(tables, sheets, strict=True)}
+
+
+def read_phase_set(name: str, images: Path, table: Path, columns: Columns) -> PhaseSet:
     """Every photo that the table labels must be there."""
-    reference, paths = locate_reference(table, images)
+    reference, paths = locate_reference(table, images, columns)
     _say(table, reference.notes)
-    return PhaseSet(name, table, paths, reference.labels, reference.filenames, reference.subspecies)
+    return PhaseSet(
+        name, table, columns, paths, reference.labels, reference.filenames, reference.subspecies
+    )
 
 
-def read_public_set(images: Path, table: Path) -> PublicSet:
+def read_public_set(images: Path, table: Path, columns: Columns) -> PublicSet:
     """A missing photo is left out, as it is in training."""
-    known = known_photos(read_sheet(table), list_folder(images))
+    known = known_photos(read_sheet(table, columns=split_choices(columns)[0]), list_folder(images))
     _say(table, known.notes + count_each({f"Photos that {images} lacks": known.missing}))
     if not known.photos:
         raise HybridwingError(f"{images} has no photo that {table} labels")
@@ -119,7 +138,7 @@ def read_public_set(images: Path, table: Path) -> PublicSet:
         _say(table, ["It names no subspecies, so entrants can't give it to `hybridwing train`."])
     labels = metrics.Labels.plain(np.array([photo.row.is_hybrid for photo in known.photos]))
     paths = [photo.path for photo in known.photos]
-    return PublicSet("training", table, paths, labels, known.photos)
+    return PublicSet("training", table, columns, paths, labels, known.photos)
 
 
 def _are_among(specimens: list[set[Identity]], seen: Iterable[set[Identity]]) -> list[bool]:

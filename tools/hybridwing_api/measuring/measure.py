@@ -24,6 +24,7 @@ from hybridwing_api.screening.listing import Sources, name_photos
 from hybridwing_collection.record import count_each, gather, suggest_names
 from hybridwing_collection.rows import Sheet
 from hybridwing_collection.sheets import read_sheet
+from hybridwing_io.columns import Columns
 from hybridwing_io.outputs import PathLike, claim_folder
 
 FILES = WINGS, SPECIMENS, PAGE = "wings.csv", "specimens.csv", "measure.html"
@@ -85,14 +86,17 @@ def measure(
     pictures: bool = True,
     model: ModelSource | None = None,
     device: str | None = None,
+    columns: Columns | None = None,
     force: bool = False,
 ) -> Measured:
     """Write the wings' patterns to the folder `out`. docs/measuring.md describes each file."""
     _check_options(labels, between, along, view)
+    if columns and not labels:
+        raise HybridwingError("--column needs a table; give it with --labels")
     gallery, model = Gallery(Path(out), force), model or DEFAULT_MODEL
     named = name_photos(photos)
     names = list(named.values())
-    sheet = read_sheet(Path(labels), needs_names=False) if labels else Sheet()
+    sheet = read_sheet(Path(labels), needs_names=False, columns=columns) if labels else Sheet()
     collection = gather(sheet, list(named))
     stated = {entry.path: entry.view for entry in collection.entries}
     subjects = list_subjects(collection, names)

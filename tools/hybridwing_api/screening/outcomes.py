@@ -4,9 +4,9 @@ from array import array
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import PurePosixPath
-from statistics import fmean
 
 from hybridwing.detector import Detector
+from hybridwing.score_scale import ScoredPhoto, specimen_score
 from hybridwing.status import StatusKind
 from hybridwing_api.screening.journal import Row
 from hybridwing_api.screening.label_check import (
@@ -127,13 +127,11 @@ def _outcome(
             photo["view"] == "ventral",
         )
     )
-    counted, scale = [photo for photo in photos if photo["counts"]], detector.method.settings.scale
-    scores = [
-        photo["score"] for photo in counted or filter(_is_unfamiliar, photos) if photo not in odd
-    ]
-    score = next(iter(scores), None)
-    if len(scores) > 1:
-        score = scale.score(fmean(map(scale.evidence, scores)))
+    counted = [photo for photo in photos if photo["counts"]]
+    alike = [photo for photo in photos if photo not in odd]
+    score = specimen_score(
+        [ScoredPhoto(photo["score"], photo["counts"], _is_unfamiliar(photo)) for photo in alike]
+    )
     flagged = bool(counted) and score is not None and score > detector.threshold
     name = specimen.number or (shared_name(photos[0]["filename"]) if len(photos) > 1 else "")
     if is_parted:  # Or a table of results would join them again.

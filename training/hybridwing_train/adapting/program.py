@@ -23,6 +23,7 @@ from hybridwing.views import Batch
 from hybridwing_collection.labels import Listing, list_photos
 from hybridwing_collection.names import read_name
 from hybridwing_collection.record import find_slips
+from hybridwing_io.columns import Columns
 from hybridwing_io.tables import name_some
 from hybridwing_train.adapting.advice import advise
 from hybridwing_train.adapting.bases import enrol
@@ -211,13 +212,14 @@ def adapt(
     out: Path,
     model: ModelSource,
     pure: Iterable[str],
+    columns: Columns | None,
     force: bool,
     device: str | None,
 ) -> Adaptation:
     """Write the adapted model to the folder `out`."""
     base, eyes, borrows = enrol(load_model(model, "hybrid"))
     known = {name: base.atlas.species.get(name, "") for name in base.method.classes}
-    listing = list_photos([(table, images)], known)
+    listing = list_photos([(table, images)], known, columns)
     if (names := len({each.name for each in listing.labels if not each.hybrid})) > MOST_SUBSPECIES:
         raise HybridwingError(
             f"{table} names {names} subspecies; adapt takes {MOST_SUBSPECIES} at most"

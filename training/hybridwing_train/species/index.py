@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from hybridwing.errors import HybridwingError
-from hybridwing.photo_files import find_photos, is_litter
+from hybridwing.photo_files import find_photos
 from hybridwing_collection.record import count_each
 from hybridwing_collection.sheets import is_folder
 from hybridwing_io.columns import Columns
@@ -58,10 +58,8 @@ def index_collection(
     if is_folder(source):
         if columns:
             raise HybridwingError(f"--column needs a table, and {source} is a folder")
-        folders = [
-            path for path in sorted(source.iterdir()) if path.is_dir() and not is_litter(path.name)
-        ]
-        found = [(path, folder.name) for folder in folders for path in find_photos([folder])]
+        photos = (path for path in find_photos([source]) if path.parent != source)
+        found = [(path, path.relative_to(source).parts[0]) for path in photos]
         if not found:
             raise HybridwingError(f"{source} needs a folder of photos for each species")
         return Collection(
