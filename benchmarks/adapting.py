@@ -21,6 +21,7 @@ from hybridwing.method import Method, Prediction
 from hybridwing.parallel import batches
 from hybridwing.saved import DESCRIPTION, load_model
 from hybridwing.thresholds import model_threshold
+from hybridwing_collection.decisions import Decision
 from hybridwing_collection.labels import list_photos
 from hybridwing_train.adapting.bases import enrol
 from hybridwing_train.adapting.program import fit
@@ -122,13 +123,18 @@ class World:
         return np.array([bool({*photo.label.ancestry} & {*names}) for photo in self.photos])
 
     @torch.no_grad()
-    def adapt(self, rows: list[int], hidden: dict[int, str]) -> tuple[Verdicts, set[int]]:
+    def adapt(
+        self, rows: list[int], hidden: dict[int, str], is_reviewed: bool
+    ) -> tuple[Verdicts, set[int]]:
         """The verdicts on all photos, and the references that were left out. `hidden` pass as pure."""
         references = []
         for row in rows:
-            photo = self.photos[row]
-            label = replace(photo.label, hybrid=False, ancestry=(hidden.get(row),))
-            references.append(replace(photo, label=label) if row in hidden else photo)
+            photo, label = self.photos[row], self.photos[row].label
+            if row in hidden:
+                label = replace(label, hybrid=False, ancestry=(hidden[row],))
+            if is_reviewed:
+                label = replace(label, row=label.row.decided(Decision("pure")))
+            references.append(replace(photo, label=label))
         with torch.enable_grad():
             fitted = fit(self.base, self.eyes, references)
         method, kept = fitted.model.method, {each.digest for each in fitted.kept}
@@ -147,9 +153,10 @@ class Case:
     title: str
     base: str
     taught: Callable[[World, np.random.Generator], list[int]]
-    hidden: tuple[str, str] | None = None  # A cross, two of which are given as this subspecies.
+    hidden: tuple[int, str, str] | None = None  # So many of a cross are given under this name.
     judged: Callable[[World], np.ndarray] | None = None  # By default, every photo.
     view: str = "dorsal"
+    is_reviewed: bool = False
 
 
 def pure(count: int, *names: str, pinned: bool = False) -> Callable:
@@ -168,7 +175,8 @@ def zone(parents: tuple[str, str]) -> Callable:
 
 
 PINNED = *ERATO, "plesseni", "aglaope"
-CROSS = " x ".join(ERATO), ERATO[0]
+CROSS = 2, " x ".join(ERATO), ERATO[0]
+TO_CHECK = 15, " x ".join(ERATO), "to check"
 CASES = {
     "erato": Case("New: *lativitta*, *notabilis*", "zone", pure(20, *ERATO), None, zone(ERATO)),
     "melpomene": Case(
@@ -178,6 +186,9 @@ CASES = {
     "new-hidden": Case(
         "The first, with two hybrids hidden", "zone", pure(20, *ERATO), CROSS, zone(ERATO)
     ),
+    "new-named": Case(
+        "The first, with 15 hybrids under a name", "zone", pure(20, *ERATO), TO_CHECK, zone(ERATO)
+    ),
     "museum": Case(
         "New, pinned: 8 each of four subspecies",
         "zone",
@@ -185,10 +196,16 @@ CASES = {
         judged=lambda world: world.with_parent(*PINNED) & world.pinned,
     ),
     "hidden": Case("Two hybrids among 20 *lativitta*", "fold", pure(18, "lativitta"), CROSS),
+    "named": Case("15 hybrids under a name, and their parents", "fold", pure(15, *ERATO), TO_CHECK),
     "top": Case(
-        "The 20 top-ranked pure, detached", "fold", functools.partial(top_ranked, pinned=False)
+        "The 20 top-ranked pure, detached, as reviewed",
+        "fold",
+        functools.partial(top_ranked, pinned=False),
+        is_reviewed=True,
     ),
-    "top-pinned": Case("The same, pinned", "fold", functools.partial(top_ranked, pinned=True)),
+    "top-pinned": Case(
+        "The same, pinned", "fold", functools.partial(top_ranked, pinned=True), is_reviewed=True
+    ),
     "five": Case("Five *lativitta*", "fold", pure(5, "lativitta")),
     "lab": Case(
         "Detached *hydara* and *demophoon*; on the museum",
@@ -226,9 +243,9 @@ def measure(case: Case, world: World, draw: int) -> dict[str, tuple[float, ...]]
     random = np.random.default_rng(draw)
     rows = case.taught(world, random)
     hidden = (
-        dict.fromkeys(world.draw(random, 2, case.hidden[0]), case.hidden[1]) if case.hidden else {}
+        dict.fromkeys(world.draw(random, *case.hidden[:2]), case.hidden[2]) if case.hidden else {}
     )
-    after, left_out = world.adapt([*rows, *hidden], hidden)
+    after, left_out = world.adapt([*rows, *hidden], hidden, case.is_reviewed)
     both = before, _ = world.before, after
     unseen = ~np.isin(range(len(world.names)), [*rows, *hidden])
     judged = unseen & (case.judged(world) if case.judged else True)

@@ -1,6 +1,6 @@
 """The `collections` model's figures: python -m benchmarks.collections_model DATA --out DIR
 
-DATA holds challenge/, museum/, relatives/ and species/. This trains five folds for each seed. Most
+DATA holds challenge/, museum/, originals/, relatives/ and species/. This trains five folds for each seed. Most
 of the second table is of the first seed's. Run it again to carry on.
 """
 
@@ -190,6 +190,8 @@ def other_butterflies(data: Path, detector: Detector) -> None:
     show("Of those, sara and numata", share([v.status != "ok" for v in named]))
     show("A third collection's erato and melpomene judged", share([v.status == "ok" for v in ours]))
     show("The same, flagged", share([v.flagged for v in ours]))
+    another_lab = detector.screen(data / "originals/detached")
+    show("Another lab's pure specimens, flagged", share([v.flagged for v in another_lab]))
     field = detector.screen(sorted((data / "species").glob("*/*"))[1::3])
     show(
         "Field photos of other species that are judged",

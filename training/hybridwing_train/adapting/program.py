@@ -1,6 +1,5 @@
 """`adapt`: from a user's reference photos to a model that knows their subspecies and their crosses."""
 
-import shlex
 from collections import Counter
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
@@ -28,14 +27,12 @@ from hybridwing_io.tables import name_some
 from hybridwing_train.adapting.advice import advise
 from hybridwing_train.adapting.bases import enrol
 from hybridwing_train.adapting.comparison import Comparison, adapted_card, compare
-from hybridwing_train.adapting.crosses import find_crosses
-from hybridwing_train.adapting.misnamed import find_misnamed
+from hybridwing_train.adapting.doubts import settle_suspects, without_crosses, without_misnamed
 from hybridwing_train.adapting.references import (
     Examiner,
     Reference,
     base_answers,
     count_pure,
-    reviewed,
 )
 from hybridwing_train.adapting.teaching import Course
 from hybridwing_train.adapting.weighing import find_suspects, weigh
@@ -45,7 +42,6 @@ from hybridwing_train.engine.model_output import claim_model
 LEAST_REFERENCES = 5
 MOST_SLIPS = 2  # A name that more photos have is taken as meant, however like another it is.
 MOST_SUBSPECIES = 300  # Telling which look alike takes time by the square of their number.
-STANDS = "You decided otherwise, so it is taught as you said."
 
 
 @dataclass(frozen=True)
@@ -130,43 +126,6 @@ def _extend_atlas(course: Course, references: list[Reference]) -> Atlas:
     )
 
 
-def _without_crosses(
-    base: SavedModel, references: list[Reference], insisted: Collection[str]
-) -> tuple[list[Reference], list[str]]:
-    """Less the groups that are hybrids under a name, with a line for each. A reviewer's word stands."""
-    misnamed = find_misnamed(base, references)
-    fitting = [each for row, each in enumerate(references) if row not in misnamed]
-    crosses, decided = find_crosses(base, fitting, insisted), reviewed(references)
-    is_out = np.array([each.label.name in crosses for each in references]) & ~decided
-    lines = []
-    for name, cause in crosses.items():
-        own = np.array([each.label.name == name for each in references])
-        if count := int(is_out[own].sum()):
-            lines.append(
-                f"{name} looks like hybrids, not a pure subspecies: {cause}. Photos left out: "
-                f"{count}. If they are hybrids, name them as a cross, `a x b`; if they are pure, "
-                f"add --pure {shlex.quote(name)}"
-            )
-        if decided[own].any():
-            lines.append(f"{name} looks like hybrids: {cause}. {STANDS}")
-    return [each for each, out in zip(references, is_out, strict=True) if not out], lines
-
-
-def _without_misnamed(
-    base: SavedModel, references: list[Reference]
-) -> tuple[list[Reference], list[str]]:
-    """Less those that look like another subspecies, with a line for each. A typed name stands."""
-    misnamed, kept, lines = find_misnamed(base, references), [], []
-    for row, each in enumerate(references):
-        label = each.label
-        if is_kept := row not in misnamed or bool(label.row and label.row.decision.name):
-            kept.append(each)
-        if row in misnamed:
-            doubt = f"{label.filename} looks like {misnamed[row]}, not {label.name}"
-            lines.append(f"{doubt}. {STANDS}" if is_kept else f"{doubt}; it is left out")
-    return kept, lines
-
-
 def fit(
     base: SavedModel, eyes: Eyes, references: list[Reference], insisted: Collection[str] = ()
 ) -> Fitted:
@@ -174,21 +133,17 @@ def fit(
 
     The `insisted` names are taught as pure subspecies, however like hybrids they look.
     """
-    references, crosses = _without_crosses(base, references, insisted)
-    references, misnamed = _without_misnamed(base, references)
+    references, crosses = without_crosses(base, references, insisted)
+    references, misnamed = without_misnamed(base, references)
     contradicting = crosses + misnamed
     _check_enough(references, contradicting)
 
     course = Course(base, eyes, references)
     opinion, novelty = course.learn(np.ones(len(references), bool))
-    suspects = find_suspects(course, opinion)
-    kept = ~suspects | reviewed(references)
+    kept, suspects = settle_suspects(references, find_suspects(course, opinion))
+    contradicting += suspects
     if not kept.all():
         opinion, novelty = course.learn(kept)
-    for row in np.flatnonzero(suspects):
-        label = references[row].label
-        doubt = f"{label.filename} looks like a hybrid, not pure {label.name}"
-        contradicting.append(f"{doubt}. {STANDS}" if kept[row] else f"{doubt}; it is left out")
     taught = [references[row] for row in np.flatnonzero(kept)]
     atlas = _extend_atlas(course, taught)
     weigh(course, opinion, novelty, kept)

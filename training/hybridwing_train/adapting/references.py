@@ -99,12 +99,6 @@ def specimens_of(references: Sequence[Reference]) -> np.ndarray:
     )
 
 
-def reviewed(references: Sequence[Reference]) -> np.ndarray:
-    """Whether a reviewer has decided on each one's butterfly."""
-    specimens = specimens_of(references)
-    return np.isin(specimens, specimens[[each.label.is_reviewed for each in references]])
-
-
 def count_pure(references: Sequence[Reference]) -> dict[str, int]:
     """The pure specimens of each subspecies."""
     pure = [each for each in references if not each.label.hybrid]

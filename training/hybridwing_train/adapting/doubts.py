@@ -1,0 +1,67 @@
+"""What becomes of references that their looks put in doubt. A reviewer's word stands, and she is told.
+
+Each function gives a line for each doubt.
+"""
+
+import shlex
+from collections.abc import Collection
+
+import numpy as np
+
+from hybridwing.saved import SavedModel
+from hybridwing_train.adapting.crosses import find_crosses
+from hybridwing_train.adapting.misnamed import find_misnamed
+from hybridwing_train.adapting.references import Reference
+
+
+def _line(doubt: str, is_kept: bool) -> str:
+    stands = ". You decided otherwise, so it is taught as you said."
+    return doubt + (stands if is_kept else "; it is left out")
+
+
+def without_crosses(
+    base: SavedModel, references: list[Reference], insisted: Collection[str]
+) -> tuple[list[Reference], list[str]]:
+    """Less the groups that are hybrids under a name."""
+    misnamed = find_misnamed(base, references)  # Pure strays must not hide the rest of a group.
+    fitting = [each for row, each in enumerate(references) if row not in misnamed]
+    crosses, lines = find_crosses(base, fitting, insisted), []
+    for name, cause in crosses.items():
+        decided = [each.label.is_reviewed for each in references if each.label.name == name]
+        if not all(decided):
+            lines.append(
+                f"{name} looks like hybrids, not a pure subspecies: {cause}. Photos left out: "
+                f"{decided.count(False)}. If they are hybrids, name them as a cross, `a x b`; "
+                f"if they are pure, add --pure {shlex.quote(name)}"
+            )
+        if any(decided):
+            lines.append(_line(f"{name} looks like hybrids: {cause}", is_kept=True))
+    kept = [each for each in references if each.label.is_reviewed or each.label.name not in crosses]
+    return kept, lines
+
+
+def without_misnamed(
+    base: SavedModel, references: list[Reference]
+) -> tuple[list[Reference], list[str]]:
+    """Less those that look like another subspecies. Only a typed name is a reviewer's word on that."""
+    misnamed, kept, lines = find_misnamed(base, references), [], []
+    for row, each in enumerate(references):
+        label = each.label
+        if is_kept := row not in misnamed or bool(label.row and label.row.decision.name):
+            kept.append(each)
+        if row in misnamed:
+            doubt = f"{label.filename} looks like {misnamed[row]}, not {label.name}"
+            lines.append(_line(doubt, is_kept))
+    return kept, lines
+
+
+def settle_suspects(
+    references: list[Reference], suspects: np.ndarray
+) -> tuple[np.ndarray, list[str]]:
+    """Which references to keep, given which look like hybrids."""
+    labels = [each.label for each in references]
+    kept = ~suspects | [label.is_reviewed for label in labels]
+    return kept, [
+        _line(f"{labels[row].filename} looks like a hybrid, not pure {labels[row].name}", kept[row])
+        for row in np.flatnonzero(suspects)
+    ]
