@@ -14,9 +14,9 @@ from hybridwing_train.data.sampling import number_strata
 FAMILIAR_WITHIN = 0.991  # The share of a model's own specimens that must count as familiar.
 FAMILIAR_ACROSS = 0.9  # And of one collection's, when only the other collections are known.
 FAMILIAR_ALONE = 0.999  # In place of the first, where all have one mount, and so vary too little.
-# Held-out evidence is close to the true log-odds of a hybrid, so a photo below this looks pure. It is
-# as near to even odds as leaves pinned specimens, whose hybrids are subtler, all their flags.
-LEAST_EVIDENCE = -0.25
+# Held-out evidence is close to the true log-odds of a hybrid, so a photo below this looks pure. Out of
+# fold, a lower threshold found hardly any more detached hybrids; pinned specimens' lies above it.
+LEAST_EVIDENCE = -0.5
 UNSEEN_MARGIN = 0.8  # Pure specimens of a mount or view that training lacked look this much odder.
 UNSEEN_MOUNT_ALLOWANCE = 0.45  # And the log of their novelty is higher by about this.
 MISREAD_MOUNTS = 0.02  # The finder gives fewer than this share of photos the wrong mount.
