@@ -86,11 +86,20 @@ def test_a_group_between_two_others_is_told_by_its_wings_whatever_the_base_says(
 
 
 @needs_shared
-def test_a_few_known_hybrids_under_a_new_name_switch_no_flags_off(tmp_path):
+@pytest.mark.parametrize("name, count", [("lowland", 4), ("lativitta", 10)])
+def test_known_hybrids_among_pure_references_switch_no_flags_off(tmp_path, name, count):
     hybrids = real("notabilis x lativitta")
-    photos = in_folders(tmp_path / "photos", {"lowland": real("lativitta")[:8] + hybrids[:4]})
+    photos = in_folders(tmp_path / "photos", {name: real("lativitta")[:8] + hybrids[:count]})
     model = api.adapt(photos, photos, tmp_path / "model").model
-    assert sum(flags(model, hybrids[4:34])) >= sum(flags("collections", hybrids[4:34])) > 20
+    assert sum(flags(model, hybrids[-30:])) >= sum(flags("collections", hybrids[-30:])) > 20
+
+
+@needs_shared
+def test_known_hybrids_alone_are_refused_whatever_their_name(tmp_path):
+    photos = in_folders(tmp_path / "photos", {"lativitta": real("notabilis x lativitta")[-5:]})
+    with pytest.raises(HybridwingError, match=r"(?s)has none.*looks like a hybrid"):
+        api.adapt(photos, photos, tmp_path / "model")
+    assert api.adapt(photos, photos, tmp_path / "model", pure="lativitta").references["lativitta"]
 
 
 def test_a_curators_decision_stands_and_she_is_told_of_the_doubt(tmp_path):

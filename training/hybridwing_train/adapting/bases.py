@@ -1,7 +1,6 @@
 """Making any hybrid detector fit to be taught. What it lacks is borrowed from the built-in model."""
 
 import copy
-import math
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -14,7 +13,7 @@ from hybridwing.methods.specimens import Specimens
 from hybridwing.methods.taught import Taught
 from hybridwing.saved import BUILT_IN, SavedModel, load_model
 from hybridwing.taught_networks import Eyes, EyeSettings
-from hybridwing.thresholds import model_threshold
+from hybridwing.thresholds import FALSE_ALARM_RATE, conformal_threshold
 from hybridwing.wrapper import describe_base
 
 EYES = 3
@@ -80,9 +79,10 @@ def enrol(base: SavedModel) -> Pupil:
 
 
 def base_scale(base: SavedModel) -> tuple[float, float]:
-    """The base's threshold as evidence, and how far below that its median pure photo lies."""
-    scale, scores = base.method.settings.scale, base.calibration["pure_scores"] or [0.5]
-    score = model_threshold(base.calibration)
-    score, *scores = np.clip([max(scores) if score == math.inf else score, *scores], 1e-3, 1 - 1e-3)
-    threshold = scale.evidence(float(score))
-    return threshold, max(threshold - scale.evidence(float(np.median(scores))), 1.0)
+    """The base's threshold as evidence, and how far its pure photos range above their median."""
+    scores = base.calibration["pure_scores"] or [0.5]
+    highest_usual = min(conformal_threshold(scores, FALSE_ALARM_RATE), max(scores))
+    flags_above = max(highest_usual, base.calibration.get("least_threshold", 0))
+    levels = np.clip([flags_above, highest_usual, np.median(scores)], 1e-3, 1 - 1e-3).tolist()
+    threshold, highest, median = map(base.method.settings.scale.evidence, levels)
+    return threshold, max(highest - median, 1.0)

@@ -15,7 +15,7 @@ from torch import Tensor
 from hybridwing.saved import SavedModel
 from hybridwing.tensors import to_images
 from hybridwing_train.adapting.bases import base_scale
-from hybridwing_train.adapting.references import Reference, stack
+from hybridwing_train.adapting.references import PLAINLY, Reference, stack
 from hybridwing_train.breeding.breeder import USUAL_SPREADS, coarse_maps, usual_pattern
 from hybridwing_train.breeding.genes import Genes, describe, inherit
 
@@ -120,9 +120,10 @@ def _flagged_by_base(base: SavedModel, groups: Groups, names: Sequence[str]) -> 
             classes[place] for place in likeliest_two if chances[name][place] > LEAST_CHANCE
         ]
         parents = sorted({shown_by.get(each, name) for each in supported} - {name})
+        known = [each.as_known_hybrid for each in groups[name] if each.as_known_hybrid]
         if flagged[name] >= MOST and len(parents) == 2:
             causes[name] = f"the base flags most of it as {' x '.join(parents)}"
-        elif np.mean([each.is_known_hybrid for each in groups[name]]) >= MOST:
+        elif len(known) >= MOST * len(groups[name]) and np.median(known) > PLAINLY:
             causes[name] = "the base flags most of it, and has learned hybrids just like it"
     return causes
 

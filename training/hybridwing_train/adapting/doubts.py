@@ -56,10 +56,11 @@ def without_misnamed(
 
 
 def settle_suspects(
-    references: list[Reference], suspects: np.ndarray
+    references: list[Reference], suspects: np.ndarray, insisted: Collection[str]
 ) -> tuple[np.ndarray, list[str]]:
     """Which references to keep, given which look like hybrids."""
     labels = [each.label for each in references]
+    suspects = suspects & [label.name not in insisted for label in labels]
     kept = ~suspects | [label.is_reviewed for label in labels]
     return kept, [
         _line(f"{labels[row].filename} looks like a hybrid, not pure {labels[row].name}", kept[row])

@@ -140,8 +140,10 @@ def fit(
 
     course = Course(base, eyes, references)
     opinion, novelty = course.learn(np.ones(len(references), bool))
-    kept, suspects = settle_suspects(references, find_suspects(course, opinion))
+    kept, suspects = settle_suspects(references, find_suspects(course, opinion), insisted)
     contradicting += suspects
+    if not (kept & course.pure).any():
+        _check_enough([], contradicting)
     if not kept.all():
         opinion, novelty = course.learn(kept)
     taught = [references[row] for row in np.flatnonzero(kept)]

@@ -25,11 +25,13 @@ from hybridwing.wings.pigments import Pigments
 from hybridwing.wrapper import innermost
 from hybridwing_collection.labels import Label, Listing
 from hybridwing_io.progress import progress
+from hybridwing_train.adapting.bases import base_scale
 from hybridwing_train.data.sampling import specimen_groups
 
 MOST_PARENTS = 60  # Photos of a subspecies and view that are bred. The rest are kept as features.
 SAME_PHOTO = 0.012  # A pattern this near to one that the base stores is one that it learned from.
 SAME_PATTERN = 0.07  # A subspecies that is new to the base lies further from all that it stores.
+PLAINLY = 2.0  # Over the threshold, in evidence. Another camera's false alarms are nearer to it.
 
 
 @dataclass(frozen=True)
@@ -50,7 +52,9 @@ class Reference:
     unfamiliar: bool
     base_novelty: float  # How far its pattern is from those that the base stores.
     votes: Tensor
-    is_known_hybrid: bool  # Whether the base flags it, and has learned a hybrid just like it.
+    # How far its evidence is over the base's threshold, if the base has learned a hybrid just like
+    # it; otherwise 0.
+    as_known_hybrid: float
 
     @property
     def learned(self) -> bool:
@@ -134,8 +138,8 @@ class Examiner:
         self, labels: Sequence[Label], batch: Batch, answers: Sequence[Prediction]
     ) -> Iterator[Reference]:
         """A reference for each label, given the base's answer for each photo."""
-        method, threshold = self.detector.method, self.detector.threshold
-        trained, scale = innermost(method), method.settings.scale
+        method, threshold = self.detector.method, base_scale(self.detector.model)[0]
+        trained = innermost(method)
         plates, quality = batch.pixels[:, :SIDES], torch.from_numpy(batch.quality[:, :SIDES])
         images = to_images(plates)
         features, patterns = self.eyes(images), Pigments().of_photos(images, quality).flatten(1)
@@ -162,7 +166,7 @@ class Examiner:
                 identity.unfamiliar,
                 float(kinship.novelty),
                 kinship.votes[0],
-                bool(is_like_hybrid[place] and scale.score(answer.evidence) > threshold),
+                max(float(answer.evidence) - threshold, 0) if is_like_hybrid[place] else 0,
             )
 
     def read(self, listing: Listing) -> tuple[list[Reference], list[str]]:

@@ -7,7 +7,7 @@ from torch import Tensor
 from hybridwing.methods.taught import Opinion
 from hybridwing_train.adapting.bases import base_scale
 from hybridwing_train.adapting.mimics import set_ceding
-from hybridwing_train.adapting.references import stack
+from hybridwing_train.adapting.references import PLAINLY, stack
 from hybridwing_train.adapting.teaching import Course
 
 # References are few and hand-picked, so their own tail can't set a threshold. The judges' answers
@@ -59,14 +59,14 @@ def find_suspects(course: Course, opinion: Opinion) -> np.ndarray:
     margins = (opinion.hybrid - levels[opinion.ventral.long()]).numpy()
     threshold, span = base_scale(course.base)
     base_margins = (stack(course.references, "evidence").numpy() - threshold) / span
-    is_known_hybrid = stack(course.references, "is_known_hybrid").numpy()
-    subspecies, judged, suspects = course.ancestry.argmax(axis=1), _can_be_judged(course), []
+    is_known_hybrid = stack(course.references, "as_known_hybrid").numpy() > PLAINLY
+    suspects = course.specimens[is_known_hybrid & course.pure].tolist()
+    subspecies, judged = course.ancestry.argmax(axis=1), _can_be_judged(course)
     for place in np.unique(subspecies[judged]):
         own = np.flatnonzero(judged & (subspecies == place))
         count = len(np.unique(course.specimens[own]))
         if course.is_new[place]:
-            as_known = np.where(is_known_hybrid[own], base_margins[own], -np.inf)
-            excess = np.maximum(margins[own] - SUSPECT_MARGIN, as_known)
+            excess = margins[own] - SUSPECT_MARGIN
         else:
             # The base flags it, and the judges agree or it stands out from the rest of its kind.
             usual = np.median(base_margins[own]) if count >= LEAST_JUDGED else -1
@@ -74,8 +74,7 @@ def find_suspects(course: Course, opinion: Opinion) -> np.ndarray:
             excess = np.minimum(base_margins[own], second_sign)
         worst_first = own[np.argsort(-excess)][: (excess > 0).sum()]
         suspects += list(dict.fromkeys(course.specimens[worst_first]))[: -(-count // 2)]
-    left_out = np.isin(course.specimens, suspects) & course.pure
-    return left_out & (course.pure & ~left_out).any()
+    return np.isin(course.specimens, suspects) & course.pure
 
 
 def _weigh_new(course: Course, place: int, base_margins: Tensor, is_mimic: bool) -> None:
