@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from hybridwing.status import Status, StatusKind
 
 __all__ = ["Detector", "Model", "Status", "StatusKind", "Verdict"]
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 _MODULES = {"Model": "codabench", "Status": "status", "StatusKind": "status"}
 
 
