@@ -108,7 +108,7 @@ def _flagged_by_base(base: SavedModel, groups: Groups, names: Sequence[str]) -> 
         for name, own in groups.items()
     }
     # The group that shows each of the base's subspecies, under whatever name.
-    shown_by = {}
+    shown_by: dict[str, str] = {}
     for name in groups if classes else ():
         likeliest = name if name in classes else classes[int(chances[name].argmax())]
         if flagged[name] < MOST or name in classes:
