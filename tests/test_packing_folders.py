@@ -3,6 +3,7 @@
 import gzip
 import io
 import json
+import pickle
 import py_compile
 import random
 import socket
@@ -19,7 +20,7 @@ from safetensors.numpy import save
 
 import hybridwing_api as api
 from helpers import ROOT, cli, make_zip, needs_posix
-from hybridwing_api.entering import private_files, trial
+from hybridwing_api.entering import file_texts, private_files, stand_in, trial
 
 STARTER = {"metadata", "model.py", "requirements.txt"}
 HEX = "".join(random.Random(0).choices("0123456789abcdef", k=40))
@@ -65,8 +66,14 @@ SECRETS = {
     "notes.gz": gzip.compress(TOKEN.encode()),
     "backup.dat": zipped({"old.tar.xz": tarred("train.py", f"login('{TOKEN}')".encode())}),
     "cut.zip": zipped({"a.txt": "a"})[:-30],
+    **{f"m{n}.pkl": pickle.dumps({"w": np.ones(9), "hub": TOKEN}, n) for n in (0, 2, 5)},
+    "m.pt": zipped({"m/data.pkl": pickle.dumps({"wandb_key": HEX}, 2), "m/data/0": bytes(9)}),
+    "m.safetensors": save({"w": np.ones(1, np.float32)}, {"hub": TOKEN}),
 }
 HARMLESS = {
+    "hub.json": json.dumps({"use_auth_token": None, "_commit_hash": HEX, "cache_key": HEX}),
+    "hub.pkl": pickle.dumps({"pad_token": "PAD", "_commit_hash": HEX, "pixels": b"AKIA" * 99}),
+    "plain.safetensors": WEIGHTS,
     "weights.pt": zipped({"data/0": b"\0\1" + MIXED.encode()}),
     "tokenizer.json": '{"vocab": {"password": 12345, "secret": 7, "token": 8, "sk-": 9, "APARTMENTS12": 1}}',
     "vocab.txt": "password\nsecret\ntoken\nkey\n" + MIXED,
@@ -121,7 +128,7 @@ def test_only_what_the_entry_reads_goes_in_and_the_rest_is_listed(tmp_path):
         "Antworten.csv": ANSWERS,
         "notes.md": TOKEN,
         ".env": "",
-        "data/b.bin": "",
+        "data/b.txt": "",
         "log.txt": "",
     }
     load = "import net.layers; (HERE / 'data/large.bin').read_bytes(); open(HERE / 'log.txt', 'a')"
@@ -177,6 +184,80 @@ def test_a_zip_that_behaves_unlike_its_folder_is_not_written(tmp_path, score, ca
     assert packed(folder, include=["names"]) == {"names/a"}
 
 
+@pytest.mark.parametrize(
+    ("name", "keys"),
+    [
+        ("heads/head_{k}.json", [3, 12]),
+        ("heads/{k}.json", ["small", "very_big"]),
+        ("heads/{k}/w.json", ["erato", "hydara"]),
+        ("head_{k}.json", ["erato", "hydara"]),
+        ("{k}.json", ["small", "big"]),
+    ],
+)
+def test_files_like_one_that_was_read_go_in_but_no_labels(tmp_path, caplog, name, keys):
+    needed, table = {name.format(k=k): "1" for k in keys}, name.format(k="truth")
+    files = needed | {table: ANSWERS, "notes.txt": "", "heads/notes.md": ""}
+    folder = entry(tmp_path, f"k = {keys}[0]; open(HERE / f'{name}')", files)
+    assert packed(folder) == {*needed}
+    assert f"tables of labels (--include FILE puts one in):\n  {table}" in caplog.text
+    fill(folder, {name.format(k=keys[1]): TOKEN})
+    with pytest.raises(ValueError, match="may hold a secret"):
+        packed(folder)
+
+
+@pytest.mark.parametrize(
+    ("name", "other"), [("{k}.txt", "notes.txt"), ("heads/{k}.txt", "heads/7.txt")]
+)
+def test_pack_asks_about_files_that_the_code_could_name(tmp_path, name, other):
+    load = f"k = 1; p = HERE / f'{name}'; p.exists() and open(p)"
+    folder = entry(tmp_path, load, {"1.txt": "", other: ""})
+    with pytest.raises(ValueError, match=f"(?s)may need files.*{other}.*--include"):
+        packed(folder)
+    assert other not in packed(folder, include=["model.py"])
+
+
+@pytest.mark.parametrize("limit", [None, "LARGE_FILE", "LARGE_FOLDER"])
+def test_the_trial_changes_none_of_the_users_files(tmp_path, monkeypatch, limit):
+    if limit:
+        monkeypatch.setattr(stand_in, limit, 0)
+    load = (
+        "(HERE / 'log.txt').write_text('run'); c = HERE / 'cache'; c.mkdir(exist_ok=True); "
+        "(c / 'a').unlink(True); open(c / 'b', 'a').write('!'); open(c / 'new', 'w'); "
+        "(c / 'b').replace(c / 'c'); __import__('shutil').rmtree(c)"
+    )
+    folder = entry(
+        tmp_path, load, dict.fromkeys(("log.txt", "cache/a", "cache/b", "cache/c"), "hers")
+    )
+
+    def content():
+        return {path: path.is_file() and path.read_bytes() for path in folder.rglob("*")}
+
+    before = content()
+    assert packed(folder) == set() and content() == before
+
+
+def test_a_write_to_the_users_folder_by_its_full_path_is_stopped(tmp_path):
+    folder = entry(tmp_path, f"open({str(tmp_path / 'mine/log.txt')!r}, 'w')", {"log.txt": "hers"})
+    with pytest.raises(ValueError, match="would change .*log.txt"):
+        packed(folder)
+    assert (folder / "log.txt").read_text() == "hers"
+
+
+@needs_posix
+def test_another_programs_change_to_a_large_file_is_reported(tmp_path, monkeypatch, caplog):
+    monkeypatch.setattr(stand_in, "LARGE_FILE", 0)
+    load = "__import__('os').system(f'echo run >> {HERE}/log.txt')"
+    packed(entry(tmp_path, load, {"log.txt": "hers"}))
+    assert "log.txt changed during the trial run" in caplog.text
+
+
+def test_both_ends_of_a_long_pickle_are_searched(tmp_path, monkeypatch):
+    monkeypatch.setattr(file_texts, "PICKLE_END", 1000)
+    for content in ([TOKEN, bytes(9000)], [bytes(9000), TOKEN]):
+        (tmp_path / "m.pkl").write_bytes(pickle.dumps(content))
+        assert "Hugging Face" in private_files.find_secret(tmp_path / "m.pkl")
+
+
 def test_an_entry_that_draws_at_random_is_packed(tmp_path):
     assert packed(entry(tmp_path, score="__import__('random').random() * 1e6")) == set()
 
@@ -213,6 +294,10 @@ def test_labels_go_in_only_if_read_or_named_and_are_pointed_out(tmp_path, caplog
     book.save(folder / "extra/book.xlsx")
     inside = packed(folder, include=["extra", folder / "extra/named.json"])
     assert inside == {"read.csv", "extra/named.json", "extra/a.txt"}
+    assert (
+        "labels (--include FILE puts one in):\n  extra/book.xlsx\n  extra/other.txt" in caplog.text
+    )
+    assert caplog.text.count("extra/other.txt") == 1
     assert {
         name for name in inside if f"{name} goes in, and looks like" in caplog.text
     } == inside - {"extra/a.txt"}

@@ -108,6 +108,8 @@ def main() -> None:
         watcher = runpy.run_path(str(Path(__file__).with_name("watcher.py")))
         watcher["restrict_imports"](job)
         watcher["watch_files_and_network"](job, outcome)
+        if job["trial"].get("original"):
+            watcher["spare_original"](job, outcome)
         watcher["watch_for_hangs"](job, outcome, finish)
     try:
         run(job, outcome)

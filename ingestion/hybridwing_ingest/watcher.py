@@ -6,6 +6,7 @@ Like the runner, it imports nothing of this project.
 import builtins
 import linecache
 import os
+import shutil
 import site
 import sys
 import threading
@@ -72,6 +73,61 @@ def watch_files_and_network(job: dict[str, Any], outcome: dict[str, Any]) -> Non
         is_read = not is_written and os.path.isfile(path)
         if is_read and (_is_own(path, job) or not _is_a_librarys_own_business()):
             outcome["opened"].append(path)
+
+    sys.addaudithook(hook)
+
+
+def _make_own(path: str, root: str) -> None:
+    """Replace each link on the way to a path: one to a file by a copy, one to a folder by a folder of links."""
+    if not path.startswith(os.path.join(root, "")):
+        return
+    _make_own(os.path.dirname(path), root)
+    if not os.path.islink(path):
+        return
+    real, draft = os.path.realpath(path), f"{root}.draft"
+    if os.path.isdir(real):
+        os.mkdir(draft)
+        for name in os.listdir(real):
+            os.symlink(os.path.join(real, name), os.path.join(draft, name))
+    elif os.path.isfile(real):
+        shutil.copy2(real, draft)
+    os.unlink(path)
+    if os.path.exists(draft):
+        os.rename(draft, path)
+
+
+def spare_original(job: dict[str, Any], outcome: dict[str, Any]) -> None:
+    """Keep what Python writes from reaching the folder that this one stands in for, or what it links to."""
+    busy: list[str] = []
+    turn, original = threading.RLock(), os.path.join(job["trial"]["original"], "")
+    # Python's environment, temporary files and libraries' hidden caches may lie in that folder too.
+    tools = [sys.prefix, os.path.dirname(os.path.dirname(job["submission"]))]
+    free = (
+        f"{original}.",
+        *(os.path.join(each, "") for each in tools if each.startswith(original)),
+    )
+
+    def prepare(path: str, is_content: bool) -> None:
+        if path.startswith(original) and not path.startswith(free):
+            outcome["wrote_to_original"] = path
+            raise PermissionError(f"a trial run may not change {path}")
+        _make_own(path if is_content else os.path.dirname(path), job["submission"])
+
+    def hook(event: str, arguments: tuple[Any, ...]) -> None:
+        is_write = event == "open" and arguments[2] & (os.O_WRONLY | os.O_RDWR)
+        is_content = is_write or event in ("os.truncate", "shutil.rmtree", "sqlite3.connect")
+        if not is_content and event not in ("os.remove", "os.rename", "os.mkdir", "os.rmdir"):
+            return
+        with turn:
+            if busy:  # These are our own changes.
+                return
+            busy.append(event)
+            try:
+                for given in arguments[: 2 if event == "os.rename" else 1]:
+                    if isinstance(given, str | bytes | os.PathLike):
+                        prepare(os.path.abspath(os.fsdecode(given)), bool(is_content))
+            finally:
+                busy.clear()
 
     sys.addaudithook(hook)
 

@@ -2,8 +2,11 @@
 
 import bz2
 import codecs
+import contextlib
 import gzip
 import lzma
+import os
+import re
 import tarfile
 import zipfile
 import zlib
@@ -13,6 +16,10 @@ from typing import IO, Any, NamedTuple
 
 MOST_BYTES, MOST_DEPTH = 50 * 10**6, 5  # Of text in one file; of archives within archives.
 _PIECE, _OVERLAP = 1 << 16, 512
+PICKLE_END = 50 * 10**6  # The bytes read at each end of a pickle. Between them lie arrays.
+_PICKLE = re.compile(rb"\x80[\2-\5]")
+# The opcodes of a string, with its length. Unlike a parser, this gets past joblib's raw arrays.
+_PICKLED_STRING = re.compile(rb"\x8c(.)(?=[\t-~]{3})|X(..)\0\0(?=[\t-~]{3})", re.DOTALL)
 _COMPRESSED: dict[bytes, Callable[..., Any]] = {
     b"\x1f\x8b\x08": gzip.open,
     b"BZh": bz2.open,
@@ -37,8 +44,21 @@ class Piece(NamedTuple):
     """Pieces overlap, so that no short run of text is only ever seen cut in two."""
 
     names: tuple[str, ...]  # The file's, then that of each member on the way to the text.
-    line: int  # The number of its first.
+    line: int  # The number of its first; 0 for text out of a binary file.
     text: str
+
+
+def _pickled_strings(file: IO[bytes]) -> Iterator[str]:
+    """Nothing is unpickled."""
+    file.seek(0)
+    content = file.read(2 * PICKLE_END)
+    if file.read(1):
+        file.seek(-PICKLE_END, os.SEEK_END)
+        content = content[:PICKLE_END] + file.read()
+    for found in _PICKLED_STRING.finditer(content):
+        string = content[found.end() : found.end() + int.from_bytes(found[1] or found[2], "little")]
+        with contextlib.suppress(UnicodeDecodeError):  # Part of an array.
+            yield string.decode()
 
 
 def _pieces(file: IO[bytes], names: tuple[str, ...]) -> Iterator[Piece]:
@@ -60,6 +80,12 @@ def _pieces(file: IO[bytes], names: tuple[str, ...]) -> Iterator[Piece]:
         file.seek(0)
         with unpack(file) as content:
             yield from _pieces(content, (*names, Path(names[-1]).stem))
+    elif _PICKLE.match(start):
+        yield Piece(names, 0, "\t".join(_pickled_strings(file)))
+    elif start[4:10] == b'\0\0\0\0{"':  # A safetensors file: the header's length, then its JSON.
+        file.seek(8)
+        length = min(int.from_bytes(start[:8], "little"), MOST_BYTES + 1)
+        yield Piece(names, 0, file.read(length).decode("latin-1"))
     # PowerShell writes UTF-16, in which ASCII only has zeros between its letters.
     elif b"\0" not in start or start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         line, text, more = 1, "", start
@@ -71,7 +97,7 @@ def _pieces(file: IO[bytes], names: tuple[str, ...]) -> Iterator[Piece]:
 
 
 def texts_in(path: Path) -> Iterator[Piece]:
-    """Nothing for a binary file, such as weights. Raises UnsearchableError."""
+    """Of binary files, only pickles and safetensors have any. Raises UnsearchableError."""
     size = 0
     with path.open("rb") as file:
         try:

@@ -52,13 +52,13 @@ def with_imports(folder: Path, used: Collection[str], present: Collection[str]) 
     return found
 
 
-def spelled_out(folder: Path, code: Collection[str], names: Collection[str]) -> list[str]:
-    """Those of the files whose name stands in the code, as text."""
-    texts = {
-        PurePosixPath(node.value).name
+def texts_of(folder: Path, code: Collection[str]) -> set[str]:
+    """The texts that stand in the code, with each path taken apart."""
+    return {
+        part
         for name in code
         if name.endswith(".py")
         for node in _nodes(folder / name)
         if isinstance(node, ast.Constant) and isinstance(node.value, str)
+        for part in PurePosixPath(node.value).parts
     }
-    return sorted(name for name in names if PurePosixPath(name).name in texts)

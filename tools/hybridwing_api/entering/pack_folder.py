@@ -4,16 +4,15 @@ import logging
 import math
 import os
 from collections.abc import Collection, Sequence
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from hybridwing_api.entering import selection
 from hybridwing_api.entering.archives import ZIP_KIND, write_zip
 from hybridwing_api.entering.check import examine
 from hybridwing_api.entering.file_watch import watching
-from hybridwing_api.entering.own_code import spelled_out
+from hybridwing_api.entering.own_code import texts_of
 from hybridwing_api.entering.private_files import find_secret, holds_labels
-from hybridwing_api.entering.trial import Trial, try_out
-from hybridwing_ingest.requirements import read_requirements
+from hybridwing_api.entering.trial import Trial
 from hybridwing_ingest.submission import SubmissionError
 from hybridwing_io.outputs import PathLike, claim_file, require_apart
 from hybridwing_io.tables import name_some
@@ -27,12 +26,20 @@ def _refusal(heading: str, lines: Sequence[str]) -> SubmissionError:
     return SubmissionError("\n  ".join([f"{heading}, so no zip was written:", *lines]))
 
 
-def _list_left_out(folder: Path, names: set[str], unused: set[str]) -> None:
-    if others := selection.left_out(folder, names):
-        more = [f"and {len(others) - MOST_LISTED:,} more"] * (len(others) > MOST_LISTED)
-        heading = "Left out, as the trial run did not read them (--include NAME puts one in):"
-        log.warning("\n  ".join([heading, *others[:MOST_LISTED], *more]))
-    if named := spelled_out(folder, names, unused):
+def _list(heading: str, names: Collection[str]) -> None:
+    if names:
+        more = [f"and {len(names) - MOST_LISTED:,} more"] * (len(names) > MOST_LISTED)
+        log.warning("\n  ".join([heading, *sorted(names)[:MOST_LISTED], *more]))
+
+
+def _list_left_out(folder: Path, names: set[str], unused: set[str], labels: set[str]) -> None:
+    _list("Left out, as they look like tables of labels (--include FILE puts one in):", labels)
+    _list(
+        "Left out, as the trial run did not read them (--include NAME puts one in):",
+        set(selection.left_out(folder, names | labels)),
+    )
+    texts = texts_of(folder, names)
+    if named := sorted(name for name in unused if PurePosixPath(name).name in texts):
         log.warning(
             "Warning: the code names %s. If it could open one on the platform, include that.",
             name_some(named),
@@ -68,9 +75,7 @@ def _check_zip(draft: Path, folder: Path, needs: selection.Needs) -> None:
     if findings.faults:
         raise _refusal(f"{folder} would fail on the platform", findings.faults)
     # An entry may do without a missing file in silence. One that draws at random can't be told so.
-    if not _agree(needs.trial, trial) and _agree(
-        needs.trial, try_out(folder, read_requirements(folder))
-    ):
+    if not _agree(needs.trial, trial) and _agree(needs.trial, selection.try_apart(folder)[0]):
         cause = f"It looks for a file that was left out; {ADD}"
         raise _refusal(f"the zip gives other scores than {folder} does", [cause])
     for remark in findings.warnings:
@@ -91,16 +96,20 @@ def pack_folder(
     """Write the zip only if it passes `check`, and scores as the folder does."""
     as_typed, folder = Path(os.path.abspath(given)), given.resolve()
     allowed = [selection.name_in(as_typed, each, "--allow-secret") for each in allow_secret]
-    named = selection.included(
+    named, labels = selection.included(
         folder, [selection.name_in(as_typed, each, "--include") for each in include]
     )
     own = {name for name in (*named, *selection.READ_BY_THE_PLATFORM) if (folder / name).exists()}
     with claim_file(out, ZIP_KIND, [folder / name for name in own], force) as output:
         needs = selection.find_needs(folder)
-        names = needs.names | named
+        earlier = {name for name in needs.alike | needs.unused if folder / name == out.resolve()}
+        names = (needs.names - earlier) | named
         require_apart([out], [folder / name for name in names])
-        unused = {name for name in needs.unused - names if folder / name != out.resolve()}
-        _list_left_out(folder, names, unused)
+        unused = needs.unused - names - earlier
+        _list(
+            "Put in, as they are like files that the trial run read:", needs.alike & names - named
+        )
+        _list_left_out(folder, names, unused, (labels | needs.labels) - names)
         stopped = [] if needs.trial.is_complete else needs.trial.findings.unchecked
         if stopped and unused and not include:
             advice = (
@@ -108,6 +117,12 @@ def pack_folder(
             )
             raise _refusal(
                 f"{folder} can't run here to show which files it needs", [*stopped, advice]
+            )
+        if (doubtful := sorted(needs.doubtful & unused)) and not include:
+            advice = f"Please {ADD}; `--include model.py` says that it needs none of them"
+            raise _refusal(
+                f"{folder} may need files that its trial run did not read",
+                [name_some(doubtful), advice],
             )
         _require_no_secret(folder, names, allowed)
         for name in sorted(name for name in names if holds_labels(folder / name)):

@@ -31,8 +31,10 @@ _PLACEHOLDERS = (
 _KEYWORD = re.compile(f"(?:{'|'.join(keyword.DENYLIST)})(?![a-z])[^\n]{{0,200}}", re.IGNORECASE)
 _QUOTES_ITS_TEXT = (".py", ".json", ".ipynb")
 # Checksums look as random as keys do, so random text counts only where it is called a credential.
+# A cache's key is a checksum too.
 _CALLED_A_CREDENTIAL = re.compile(
-    r"(?:key|token|secret|password|login|auth|bearer)(?: \w{1,12}){0,4}?[^\w\n]{1,8}([\w+/-]{20,})",
+    r"(?:(?<!cache)(?<!cache[_ -])key|token|secret|password|login|auth|bearer)"
+    r"(?: \w{1,12}){0,4}?[^\w\n]{1,8}([\w+/-]{20,})",
     re.IGNORECASE | re.ASCII,
 )
 _STATUS_COLUMN = re.compile(r"hybrid[-_ ]?stat(?:us)?\"?\s*[,;:\t\n<]", re.IGNORECASE)
@@ -44,7 +46,7 @@ class _HubTokenDetector(RegexBasedDetector):
     """detect-secrets knows neither hub, and theirs are the tokens that entrants have."""
 
     secret_type = "Hugging Face or Kaggle token"
-    denylist = (re.compile(r"\b(?:hf|KGAT)_[A-Za-z0-9]{30,}", re.ASCII),)
+    denylist = (re.compile(r"(?:hf|KGAT)_[A-Za-z0-9]{30,}", re.ASCII),)
 
 
 @functools.cache
@@ -79,18 +81,21 @@ def _candidates(text: str, needs_quotes: bool) -> Iterator[tuple[str, str]]:
             ("Password or key", found)
             for found in keyword.KeywordDetector().analyze_string(setting[0], forms)
         )
-    for found in filter(_looks_random, _CALLED_A_CREDENTIAL.findall(text)):
-        yield "Key or token", found
+    for called in _CALLED_A_CREDENTIAL.finditer(text):
+        if _looks_random(called[1]):
+            yield "Key or token", called[0]  # With its word, so that the right line is named.
 
 
 def _secret_in(piece: Piece) -> str | None:
     text = piece.text.replace('\\"', '"').replace(
         "\\n", " "
     )  # JSON escapes the code that it holds.
-    for kind, found in _candidates(text, piece.names[-1].lower().endswith(_QUOTES_ITS_TEXT)):
+    needs_quotes = not piece.line or piece.names[-1].lower().endswith(_QUOTES_ITS_TEXT)
+    for kind, found in _candidates(text, needs_quotes):
         if not any(is_placeholder(found) for is_placeholder in _PLACEHOLDERS):
             line = piece.line + text.partition(found)[0].count("\n")
-            return ", ".join([*(f"in {name}" for name in piece.names[1:]), f"line {line}: {kind}"])
+            place = f"line {line}" if piece.line else "among its texts"
+            return ", ".join([*(f"in {name}" for name in piece.names[1:]), f"{place}: {kind}"])
     return None
 
 
@@ -106,7 +111,9 @@ def find_secret(path: Path) -> str | None:
 def holds_labels(path: Path) -> bool:
     """Whether it, or a file in it, has the challenge's status column or begins to list photos or their labels."""
     with contextlib.suppress(UnsearchableError):
-        for names, pieces in itertools.groupby(texts_in(path), lambda piece: piece.names):
+        # A checkpoint may well list the photos that it learned from.
+        texts = (piece for piece in texts_in(path) if piece.line)
+        for names, pieces in itertools.groupby(texts, lambda piece: piece.names):
             start = next(pieces).text
             if not names[-1].endswith(".py") and (
                 _STATUS_COLUMN.search(start) or len(_LABELLED.findall(start)) >= MANY

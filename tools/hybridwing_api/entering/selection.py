@@ -2,32 +2,41 @@
 
 import contextlib
 import importlib.util
+import logging
 import os
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from hybridwing.photo_files import is_litter
 from hybridwing_api.entering.file_watch import watching
-from hybridwing_api.entering.own_code import with_imports
+from hybridwing_api.entering.lookalikes import lookalikes, within_reach
+from hybridwing_api.entering.own_code import texts_of, with_imports
 from hybridwing_api.entering.private_files import holds_labels
+from hybridwing_api.entering.stand_in import stand_in
 from hybridwing_api.entering.trial import Trial, libraries_within, try_out
 from hybridwing_ingest.requirements import read_requirements
 from hybridwing_ingest.submission import SubmissionError
 from hybridwing_io.bookkeeping import BOOKKEEPING
 from hybridwing_io.outputs import PathLike
+from hybridwing_io.tables import name_some
 
 READ_BY_THE_PLATFORM = ("model.py", "requirements.txt", "metadata", "metadata.yaml")
+MOST_ALIKE, MOST_ALIKE_BYTES = 1000, 10**9
+log = logging.getLogger("hybridwing")
 
 
 @dataclass(frozen=True)
 class Needs:
-    """What a trial run in an entry's own folder showed. Names are those in the zip."""
+    """What a trial run of an entry showed. Names are those in the zip."""
 
     trial: Trial
     names: set[str]
     unused: set[str]  # The user's other files, less the hidden ones.
     opened_natively: set[Path]
+    alike: set[str]  # Those of `names` that were not read, but are like one that was.
+    doubtful: set[str]  # Those of `unused` that only the user can decide on.
+    labels: set[str]  # Tables of labels, which would else be among those two.
 
 
 def _walk(
@@ -70,20 +79,51 @@ def _source(name: str) -> str:
     return name
 
 
+def _states(files: Mapping[str, Path]) -> dict[str, tuple[int, int]]:
+    stats = {name: real.stat() for name, real in files.items() if real.exists()}
+    return {name: (stat.st_size, stat.st_mtime_ns) for name, stat in stats.items()}
+
+
+def try_apart(folder: Path) -> tuple[Trial, set[str]]:
+    """A trial in a stand-in for the folder, and the files that only compiled code opened."""
+    files = _files(folder)
+    before = _states(files)
+    with (
+        stand_in(folder) as copy,
+        watching([*files.values(), *(copy / name for name in files)]) as opened,
+    ):
+        trial = try_out(copy, read_requirements(folder), original=folder)
+    after = _states(files)
+    if changed := sorted(name for name in before if before[name] != after.get(name)):
+        log.warning(
+            "Warning: %s changed during the trial run. The entry ran in a copy of its folder, so it "
+            "wrote there from compiled code or another program.", name_some(changed),
+        )  # fmt: skip
+    # Python's own account is the better one: it tells reading from writing, and a link from its target.
+    opened -= {
+        path for name in trial.own_files for path in (copy / name, (folder / name).resolve())
+    }
+    return trial, {name for name, real in files.items() if {real, copy / name} & opened}
+
+
 def find_needs(folder: Path) -> Needs:
     """This runs the entry's code."""
-    files, requirements = _files(folder), read_requirements(folder)
-    with watching(files.values()) as opened:
-        trial = try_out(folder, requirements)
-    # Python's own account is the better one: it tells reading from writing, and a link from its target.
-    natively = opened - {(folder / name).resolve() for name in trial.own_files}
-    used = {_source(name) for name, is_read in trial.own_files.items() if is_read}
-    used |= {name for name, real in files.items() if real in natively}
+    files = _files(folder)
+    trial, natively = try_apart(folder)
+    used = {_source(name) for name, is_read in trial.own_files.items() if is_read} | natively
     used = {name for name in (*used, *READ_BY_THE_PLATFORM) if (folder / name).is_file()}
     names = with_imports(folder, used, files)
-    return Needs(
-        trial, names, {name for name in files.keys() - names if not is_hidden(name)}, natively
-    )
+    unused = {name for name in files.keys() - names if not is_hidden(name)}
+    read, texts = used - set(READ_BY_THE_PLATFORM), texts_of(folder, names)
+    alike = lookalikes(read, unused, texts)
+    doubtful = within_reach(read, unused, texts) - alike
+    if len(alike) > MOST_ALIKE or sum(files[n].stat().st_size for n in alike) > MOST_ALIKE_BYTES:
+        alike, doubtful = set(), doubtful | alike  # Perhaps a dataset, or every epoch's weights.
+    labels = {name for name in alike | doubtful if holds_labels(folder / name)}
+    alike -= labels
+    names = with_imports(folder, names | alike, files)
+    reals = {files[name] for name in natively}
+    return Needs(trial, names, unused - names, reals, alike, doubtful - labels, labels)
 
 
 def name_in(folder: Path, wanted: PathLike, option: str) -> str:
@@ -95,17 +135,20 @@ def name_in(folder: Path, wanted: PathLike, option: str) -> str:
     raise SubmissionError(f"{option} {wanted}: there is no such file or folder in {folder}")
 
 
-def included(folder: Path, names: Sequence[str]) -> set[str]:
-    """The named files, and those in the named folders. A hidden file or a table of labels must be named itself."""
-    found = {name for name in names if (folder / name).is_file()}
-    for within in set(names) - found:
-        found |= {
-            name
-            for name in _files(folder, within)
-            if not is_hidden(PurePosixPath(name).relative_to(within))
-            and not holds_labels(folder / name)
-        }
-    return found
+def included(folder: Path, names: Sequence[str]) -> tuple[set[str], set[str]]:
+    """The named files and those in the named folders; and the tables of labels that are withheld.
+
+    A hidden file or a table of labels must be named itself.
+    """
+    named = {name for name in names if (folder / name).is_file()}
+    found = {
+        name
+        for within in set(names) - named
+        for name in _files(folder, within)
+        if not is_hidden(PurePosixPath(name).relative_to(within))
+    }
+    labels = {name for name in found - named if holds_labels(folder / name)}
+    return named | (found - labels), labels
 
 
 def left_out(folder: Path, names: Collection[str]) -> list[str]:

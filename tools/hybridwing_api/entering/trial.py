@@ -25,6 +25,7 @@ from hybridwing_ingest.platform_facts import (
 )
 from hybridwing_ingest.process import Outcome, run_job
 from hybridwing_ingest.requirements import whitelisted_as
+from hybridwing_ingest.submission import SubmissionError
 
 # Seconds that a stage may take, and may sit idle. A download has the platform's whole limit.
 PATIENCE = {"load": 120.0, "predict": 30.0, "idle": 15.0, "download": float(TIME_LIMIT)}
@@ -139,16 +140,21 @@ def _explain_failure(
         findings.faults.append(failure)
 
 
-def try_out(folder: Path, requirements: list[str]) -> Trial:
-    """Run an unpacked submission under watch."""
+def try_out(folder: Path, requirements: list[str], original: Path | None = None) -> Trial:
+    """Run an unpacked submission under watch. `original` is the folder that it stands in for."""
     findings = Findings()
     with tempfile.TemporaryDirectory(prefix="trial-") as scratch:
         trial = {
             "allowed_imports": sorted(_importable_there(folder, requirements)),
             "patience": PATIENCE,
+            "original": original and str(original),
             "libraries": list(map(str, libraries_within(folder))),
         }
         outcome = run_job(folder, _write_photos(Path(scratch)), trial)
+    if written := outcome.get("wrote_to_original"):
+        raise SubmissionError(
+            f"it would change {written}, which will not be on the platform; write to a temporary folder"
+        )
     if "error" in outcome:
         _explain_failure(outcome, folder, requirements, findings)
 
