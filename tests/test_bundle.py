@@ -393,3 +393,18 @@ def test_a_tiffs_thumbnail_does_not_stand_in_for_it(tmp_path):
     tiff = saved("TIFF", PHOTO.reduce(4), save_all=True, append_images=[PHOTO.copy()])
     with Image.open(bundled(tmp_path, {"a.tif": tiff, "b.tif": tiff})["a.tif"]) as image:
         assert image.tobytes() == PHOTO.tobytes()
+
+
+def test_a_wing_that_the_finder_passes_over_is_not_cut(tmp_path, drawn, caplog):
+    """Of five wings it keeps four, as it does when it takes a white standard for one."""
+    photo = drawn.resize((336, 224))
+    tall = Image.new("RGB", (336, 560), photo.getpixel((2, 2)))
+    tall.paste(photo)
+    shapes, _ = ndimage.label(np.asarray(photo.convert("L")) < 100)
+    rows, columns = ndimage.find_objects(shapes)[np.bincount(shapes.ravel())[1:].argmax()]
+    tall.paste(photo.crop((columns.start, rows.start, columns.stop, rows.stop)), (60, 450))
+    files = {"a.png": saved("PNG", tall)} | dict.fromkeys(("b.png", "c.png"), saved("PNG", photo))
+    with Image.open(bundled(tmp_path, files, 1)["a.png"]) as image:
+        scales = dark_box(image) / dark_box(tall)
+    assert scales[0] == pytest.approx(scales[1], rel=0.1)
+    assert "1 of 1 hybrids' photos and 0 of 2 others got margins" in caplog.text

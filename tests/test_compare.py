@@ -193,3 +193,21 @@ def test_an_unfamiliar_photo_counts_where_predict_counted_it(tmp_path, ranked_sc
         tmp_path / "labels.csv", [tmp_path / "same.csv", tmp_path / "regrouped.csv"], tmp_path
     )
     assert ranked_scores == [[0.9, 0.1], [0.25, 0.1]]
+
+
+def test_an_unknown_header_is_an_error_though_the_score_needs_no_such_column(tmp_path):
+    file = tmp_path / "a.txt"
+    file.write_text("".join(f"{row['filename']},0.5\n" for row in read_rows(samples.REFERENCE)))
+    with pytest.raises(ValueError, match="no column headed nope"):
+        api.score(samples.REFERENCE, file, tmp_path / "out", columns={"specimen": "nope"})
+
+
+def test_a_copy_is_called_one_and_the_columns_read_are_no_warning(tmp_path):
+    (tmp_path / "t.csv").write_text("Image name,hybrid_stat\na.jpg,1\nb.jpg,0\n")
+    entries = [tmp_path / "a.txt", tmp_path / "b.txt"]
+    for file in entries:
+        file.write_text("a.jpg,0.9\nb.jpg,0.1\n")
+    result = api.compare(tmp_path / "t.csv", entries, tmp_path / "out")
+    assert result["pairs"][0]["verdict"].endswith("all their scores are the same")
+    page = (tmp_path / "out/leaderboard.html").read_text()
+    assert page.index('class="headline"') < page.index('<p class="soft names">Columns read')

@@ -218,3 +218,13 @@ def test_a_number_is_one_specimen_unless_both_tables_name_different_collections(
             read_phase_set("a", samples.VAL, table(tmp_path / f"{side}.csv", rows, columns))
         )
     assert without_repeats(sets[1], sets[:1]).filenames == names(ROWS[2 + is_one : 4])
+
+
+def test_a_choice_of_groups_holds_for_the_tables_that_have_it(tmp_path):
+    first = table(tmp_path / "a.csv", ROWS[0::2], GROUPED)
+    rows = [row | {"Grupo": row["ssp_indicator"]} for row in ROWS[1::2]]
+    final = table(tmp_path / "b.csv", rows, [*PLAIN, "Grupo"])
+    with pytest.raises(ValueError, match="no column headed Gruppe"):
+        hosted(tmp_path, first, final, columns={"ssp_indicator": "Gruppe"})
+    root, _ = hosted(tmp_path, first, final, columns={"ssp_indicator": "Grupo"})
+    assert "ssp_indicator" in read_rows(root / "final/reference_data/ref_test.csv")[0]

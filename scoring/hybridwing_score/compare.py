@@ -81,6 +81,8 @@ def _rank(
             key: interval(lead(values, draws[worse][key])) for key, values in draws[better].items()
         }
         pairs.append(_pair(rows[better], rows[worse], gaps, ranked_by))
+        if np.array_equal(scores[better], scores[worse]):
+            pairs[-1]["verdict"] += ": all their scores are the same"
     return {"entries": [rows[path] for path in ranking], "pairs": pairs}
 
 
@@ -135,8 +137,12 @@ def compare(
     ]
     result = {"ranked_by": ranked_by, "count": len(labels.hybrid), "unit": unit, **ranking}
     result |= {"headline": _headline(ranking, ranked_by), "broken": broken, "notes": notes}
+    # How the table was read is no warning, so the page has it below the figures.
+    routine = [note for note in reference.notes if note.startswith("Columns read in ")]
     page = load_template(Path(__file__).with_name("templates") / "leaderboard.html").render(
         result,
+        notes=[note for note in notes if note not in routine],
+        routine=routine,
         names=metrics.NAMES,
         plain=labels.is_plain,
         target=metrics.TARGET,

@@ -2,6 +2,7 @@
 
 import functools
 import io
+import logging
 import secrets
 import sys
 from collections.abc import Callable
@@ -12,7 +13,7 @@ import numpy as np
 
 from hybridwing.parallel import map_photos
 from hybridwing_api.hosting.bare_photos import Form, bare_jpeg, bare_png, decoded, form_of
-from hybridwing_api.hosting.framing import Size, common_size, framed
+from hybridwing_api.hosting.framing import common_size, framed
 from hybridwing_io.progress import progress
 
 ENCODINGS: dict[str, dict[str, Any]] = {
@@ -20,6 +21,8 @@ ENCODINGS: dict[str, dict[str, Any]] = {
     ".png": {"format": "PNG", "compress_level": 1},
 }
 Files = list[Callable[[], bytes]]  # Each makes its content when the zip wants it.
+TELLING_GAP = 0.2  # Between the two classes' shares of photos with margins.
+log = logging.getLogger("hybridwing")
 
 
 def _are_alike(forms: list[Form]) -> bool:
@@ -29,14 +32,39 @@ def _are_alike(forms: list[Form]) -> bool:
     return len({form.settings for form in forms}) == 1 and (len(tables) == 1 or are_fitted)
 
 
-def _redrawn(path: Path, size: Size, suffix: str) -> bytes:
-    file = io.BytesIO()
-    framed(path, size).save(file, **ENCODINGS[suffix])
-    return file.getvalue()
+def _redrawn(paths: list[Path], hybrid: np.ndarray, suffix: str, scratch: Path) -> Files:
+    size = common_size(list(map_photos(lambda path: decoded(path, 1)[1], paths)), hybrid)
+    print(
+        f"{len(paths)} photos differ in size or encoding, so all go in as {suffix}, {size[0]} x {size[1]}",
+        file=sys.stderr,
+    )
+    has_margins = {}
+
+    def encode(path: Path) -> bytes:
+        photo, has_margins[path] = framed(path, size)
+        photo.save(file := io.BytesIO(), **ENCODINGS[suffix])
+        return file.getvalue()
+
+    files = _of_one_length(encode, paths, scratch)
+    _warn_of_margins(np.array([has_margins[path] for path in paths]), hybrid)
+    return files
+
+
+def _warn_of_margins(has_margins: np.ndarray, hybrid: np.ndarray) -> None:
+    hybrids, others = has_margins[hybrid], has_margins[~hybrid]
+    if len(hybrids) and len(others) and abs(hybrids.mean() - others.mean()) >= TELLING_GAP:
+        log.warning(
+            "Warning: %d of %d hybrids' photos and %d of %d others got margins, so an entry could tell "
+            "them apart by that. Crop the photos to one shape, or photograph them alike.",
+            hybrids.sum(), len(hybrids), others.sum(), len(others),
+        )  # fmt: skip
 
 
 def _of_one_length(encode: Callable[[Path], bytes], paths: list[Path], scratch: Path) -> Files:
-    """A photo that was once compressed hard stays smaller, so zeros follow each picture's end."""
+    """A photo that was once compressed hard stays smaller, so zeros follow each picture's end.
+
+    That hides the length from a listing of the files, but not from code that reads one.
+    """
     copies = [scratch / secrets.token_hex(12) for _ in paths]
     contents = progress(map_photos(encode, paths), "Saving the photos alike", len(paths))
     length = max(copy.write_bytes(content) for copy, content in zip(copies, contents, strict=True))
@@ -60,11 +88,6 @@ def disguise(
     elif are_alike and forms[0].fits_png:
         files = _of_one_length(bare_png, paths, scratch)
     else:
-        size = common_size(list(map_photos(lambda path: decoded(path, 1)[1], paths)), hybrid)
-        print(
-            f"{len(paths)} photos differ in size or encoding, so all go in as {suffix}, {size[0]} x {size[1]}",
-            file=sys.stderr,
-        )
-        files = _of_one_length(lambda path: _redrawn(path, size, suffix), paths, scratch)
+        files = _redrawn(paths, hybrid, suffix, scratch)
     # Ingestion goes by name, so random names shuffle the photos too.
     return {secrets.token_hex(12) + suffix: file for file in files}

@@ -12,7 +12,9 @@ import numpy as np
 
 from hybridwing.errors import HybridwingError
 from hybridwing_api.entering.references import (
+    GROUPS,
     KnownPhoto,
+    has_groups,
     known_photos,
     locate_reference,
     split_choices,
@@ -113,10 +115,16 @@ def _say(table: Path, notes: Sequence[str]) -> None:
 def columns_of_each(tables: Sequence[Path], columns: Columns | None) -> dict[Path, Columns]:
     """Each of `columns` holds for the tables that have its header."""
     choices, groups = split_choices(columns)
-    if not choices:
-        return dict.fromkeys(tables, groups)
-    sheets = read_each_sheet(tables, columns=choices)
-    return {table: sheet.choices | groups for table, sheet in zip(tables, sheets, strict=True)}
+    chosen: dict[Path, Columns] = dict.fromkeys(tables, {})
+    if choices:
+        sheets = read_each_sheet(tables, columns=choices)
+        chosen = {table: sheet.choices for table, sheet in zip(tables, sheets, strict=True)}
+    grouped = [table for table in tables if not groups.get(GROUPS) or has_groups(table, groups)]
+    if not grouped:
+        raise HybridwingError(
+            f"--column {GROUPS}: {', '.join(map(str, tables))} has no column headed {groups[GROUPS][0]}"
+        )
+    return {table: {**own, **(groups if table in grouped else {})} for table, own in chosen.items()}
 
 
 def read_phase_set(name: str, images: Path, table: Path, columns: Columns) -> PhaseSet:
