@@ -13,7 +13,7 @@ def _patterns(name: str, texts: Collection[str]) -> set[tuple[str, ...]]:
     """Two files are alike if they share one of these."""
     path = PurePosixPath(name)
     stem = name.removesuffix(path.suffix)
-    patterns = {("numbered", re.sub(r"\d+", "0", stem), path.suffix)}
+    patterns: set[tuple[str, ...]] = {("numbered", re.sub(r"\d+", "0", stem), path.suffix)}
     if path.suffix == ".py":  # Its neighbours are scripts; imports tell more.
         return patterns
     # The root also holds notes and results, so there a suffix alone says too little.
