@@ -70,7 +70,8 @@ def test_predicts_tables_are_ranked_by_a_collections_specimens(tmp_path):
     figures = [(each["scores"]["recall"], each["scores"]["roc_auc"]) for each in result["entries"]]
     assert figures == [(1, 1), (0.5, 0.75)]
     assert [entry["error"] for entry in result["broken"]] == ["no prediction for d.jpg"]
-    assert "unsure: 1 (e.jpg)" in result["notes"][0] and "lost.jpg" in result["notes"][1]
+    assert result["notes"][0].startswith("Columns read in labels.csv")
+    assert "unsure: 1 (e.jpg)" in result["notes"][1] and "lost.jpg" in result["notes"][2]
     with pytest.raises(ValueError, match="no prediction for lost.jpg"):
         api.score(tmp_path / "labels.csv", entries[0])
 

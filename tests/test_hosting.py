@@ -190,7 +190,7 @@ def test_a_specimens_other_side_is_known_by_its_name(tmp_path):
         for row, source in zip(rows, sources, strict=True):
             shutil.copy(samples.VAL / f"drawn_val_{source}.jpg", tmp_path / side / row[:-2])
         (tmp_path / f"{side}.csv").write_text("\n".join(["filename,hybrid_stat", *rows]))
-        sets.append(read_phase_set(side, tmp_path / side, tmp_path / f"{side}.csv"))
+        sets.append(read_phase_set(side, tmp_path / side, tmp_path / f"{side}.csv", {}))
     assert without_repeats(sets[1], sets[:1]).filenames == ["CAM2_v.jpg"]
 
 
@@ -215,7 +215,7 @@ def test_a_number_is_one_specimen_unless_both_tables_name_different_collections(
         ]
         columns = [*PLAIN, "specimen", *["collection"] * bool(collection)]
         sets.append(
-            read_phase_set("a", samples.VAL, table(tmp_path / f"{side}.csv", rows, columns))
+            read_phase_set("a", samples.VAL, table(tmp_path / f"{side}.csv", rows, columns), {})
         )
     assert without_repeats(sets[1], sets[:1]).filenames == names(ROWS[2 + is_one : 4])
 
