@@ -143,3 +143,24 @@ def test_two_columns_that_fit_the_photos_names_are_an_error(tmp_path):
         gather(read_sheet(path), paths)
     entries = gather(read_sheet(path, columns={"filename": "ItemNumber"}), paths).entries
     assert [entry.row.specimen for entry in entries] == ["2", "3"]
+
+
+@pytest.mark.parametrize(
+    ("number", "own", "others"),
+    [
+        ("ENT 2019.1", ["ENT 2019.1"], ["ENT 2019.1.2"]),
+        ("ENT 2019.1", [], ["ENT 2019.1.2"]),
+        ("CAM101", ["CAM101"], ["CAM101-2", "CAM101b", "CAM101/IMG_1"]),
+        ("CAM101", ["7_CAM101_d", "8_CAM101_v"], ["9_CAM101-2_d"]),
+        ("CAM101", ["CAM101_d", "CAM101_d2"], []),
+        ("CAM101", ["CAM101-1", "CAM101-2"], []),
+        ("MCZ-ENT-101", ["MCZ-ENT-101_d"], ["MCZ-ENT-101.1_d"]),
+        ("A1", ["B1/A1"], ["A1/B3"]),
+        ("A1", [], ["A1/B2", "A1/B3"]),
+    ],
+)
+def test_a_looser_fit_never_adds_to_a_closer_one(tmp_path, number, own, others):
+    sheet = read_sheet(table(tmp_path, "CAMID,subspecies", f"{number},venus", "B2,venus"))
+    entries = gather(sheet, [tmp_path / f"{name}.jpg" for name in own + others]).entries
+    taken = [entry.row is sheet.rows[0] for entry in entries]
+    assert taken == [True] * len(own) + [False] * len(others)

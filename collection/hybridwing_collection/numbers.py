@@ -2,7 +2,8 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from enum import IntEnum
 from pathlib import Path
 
 from hybridwing.photo_files import SUFFIXES
@@ -16,6 +17,15 @@ from hybridwing_io.tables import TableError, same_text
 Words = tuple[str, ...]
 _WORD = re.compile(r"\d+|[^\W\d_]+")
 LEAST_DIGITS = 5  # A shorter bare number turns up in any name: as a year, a drawer or a shot.
+
+
+class _Fit(IntEnum):
+    """How a photo's path holds a number, from the closest."""
+
+    WHOLE = 0  # CAM12_d2
+    ENDED = 1  # 18866_CAM12_d
+    CONTINUED = 2  # CAM12-2, which may be another shot or another butterfly.
+    FOLDER = 3
 
 
 def _words(text: str) -> Words:
@@ -34,37 +44,58 @@ def _is_telling(number: Words) -> bool:
     return len(digits) >= LEAST_DIGITS or 0 < len(digits) < len("".join(number))
 
 
-def _numbers_in(name: str, numbers: dict[Words, list[str]], longest: int) -> Iterator[Words]:
-    words, end = _words(name), 0
-    starts = [found.start() for found in _WORD.finditer(same_text(name).lower())]
-    for first, start in enumerate(starts):
+def _numbers_in(name: str, numbers: Container[Words], longest: int) -> Iterator[tuple[Words, _Fit]]:
+    words, end, name = _words(name), 0, same_text(name).lower()
+    spans = [found.span() for found in _WORD.finditer(name)]
+    for first, (start, _) in enumerate(spans):
         # The d2 of CAM102d2 is no number of its own, but the digits of NHMUK010427965 may be.
         if words[first].isdigit() or not name[start - 1 : start].isdigit():
             for last in range(min(first + longest, len(words)), max(first, end), -1):
-                number = words[first:last]
-                before_view = first == 0 and read_view("".join(words[last : last + 1]))
-                if number in numbers and (_is_telling(number) or before_view):
-                    end = last
-                    yield number
+                number, before_view = words[first:last], read_view("".join(words[last : last + 1]))
+                is_plain = first == 0 and before_view
+                is_part = re.match(r"\.\d", name[spans[last - 1][1] :])  # 2019.1.2 is not 2019.1.
+                if number in numbers and (is_plain or _is_telling(number)) and not is_part:
+                    end, is_ended = last, before_view or last == len(words)
+                    fit = _Fit.ENDED if is_ended else _Fit.CONTINUED
+                    yield number, _Fit.WHOLE if is_plain else fit
                     break
 
 
-def find_by_number(numbers: Iterable[str], photos: Iterable[Path]) -> dict[str, list[Path]]:
-    """The photos of each number: those whose name, or else whose folder's, holds it and no other."""
+def find_by_number(
+    numbers: Iterable[str], photos: Iterable[Path], named: Mapping[str, list[Path]]
+) -> dict[str, list[Path]]:
+    """The photos of each number: those whose name, or else whose folder's, holds it and no other.
+
+    Only its closest fits count, and the photos that are already `named` fit as closely as any can.
+    """
     spellings: dict[Words, list[str]] = defaultdict(list)
     for number in dict.fromkeys(numbers):
         spellings[_words(number)].append(number)
-    longest, found = max(map(len, spellings), default=0), defaultdict(list)
-    for photo in photos if longest else ():
+    longest = max(map(len, spellings), default=0)
+    fits: dict[str, dict[_Fit, list[Path]]] = defaultdict(lambda: defaultdict(list))
+
+    def place(photo: Path, name: str, loosened: _Fit = _Fit.WHOLE) -> bool:
+        held = dict(_numbers_in(name, spellings, longest))
+        candidates = [(number, fit) for words, fit in held.items() for number in spellings[words]]
+        if len(candidates) == 1:
+            [(number, fit)] = candidates
+            fits[number][max(fit, loosened)].append(photo)
+        return bool(held)
+
+    # A folder in which a photo goes by its own name is a box, whatever it is called.
+    boxes, nameless = {photo.parent for own in named.values() for photo in own}, []
+    for photo in (each for each in photos if longest and each.suffix.lower() in SUFFIXES):
         stem = stem_of(printable(photo.name))
-        names = ["" if CAMERA_NAME.fullmatch(stem) else stem, printable(photo.parent.name)]
-        held = next(
-            filter(None, (set(_numbers_in(name, spellings, longest)) for name in names)), ()
-        )
-        candidates = [number for words in held for number in spellings[words]]
-        if len(candidates) == 1 and photo.suffix.lower() in SUFFIXES:
-            found[candidates[0]].append(photo)
-    return found
+        if not CAMERA_NAME.fullmatch(stem) and place(photo, stem):
+            boxes.add(photo.parent)
+        else:
+            nameless.append(photo)
+    for photo in nameless:
+        if photo.parent not in boxes:
+            place(photo, printable(photo.parent.name), _Fit.FOLDER)
+    return {
+        number: own[_Fit.WHOLE if number in named else min(own)] for number, own in fits.items()
+    }
 
 
 def require_no_rival(sheet: Sheet, photos: Sequence[Path]) -> None:
