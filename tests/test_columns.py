@@ -59,6 +59,18 @@ def test_unrelated_columns_of_photos_are_an_error_until_they_are_chosen(tmp_path
         ("estado", "Híbrido", True),
         ("putative_hybrid", "x", True),
         ("segunda subespecie", "cyrbia", True),
+        ("remarks", "probably a hybrid with lativitta", True),
+        ("remarks", "looks like notabilis x lativitta", True),
+        ("remarks", "hybrid, det. Brown 1975", True),
+        ("Híbrido", "sí", True),
+        ("Hybride", "ja", True),
+        ("hybride ?", "oui", True),
+        ("Kreuzung", "✓", True),
+        ("Hybride", "nein", False),
+        ("Híbrido", "não", False),
+        ("notas", "no híbrido", False),
+        ("localidad", "zona híbrida, Mera", False),
+        ("locality", "hybrid zone", False),
         ("remarks", "not a hybrid", False),
         ("remarks", "from the hybrid zone", False),
         ("in hybrid zone", "yes", False),
@@ -68,9 +80,52 @@ def test_unrelated_columns_of_photos_are_an_error_until_they_are_chosen(tmp_path
     ],
 )
 def test_a_hybrid_in_an_unread_column_is_never_taught_as_pure(tmp_path, header, cell, is_doubted):
-    names, notes = taught(tmp_path, f"file,race,{header}", "a,cyrbia,", f"b,venus,{cell}")
+    names, notes = taught(tmp_path, f"file,race,{header}", "a,cyrbia,", f'b,venus,"{cell}"')
     assert ("b" not in names) == is_doubted
     assert (f"the column {header} hints at a hybrid: 1 (row 3)" in notes) == is_doubted
+    assert ("non-hybrid in hybrid_stat" in notes) == is_doubted
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "count"),
+    [
+        ("venus x hydara transect", "venus x hydara transect", 3),
+        ("hybrid with hydara", "hybrid with hydara", 1),
+        ("hybrid (det. Brown)", "looks like venus x hydara", 1),
+    ],
+)
+def test_only_a_title_that_most_rows_share_is_no_hint(tmp_path, first, second, count):
+    rows = f"a,venus,{first}", f"b,venus,{second}", "c,venus,"
+    assert len(taught(tmp_path, "file,race,project", *rows)[0]) == count
+
+
+@pytest.mark.parametrize(
+    ("written", "name"),
+    [
+        (f"{ERATO} notabilis - lativitta", None),
+        (f"{ERATO} notabilis trans. lativitta", None),
+        (f"{ERATO} notabilis (Hybride)", "notabilis x ?"),
+        ("notabilis (híbrido)", "notabilis x ?"),
+        ("notabilis (no híbrido)", "notabilis"),
+        ("notabilis (x lativitta)", "lativitta x notabilis"),
+    ],
+)
+def test_what_follows_a_name_may_make_it_a_hybrid(tmp_path, written, name):
+    names, notes = taught(tmp_path, "file,taxon", "a,venus", f"b,{written}")
+    assert names.get("b") == name
+    assert "did you mean" not in notes
+
+
+def test_a_subfolder_that_hints_at_a_hybrid_is_not_pure_and_the_others_are_named(tmp_path):
+    hinting = ["hybrids", "F1", "F1 female", "Hybrids_2019", "x notabilis", "box 2/Híbridos"]
+    plain = ["to check", "hybrid zone", "non-hybrid", "dorsal"]
+    photos(tmp_path, *(f"lativitta/{folder}/a.jpg" for folder in hinting + plain))
+    listing = list_photos([(tmp_path, tmp_path)])
+    assert {label.filename.split("/")[1] for label in listing.labels} == set(plain)
+    hints, unread = listing.notes[-2:]
+    assert all(f"lativitta/{folder}" in hints for folder in hinting)
+    assert "lativitta/to check" in unread
+    assert "dorsal" not in unread
 
 
 def test_a_title_or_a_stated_status_outranks_a_hint(tmp_path):
@@ -163,6 +218,10 @@ def test_an_export_needs_no_column_option_even_after_a_second_round(tmp_path, pa
         (f"{ERATO};H. e. venus;;SPECIES;", "venus"),
         (f"{ERATO} venus;an older name;none;subspecies;venus", "venus"),
         (f"{ERATO} f. venus;;;;", "venus"),
+        (f"{ERATO} venus;H. erato venus, Mera/Pastaza;;;", "venus"),
+        (f"{ERATO} venus;H. erato venus, near Mera;;;venus", "venus"),
+        (f"{ERATO} venus;H. erato venus/hydara, Mera;;;", None),
+        (f"{ERATO} venus;H. erato venus?, Mera;;;", None),
         (f"{ERATO} venus;cf. venus;;;venus", None),
         *((f"{ERATO} venus;;{each};;venus", None) for each in ("Cf.", "AFF", "?", "prope")),
         ("Heliconius Kluk, 1780;;;GENUS;", None),

@@ -6,7 +6,15 @@ from dataclasses import replace
 
 from hybridwing_collection import challenge_tables
 from hybridwing_collection.decisions import read_word
-from hybridwing_collection.names import Name, read_name
+from hybridwing_collection.headers import PARENT_COLUMNS
+from hybridwing_collection.names import Name, is_qualified, read_name
+from hybridwing_collection.remarks import (
+    as_name,
+    is_tick,
+    names_in,
+    speaks_of_hybrid,
+    titles_among,
+)
 from hybridwing_collection.rows import (
     CONTRADICTED,
     DOUBTFUL,
@@ -23,10 +31,9 @@ _LOWER_RANK = re.compile(
     r"(sub)?(f|forma?|var|variety|varietas|ab|aberration?|morph)\.?|infrasub.*"
 )
 _FULLER_NAMES = ("species", "scientific_name", "verbatimIdentification", "verbatimScientificName")
-_HYBRID = re.compile(r"h[iíy]brid[aeo]?|intergrad|backcross", re.IGNORECASE)
-_HYBRID_HEADER = re.compile(
-    r"(?<![a-z])h[iíy]brid[aeo]?s?(?![a-z]|.*(zon|index|score|prob))|^cross$"
-)
+_VERBATIM = _FULLER_NAMES[2:]
+_CROSS_HEADER = re.compile(r"cross|cruce|cruzamento|croisement|kreuzung")
+_MEASURE_HEADER = re.compile(r"zon|index|score|prob")
 _NAME_HEADER = re.compile(r"sub.?e?sp|ssp|parent")
 
 
@@ -37,6 +44,40 @@ def without_higher_taxa(table: Table) -> Table:
     ranked = zip(table.labels("taxonRank"), table.columns["scientific_name"], strict=True)
     names = ["" if _HIGHER_RANK.fullmatch(rank) else name for rank, name in ranked]
     return replace(table, columns=table.columns | {"scientific_name": names})
+
+
+def _without_label_text(verbatim: str, name: Name, subspecies: set[str]) -> str:
+    """A label goes on after its name, with a place or a collector. Only some words are a doubt."""
+    own = name.ancestry[0] if len(name.ancestry) == 1 else ""
+    parts = own and re.fullmatch(rf"(?is)(.*\b{re.escape(own)}\b)(.+)", verbatim)
+    if not parts or not read_name(verbatim).doubtful:
+        return verbatim
+    rest = re.sub(r"\b(?i:near|nr)\.? (?!Heliconius|H\.)(?=[A-Z])", "", parts[2])
+    has_other = names_in(rest, subspecies) or re.match(r"\s*([/+|]|or )\s*[a-z]{3}", rest)
+    is_telling = has_other or is_qualified(rest) or speaks_of_hybrid(verbatim, subspecies)
+    return verbatim if is_telling else parts[1]
+
+
+def with_plain_names(table: Table) -> Table:
+    """With its columns of names as `read_name` can read them."""
+    roles = ("subspecies", "subspecies_2", *PARENT_COLUMNS, *_FULLER_NAMES)
+    columns = {
+        role: list(map(as_name, table.columns[role])) for role in roles if role in table.columns
+    }
+    blank = table.optional("")
+    names = [
+        read_name(short or full)
+        for short, full in zip(
+            columns.get("subspecies", blank), columns.get("scientific_name", blank), strict=True
+        )
+    ]
+    subspecies = {*challenge_tables.NAMES, *(each for name in names for each in name.ancestry)}
+    for role in columns.keys() & _VERBATIM:
+        columns[role] = [
+            _without_label_text(text, name, subspecies)
+            for text, name in zip(columns[role], names, strict=True)
+        ]
+    return replace(table, columns=table.columns | columns)
 
 
 def _renamed(row: Row, name: Name, label: str, doubt: str) -> Row:
@@ -62,25 +103,39 @@ def _with_other_names(row: Row, second: str, fuller: list[str]) -> Row:
     return row
 
 
+def is_open_to_hints(row: Row) -> bool:
+    """Whether only its name makes it pure."""
+    return not (row.doubt or row.name.hybrid or row.is_marked_pure)
+
+
+def subspecies_of(rows: list[Row]) -> set[str]:
+    """Old labels write `f.` for a subspecies too, which only the name itself can show."""
+    names = {each for row in rows if not row.name.is_form for each in row.name.ancestry}
+    return names | {*challenge_tables.NAMES}
+
+
 def _hints(header: str, cells: list[str], rows: list[Row], names: set[str]) -> Iterator[int]:
     """The pure rows of which a column with no role says hybrid, or names another subspecies too."""
-    is_of_hybrids, is_of_names = (
-        each.search(header.lower()) for each in (_HYBRID_HEADER, _NAME_HEADER)
+    header = header.lower()
+    is_of_hybrids = _CROSS_HEADER.fullmatch(header) or (
+        speaks_of_hybrid(header, set()) and not _MEASURE_HEADER.search(header)
     )
-    # Where most rows have the word amid others, it is a study's title or a folder's name.
-    is_everywhere = sum(bool(_HYBRID.search(cell)) for cell in cells) > max(1, len(cells) / 2)
+    hinting = {cell for cell in set(cells) if speaks_of_hybrid(cell, names)}
+    if hinting:
+        hinting -= titles_among(cells, names)
+    if is_of_hybrids:
+        hinting |= set(filter(is_tick, cells))
+    is_of_names = _NAME_HEADER.search(header)
     for index, (cell, row) in enumerate(zip(cells, rows, strict=True)):
-        if not cell or row.doubt or row.name.hybrid or row.is_marked_pure:
-            continue
-        is_ticked = is_of_hybrids and (cell.lower() == "x" or read_word(cell) == "hybrid")
-        has_word, own = _HYBRID.search(cell), row.name.ancestry[0]
-        # Most cells are not worth parsing as names.
-        name = read_name(cell) if has_word or is_of_names or own in cell.lower() else Name()
-        others = set(name.ancestry) - {own}
-        is_title = is_everywhere and others - names
-        is_cross = name.hybrid and not is_title and (has_word or names & {*name.ancestry})
-        if is_ticked or is_cross or _HYBRID.fullmatch(cell) or (is_of_names and others & names):
+        others = set(read_name(cell).ancestry) - {*row.name.ancestry} if is_of_names else set()
+        if is_open_to_hints(row) and (cell in hinting or others & names):
             yield index
+
+
+def _has_second_name(row: Row, subspecies: set[str]) -> bool:
+    """The parser of scientific names drops what follows the subspecies, as in `a trans. b`."""
+    named = names_in(row.label, subspecies) - {row.name.species}
+    return len(named) > 1 and row.name.ancestry[0] in named
 
 
 def with_doubts(table: Table, rows: list[Row], unread: Sequence[int]) -> list[Row]:
@@ -90,9 +145,7 @@ def with_doubts(table: Table, rows: list[Row], unread: Sequence[int]) -> list[Ro
         _with_other_names(row, second, [text for text in texts if text != row.label])
         for row, second, texts in zip(rows, table.optional("subspecies_2"), fuller, strict=True)
     ]
-    # Old labels write `f.` for a subspecies too, which only the name itself can show.
-    names = {each for row in rows if not row.name.is_form for each in row.name.ancestry}
-    subspecies = names | {*challenge_tables.NAMES}
+    subspecies = subspecies_of(rows)
     hints = {
         index: f"the column {table.header[place] or place + 1} {HINTS}"
         for place in unread
@@ -105,6 +158,7 @@ def with_doubts(table: Table, rows: list[Row], unread: Sequence[int]) -> list[Ro
             is_form = row.name.is_form and row.name.ancestry[0] not in subspecies
             doubt = (
                 hints.get(index)
+                or DOUBTFUL * _has_second_name(row, subspecies)
                 or LOW_RANK * bool(_LOWER_RANK.fullmatch(rank))
                 or ONLY_A_FORM * is_form
             )

@@ -135,6 +135,11 @@ def read_name(written: str, *, of_hybrid: bool = False) -> Name:
     return Name(tuple(sorted(ancestry)), species, hybrid, doubtful, is_form)
 
 
+def is_qualified(text: str) -> bool:
+    """Whether it has a mark of doubt, such as `cf.`, `probably` or `?`."""
+    return bool(_DOUBT.search(text))
+
+
 def read_species(written: str) -> str:
     """A species' epithet, which may stand alone."""
     name = read_name(written)

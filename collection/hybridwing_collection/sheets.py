@@ -9,7 +9,14 @@ from hybridwing.errors import HybridwingError
 from hybridwing.photo_files import find_photos
 from hybridwing_collection.archives import is_archive
 from hybridwing_collection.decisions import DECISION_COLUMNS, Decision, read_word
-from hybridwing_collection.doubts import HINTS, with_doubts, without_higher_taxa
+from hybridwing_collection.doubts import (
+    HINTS,
+    is_open_to_hints,
+    subspecies_of,
+    with_doubts,
+    with_plain_names,
+    without_higher_taxa,
+)
 from hybridwing_collection.headers import (
     ALIASES,
     OUR_PREFIX,
@@ -24,10 +31,11 @@ from hybridwing_collection.headers import (
 from hybridwing_collection.names import VARIABLE_SPECIES, read_name
 from hybridwing_collection.paths import printable
 from hybridwing_collection.placeholders import without_placeholders
+from hybridwing_collection.remarks import CROSS_WORDS, names_in, speaks_of_hybrid, words_of
 from hybridwing_collection.rows import Row, Sheet, read_rows
 from hybridwing_collection.views import read_view, split_view
 from hybridwing_io.columns import Columns, is_remembered, read_choices, require_met
-from hybridwing_io.tables import Table, count_each
+from hybridwing_io.tables import Table, count_each, name_some
 
 _FIRST_EXPORT = {"hybrid_stat", "subspecies", *PARENT_COLUMNS, "decision", "note", "photo_id"}
 
@@ -48,7 +56,11 @@ def read_each_sheet(
     ]
     headers = (name for table in tables for name in table.header)
     require_met(choices, (table.choices for table in tables), ", ".join(map(str, sources)), headers)
-    return [_read(table, needs_names) for table in tables]
+    sheets = (_read(table, needs_names) for table in tables)
+    return [
+        _with_subfolders(sheet) if is_folder(source) else sheet
+        for source, sheet in zip(sources, sheets, strict=True)
+    ]
 
 
 def is_folder(source: Path) -> bool:
@@ -62,6 +74,7 @@ def _read(table: Table, needs_names: bool) -> Sheet:
     if needs_names:
         require_labels(table)
     table, own, ours = split_off_decisions(without_higher_taxa(table))
+    table = with_plain_names(table)
     unread = [place for place in unread_places(table, photos) if place in own]
     # In our own results, the other columns are what the model said.
     rows = with_doubts(table, read_rows(table, own), [] if _is_results(table) else unread)
@@ -71,9 +84,12 @@ def _read(table: Table, needs_names: bool) -> Sheet:
     for row in sheet.rows:
         if row.doubt.endswith(HINTS):
             doubted[f"Not taken as pure, as {row.doubt}"].append(f"row {row.number}")
+    hints = [
+        f"{line} Write non-hybrid in hybrid_stat to overrule that." for line in count_each(doubted)
+    ]
     return replace(
         sheet,
-        notes=describe_columns(table, photos, unread) + count_each(doubted) + notes,
+        notes=describe_columns(table, photos, unread) + hints + notes,
         unread=list(map(own.index, unread)),
     )
 
@@ -181,24 +197,51 @@ def _is_view(folder: str) -> bool:
     return bool(is_sure and read_view(folder)) and len(folder.split()) == 1
 
 
-def _folder_name(folders: tuple[str, ...], is_view: Callable[[str], bool]) -> str:
-    """The first folder's name, and those below it while it names no subspecies: `erato/cyrbia`."""
-    name = ""
-    for folder in folders:
-        if is_view(folder):
-            continue
-        is_species = name.lower() in VARIABLE_SPECIES and folder.isalpha()
+def _folder_name(folders: Sequence[str], is_view: Callable[[str], bool]) -> tuple[str, list[str]]:
+    """The first folder's name, and those below it while it names no subspecies: `erato/cyrbia`.
+
+    Also the folders below those.
+    """
+    name, left = "", [folder for folder in folders if not is_view(folder)]
+    while left:
+        is_species = name.lower() in VARIABLE_SPECIES and left[0].isalpha()
         if read_name(name).ancestry and not is_species:
             break
-        name = f"{name} {folder}".strip()
-    return name
+        name = f"{name} {left.pop(0)}".strip()
+    return name, left
+
+
+def _with_subfolders(sheet: Sheet) -> Sheet:
+    """The folders below a name are no labels, but they may hint at a hybrid, as a column may."""
+    subspecies, rows = subspecies_of(sheet.rows), []
+    unread: dict[str, bool] = {}
+    for row in sheet.rows:
+        *folders, _ = row.cells[sheet.filename_column].split("/")
+        below = " ".join(_folder_name(folders, _is_view)[1])
+        others = words_of(below) & CROSS_WORDS or names_in(below, subspecies) - {*row.name.ancestry}
+        is_hint = is_open_to_hints(row) and bool(others or speaks_of_hybrid(below, subspecies))
+        if below:
+            unread["/".join(folders)] = is_hint
+        rows.append(replace(row, doubt=f"a subfolder {HINTS}") if is_hint else row)
+    notes = []
+    if hinting := [folder for folder, is_hint in unread.items() if is_hint]:
+        notes.append(
+            f"Not taken as pure, as a subfolder {HINTS}: {name_some(hinting, 20)}. "
+            "Rename it if they are pure, or move them to a folder such as `a x b` if they are not."
+        )
+    if plain := [folder for folder, is_hint in unread.items() if not is_hint]:
+        notes.append(
+            f"Subfolders not read as labels: {name_some(plain, 20)}. "
+            "Their photos have the name of the folder above."
+        )
+    return replace(sheet, rows=rows, notes=sheet.notes + notes)
 
 
 def list_folders(source: Path, is_view: Callable[[str], bool] = _is_view) -> Table:
     """The table that a folder for each subspecies stands for."""
     paths = (path.relative_to(source) for path in find_photos([source]))
     cells = [
-        [printable(path.as_posix()), printable(_folder_name(path.parent.parts, is_view))]
+        [printable(path.as_posix()), printable(_folder_name(path.parent.parts, is_view)[0])]
         for path in paths
         if path.parent.parts
     ]
