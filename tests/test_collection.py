@@ -403,7 +403,10 @@ def test_one_number_with_two_names_is_reported_and_shares_no_decision(tmp_path):
     assert (names["a.jpg"], names["b.jpg"]) == ("venus", "hydara x ?")
     collection = gather(read_sheet(tmp_path / "t.csv"), [tmp_path / name for name in names])
     assert len(collection.specimens) == 3
-    assert collection.gaps(list(names)) == ["Specimens whose rows have different names: 1 (7)."]
+    assert collection.gaps(list(names)) == [
+        "Not taken for one specimen, as it is no number: 's.n.' on 2 rows.",
+        "Specimens whose rows have different names: 1 (7).",
+    ]
 
 
 def test_a_gbif_table_needs_no_column_for_photos_that_are_named_after_their_specimens(tmp_path):

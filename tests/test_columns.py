@@ -105,6 +105,8 @@ def test_only_a_title_that_most_rows_share_is_no_hint(tmp_path, first, second, c
         (f"{ERATO} notabilis - lativitta", None),
         (f"{ERATO} notabilis trans. lativitta", None),
         (f"{ERATO} notabilis (Hybride)", "notabilis x ?"),
+        ("notabilis (lativitta)", None),
+        ("notabilis - lativitta", None),
         ("notabilis (híbrido)", "notabilis x ?"),
         ("notabilis (no híbrido)", "notabilis"),
         ("notabilis (x lativitta)", "lativitta x notabilis"),

@@ -31,8 +31,9 @@ def source(folder, first, second):
 
 @pytest.mark.parametrize(("first", "second", "taught"), [case[:3] for case in CASES])
 def test_a_specimens_rows_teach_one_thing(tmp_path, first, second, taught):
-    labels = list_photos([source(tmp_path, first, second)]).labels
-    assert [label.name for label in labels[:-1]] == taught
+    listing = list_photos([source(tmp_path, first, second)])
+    assert [label.name for label in listing.labels[:-1]] == taught
+    assert ("may share the number; if so, give each" in " ".join(listing.notes)) == (not taught)
 
 
 def test_an_unknown_parent_is_written_as_unknown(tmp_path):

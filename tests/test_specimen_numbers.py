@@ -23,7 +23,16 @@ def numbered(folder, numbers, names=None):
 @pytest.mark.parametrize("others", [[], ["7", "8", "9"]])
 @pytest.mark.parametrize(
     ("placeholder", "count"),
-    [("no number", 2), ("sin número", 16), ("0", 2), ("CAM000000", 3), ("x", 2), ("9999", 16)],
+    [
+        ("no number", 2),
+        ("sin número", 16),
+        ("0", 2),
+        ("CAM000000", 3),
+        ("x", 2),
+        ("9999", 16),
+        ("-1", 3),
+        ("s.n.", 2),
+    ],
 )
 def test_a_placeholder_joins_nothing_and_is_named(tmp_path, placeholder, count, others):
     sheet, paths = numbered(tmp_path, [placeholder] * count + others)
@@ -68,6 +77,9 @@ def test_a_number_with_three_names_is_a_placeholder(tmp_path):
     [
         *((f"{folder}/a.jpg", "") for folder in ("Tena 12.v.2019", "Drawer D", "box_v", "3-V")),
         *((f"{stem}.jpg", "") for stem in ("Tena 12.v.2019", "12-V-2019_3", "a 3.v.19", "v.2019")),
+        *((f"{stem}.jpg", "") for stem in ("plate D fig 1", "Tafel V Abb. 2", "drawer_V_12")),
+        ("plate D fig 1 v.jpg", "ventral"),
+        ("hydara_v_01.jpg", "ventral"),
         ("Tena 12.v.2019_d.jpg", "dorsal"),
         ("12_v_01.jpg", "ventral"),
         ("Drawer D ventral/a.jpg", "ventral"),
@@ -164,3 +176,12 @@ def test_a_looser_fit_never_adds_to_a_closer_one(tmp_path, number, own, others):
     entries = gather(sheet, [tmp_path / f"{name}.jpg" for name in own + others]).entries
     taken = [entry.row is sheet.rows[0] for entry in entries]
     assert taken == [True] * len(own) + [False] * len(others)
+
+
+def test_a_word_on_one_row_for_each_side_is_a_specimen(tmp_path):
+    numbers = ["Holotype", "Paratype A", "Paratype 2", "no number", "no number"]
+    sides = [f"{number},{view}" for number in numbers for view in ("dorsal", "ventral")]
+    rows = [f"DSC{place}.jpg,{side}" for place, side in enumerate(sides)]
+    sheet = read_sheet(table(tmp_path, "filename,specimen,view", *rows))
+    paths = [tmp_path / row.split(",")[0] for row in rows]
+    assert list(map(len, groups(paths, sheet))) == [2, 2, 2, 1, 1, 1, 1]

@@ -133,9 +133,9 @@ def _hints(header: str, cells: list[str], rows: list[Row], names: set[str]) -> I
 
 
 def _has_second_name(row: Row, subspecies: set[str]) -> bool:
-    """The parser of scientific names drops what follows the subspecies, as in `a trans. b`."""
+    """Such as `a (b)` or `H. erato a trans. b`, which `read_name` takes for one name."""
     named = names_in(row.label, subspecies) - {row.name.species}
-    return len(named) > 1 and row.name.ancestry[0] in named
+    return len(named) > 1 and " " in row.label
 
 
 def with_doubts(table: Table, rows: list[Row], unread: Sequence[int]) -> list[Row]:

@@ -9,7 +9,14 @@ from hybridwing.errors import HybridwingError
 from hybridwing.photo_files import RAW_SUFFIXES
 from hybridwing_collection.matching import list_folder
 from hybridwing_collection.names import Name, as_cross, read_name
-from hybridwing_collection.record import Collection, Entry, count_each, gather, suggest_names
+from hybridwing_collection.record import (
+    AT_ODDS,
+    Collection,
+    Entry,
+    count_each,
+    gather,
+    suggest_names,
+)
 from hybridwing_collection.rows import NO_NAME, ONLY_A_FORM, Row
 from hybridwing_collection.sheets import read_each_sheet
 from hybridwing_collection.specimens import group_photos, specimen_key
@@ -164,7 +171,8 @@ def list_lessons(
                 replace(label, species=label.species or usual, specimen=str(first))
             )
             listing.paths.append(path)
-    notes = count_each(passed_over)
+    advice = " Two butterflies may share the number; if so, give each its own."
+    notes = [line + advice * (AT_ODDS in line) for line in count_each(passed_over)]
     notes += suggest_names((name for label in labels for name in label.ancestry), known)
     notes += [note for collection in collections for note in collection.sheet.notes]
     if not (listing.labels or missing):

@@ -18,6 +18,7 @@ from hybridwing_collection.views import Spelling, read_view, split_view
 from hybridwing_io.tables import TableError
 from hybridwing_io.tables import count_each as count_each
 
+AT_ODDS = "the specimen's rows have different decisions"
 Wanted = dict[Row, list[str]]  # The names of each row's photos.
 Found = dict[tuple[Row, str], list[Path]]
 Finder = Callable[[Sheet, Wanted, Sequence[Path]], tuple[Found, list[str]]]
@@ -64,7 +65,7 @@ class Specimen:
         """The row under what the report shows for the specimen: its rows fill each other's gaps."""
         decisions = list(dict.fromkeys(each.decision for each in self.rows))
         if are_at_odds(decisions):
-            return replace(row, doubt="the specimen's rows have different decisions")
+            return replace(row, doubt=AT_ODDS)
         whole = row.decision.completed(decisions)
         return row if whole == row.decision else row.decided(whole)
 

@@ -78,7 +78,9 @@ def _read(table: Table, needs_names: bool) -> Sheet:
     unread = [place for place in unread_places(table, photos) if place in own]
     # In our own results, the other columns are what the model said.
     rows = with_doubts(table, read_rows(table, own), [] if _is_results(table) else unread)
-    rows, notes = without_placeholders(rows, table.optional("occurrenceID"))
+    rows, notes = without_placeholders(
+        rows, table.optional("specimen"), table.optional("occurrenceID")
+    )
     sheet = make_sheet(table, rows, own, ours)
     doubted = defaultdict(list)
     for row in sheet.rows:

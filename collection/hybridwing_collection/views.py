@@ -22,6 +22,12 @@ _MAY = re.compile(
     r"(?<![a-z\d])(\d\d?([ ._-]?)v\2(19|20)\d\d|\d\d?\.v\.\d\d|v\.(19|20)\d\d|(19|20)\d\d([.-])v\6\d\d)(?!\d)",
     re.IGNORECASE,
 )
+# A letter amid words, or after what is lettered, goes with them: plate D fig 1, drawer_V_12.
+_LETTERED = re.compile(
+    r"^\D*[a-z] [dv] (?=[a-z]+\.? \d)"
+    r"|(?<![a-z])(plate|fig|drawer|box|tray|case|cabinet|site|plot|row)[ ._-]+[dv][ ._-]",
+    re.IGNORECASE,
+)
 _LAST_LETTER = re.compile(r"(?<=[\d ._-])[a-z](?![a-z\d])")
 
 
@@ -33,8 +39,10 @@ def read_view(text: str) -> str:
 
 def split_view(stem: str, *, is_folder: bool = False) -> tuple[str, str]:
     """A file's or a folder's name without its view, and that view."""
-    dateless = _MAY.sub(lambda date: "0" * len(date[0]), stem)
-    found = list((_IN_FOLDER if is_folder else _IN_NAME).finditer(dateless))
+    masked = _MAY.sub(lambda date: "0" * len(date[0]), stem)
+    if not is_folder:
+        masked = _LETTERED.sub(lambda words: f"{words[0][:-2]}0{words[0][-1]}", masked)
+    found = list((_IN_FOLDER if is_folder else _IN_NAME).finditer(masked))
     if not found:
         return stem, ""
     last = found[-1]
