@@ -7,7 +7,7 @@ from dataclasses import replace
 from hybridwing_collection import challenge_tables
 from hybridwing_collection.decisions import read_word
 from hybridwing_collection.headers import PARENT_COLUMNS
-from hybridwing_collection.names import Name, is_qualified, read_name
+from hybridwing_collection.names import Name, as_cross, is_qualified, read_name
 from hybridwing_collection.remarks import (
     as_name,
     is_tick,
@@ -132,10 +132,13 @@ def _hints(header: str, cells: list[str], rows: list[Row], names: set[str]) -> I
             yield index
 
 
-def _has_second_name(row: Row, subspecies: set[str]) -> bool:
-    """Such as `a (b)` or `H. erato a trans. b`, which `read_name` takes for one name."""
+def _has_second_name(row: Row, subspecies: set[str], listed: set[str]) -> bool:
+    """Such as `a (b)` or `H. erato a trans. b`, which `read_name` takes for one name.
+
+    Two `listed` names that are only run together get a suggestion of their own, from `find_slips`.
+    """
     named = names_in(row.label, subspecies) - {row.name.species}
-    return len(named) > 1 and " " in row.label
+    return len(named) > 1 and " " in row.label and not as_cross(str(row.name), listed)
 
 
 def with_doubts(table: Table, rows: list[Row], unread: Sequence[int]) -> list[Row]:
@@ -145,7 +148,7 @@ def with_doubts(table: Table, rows: list[Row], unread: Sequence[int]) -> list[Ro
         _with_other_names(row, second, [text for text in texts if text != row.label])
         for row, second, texts in zip(rows, table.optional("subspecies_2"), fuller, strict=True)
     ]
-    subspecies = subspecies_of(rows)
+    subspecies, listed = subspecies_of(rows), {str(row.name) for row in rows}
     hints = {
         index: f"the column {table.header[place] or place + 1} {HINTS}"
         for place in unread
@@ -158,7 +161,7 @@ def with_doubts(table: Table, rows: list[Row], unread: Sequence[int]) -> list[Ro
             is_form = row.name.is_form and row.name.ancestry[0] not in subspecies
             doubt = (
                 hints.get(index)
-                or DOUBTFUL * _has_second_name(row, subspecies)
+                or DOUBTFUL * _has_second_name(row, subspecies, listed)
                 or LOW_RANK * bool(_LOWER_RANK.fullmatch(rank))
                 or ONLY_A_FORM * is_form
             )
