@@ -18,6 +18,7 @@ from hybridwing_collection.views import Spelling, read_view, split_view
 from hybridwing_io.tables import TableError
 from hybridwing_io.tables import count_each as count_each
 
+AT_ODDS = "the specimen's rows have different decisions"
 Wanted = dict[Row, list[str]]  # The names of each row's photos.
 Found = dict[tuple[Row, str], list[Path]]
 Finder = Callable[[Sheet, Wanted, Sequence[Path]], tuple[Found, list[str]]]
@@ -64,7 +65,7 @@ class Specimen:
         """The row under what the report shows for the specimen: its rows fill each other's gaps."""
         decisions = list(dict.fromkeys(each.decision for each in self.rows))
         if are_at_odds(decisions):
-            return replace(row, doubt="the specimen's rows have different decisions")
+            return replace(row, doubt=AT_ODDS)
         whole = row.decision.completed(decisions)
         return row if whole == row.decision else row.decided(whole)
 
@@ -159,7 +160,7 @@ def find_photos_of(sheet: Sheet, wanted: Wanted, photos: Sequence[Path]) -> tupl
     numbers = {(row, name): number_of(row, name) for row, names in wanted.items() for name in names}
     taken, twins = {path for paths in named.values() for path in paths}, raw_twins(photos)
     left = (path for path in photos if path not in taken and path not in twins)
-    numbered = find_by_number(filter(None, numbers.values()), left)
+    numbered = find_by_number(filter(None, numbers.values()), left, named)
     views = {path: view for path, (_, view) in zip(photos, views_by_name(photos), strict=True)}
     return {
         (row, name): _of_view(named.get(name, []) + numbered.get(number, []), row, name, views)
