@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import re
 import shutil
 
 import pytest
@@ -75,6 +76,7 @@ def test_a_report_shows_its_export_and_writes_it_again(page, folder, tmp_path, t
     assert shown(page) == RECORDED["exported"]
     again = read_rows(exported(page, "#export-decisions", tmp_path / "again.csv"))
     for new, old in zip(again, read_rows(folder / "decisions.csv"), strict=True):
+        new["photo_id"] = re.sub(r" v\w+", "", new["photo_id"])  # That release wrote no stamps.
         if old["Image"] in RECORDED["unreadable"]:
             del new["photo_id"], old["photo_id"]
         assert new == old

@@ -86,6 +86,59 @@ def test_import_keeps_unexported_work_and_lets_the_curator_choose(page, report, 
     assert entries(export(page, tmp_path))[2] == ("hybrid", "venus", "cyrbia", "")
 
 
+@pytest.mark.parametrize("way", ["import", "import into mine", "her table", "her older table"])
+def test_a_colleagues_export_adds_to_mine_and_replaces_nothing(
+    browser, page, report, tmp_path, way
+):
+    her = browser.new_page()
+    her.goto(report)
+    for title in ("S1", "S2"):  # She once agreed, without having seen my work.
+        decide(her, title, "h")
+    export(her, tmp_path)
+    for title, key in (("S1", "h"), ("S2", "p"), ("S3", "u")):
+        decide(her, title, key)
+    hers = exported(her, "#export-decisions", tmp_path / "hers.csv")
+    page.goto(report)
+    for title in ("S1", "S2"):
+        decide(page, title, "h")
+    decide(page, "S1", note="mine")
+    export(page, tmp_path)
+
+    if way == "import into mine":
+        page = browser.new_page()
+        page.goto(screen(tmp_path, tmp_path / "decisions.csv"))
+    if way == "her table":
+        saved_later(hers, read_rows(hers))
+    if "import" in way:
+        assert "Rows 2, 3: empty" in imported(page, hers)
+    else:
+        page.goto(screen(tmp_path, hers))
+    assert shown(page) == {"S1": ["Note: mine", "Hybrid"], "S2": ["Hybrid"], "S3": ["Unsure"]}
+    assert versions(page, "S2") == ["As it is here: hybrid", "hers.csv, row 4: pure"]
+
+    export(page, tmp_path)  # With the conflict unsettled, so it is one for her too.
+    imported(her, tmp_path / "decisions.csv")
+    assert shown(her)["S2"] == ["Pure"] and len(versions(her, "S2")) == 2
+
+
+def test_a_colleague_who_continues_my_export_can_change_it(browser, page, report, tmp_path):
+    page.goto(report)
+    for title in ("S2", "S3"):
+        decide(page, title, "h")
+    first = exported(page, "#export-decisions", tmp_path / "first.csv")
+    her = browser.new_page()
+    her.goto(report)
+    imported(her, first)
+    decide(her, "S2", "p")
+    decide(her, "S3", "h")
+    imported(page, exported(her, "#export-decisions", tmp_path / "hers.csv"))
+    assert shown(page) == {"S2": ["Pure"]} and not versions(page, "S2")
+
+    export(page, tmp_path)
+    imported(page, first)
+    assert versions(page, "S2") == ["As it is here: pure", "first.csv, row 4: hybrid"]
+
+
 def test_a_name_never_slides_under_another_decision(page, report, tmp_path):
     page.goto(report)
     decide(page, "S2", "h")

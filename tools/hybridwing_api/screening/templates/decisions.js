@@ -63,7 +63,7 @@ export function impliedName({ main }) {
 }
 
 // The part of a state that is the curator's to change. Undoing an edit does not undo an export.
-const workOf = (state) => ({ ...entryFrom(state), rivals: state.rivals });
+const workOf = (state) => ({ ...entryFrom(state), rivals: state.rivals, seen: state.seen });
 const standing = (specimen) =>
   isDisputed(specimen) ? "in conflict" : inWords(decisionOf(specimen));
 

@@ -4,7 +4,8 @@ import { download } from "csv";
 import { decisionOf, hasConflict, impliedName, isDisputed, notify } from "decisions";
 import { distinct, entryFrom, FIELDS } from "entries";
 import { isFlagged, photos, specimens, table } from "specimens";
-import { entryFor, isAsInTable, markExported } from "store";
+import { stampsToWrite } from "stamps";
+import { entryFor, isAsInTable, isExported, markExported, stateOf } from "store";
 
 const LISTED = [
   "filename",
@@ -31,6 +32,10 @@ export const DECISION_COLUMNS = [
   "decision_note",
 ];
 
+function stampsOf(photo) {
+  return isExported(photo) ? stampsToWrite(stateOf(photo), hasConflict(photo.owner)) : [];
+}
+
 // A row keeps what the table had if its photo is not in this report, or if its conflict with
 // another row is as it was.
 function decisionCells(row) {
@@ -40,19 +45,20 @@ function decisionCells(row) {
   const entry = isKept ? entryFrom(row.decided ?? {}) : { ...entryFor(own[0]), note };
   const cells = FIELDS.map((field) => entry[field]);
   const identities = own.map(({ id }) => `p${id}`).join(" | ") || row.photo_id;
-  if (isKept) return [...cells, row.decided?.suggested, identities];
+  const photoId = distinct([identities, ...own.flatMap(stampsOf)]).join(" ");
+  if (isKept) return [...cells, row.decided?.suggested, photoId];
   const { name, isSuggested } = impliedName(own[0].owner);
   const suggested = entry.decision === "pure" && !entry.name && isSuggested ? name : "";
-  return [...cells, suggested, identities];
+  return [...cells, suggested, photoId];
 }
 
 // Returns what to say of it.
 export function exportDecisions() {
+  // One row can't hold the decisions of photos that are at odds.
+  markExported(photos.filter(({ owner }) => !isDisputed(owner)));
   const ours = [...DECISION_COLUMNS, "suggested_name", "photo_id"].map((key) => table.columns[key]);
   const rows = table.rows.map((row) => [...row.cells, ...decisionCells(row)]);
   download("decisions.csv", [[...table.header, ...ours], ...rows]);
-  // One row can't hold the decisions of photos that are at odds.
-  markExported(photos.filter(({ owner }) => !isDisputed(owner)));
   notify();
   const decided = specimens.filter((specimen) => decisionOf(specimen).decision).length;
   return `Exported decisions.csv: every row and photo, with ${decided} of ${specimens.length} specimens decided.`;

@@ -1,13 +1,14 @@
 // Bringing decisions back, from another browser or from a spreadsheet.
 
 import { parse } from "csv";
-import { impliedName, record } from "decisions";
+import { hasConflict, impliedName, record } from "decisions";
 import { counted } from "dom";
 import { entryFrom, FIELDS, isEmpty, isSame } from "entries";
 import { DECISION_COLUMNS } from "exporting";
 import { merge } from "merging";
 import { photos, table } from "specimens";
-import { isExported, stateOf } from "store";
+import { readStamps } from "stamps";
+import { entryFor, stateOf } from "store";
 
 const MOST_TITLE_ROWS = 30;
 const MOST_NAMED = 12;
@@ -114,7 +115,7 @@ const REMARKS = {
   unread: "not imported, as the decision is not hybrid, pure or unsure",
   broken: "not imported, as there are more cells than headers",
   others: "for other photos",
-  kept: "empty or out of date, so this browser's newer work is kept",
+  kept: "empty or out of date, so the work in this report is kept",
   edited:
     "your own columns differ from this report's, and are not imported. To use them, give the file to predict --labels",
 };
@@ -137,6 +138,7 @@ function rowsToMerge(rows, filename, remarks) {
           photo,
           entry: withSuggestion(entry, row, photo),
           source: `${filename}, row ${row.number}`,
+          stamps: readStamps(ourCell(row, "photo_id")),
           isExport: isExport(row),
         })),
       );
@@ -164,16 +166,18 @@ export async function importDecisions(file) {
 
   const remarks = Object.fromEntries(Object.keys(REMARKS).map((key) => [key, []]));
   const read = rowsToMerge(rows, file.name, remarks);
-  remarks.kept = read.filter(
-    (row) =>
-      row.isExport &&
-      !isExported(row.photo) &&
-      isSame(entryFrom(row.entry), stateOf(row.photo).exported),
-  );
   const changes = [...merge(read, stateOf)].filter(
-    ([photo, state]) => !isSame(state, stateOf(photo)) || state.rivals !== stateOf(photo).rivals,
+    ([photo, state]) => Object.keys(state).some((key) => state[key] !== stateOf(photo)[key]),
   );
   const { changed, lines } = record(changes);
+  const altered = new Set(changed);
+  remarks.kept = read.filter(
+    ({ photo, entry, isExport }) =>
+      isExport &&
+      !altered.has(photo.owner) &&
+      !hasConflict(photo.owner) &&
+      !isSame(entryFrom(entry), entryFor(photo)),
+  );
   return {
     lines: [
       `Imported ${file.name}: ${counted(changed.length, "specimen")} changed.`,

@@ -3,14 +3,17 @@
 // A photo's state is its entry; the entry that was last `exported` or loaded, which is the base;
 // and its `rivals`, the edits that clashed with the entry and wait for the curator's choice.
 
-import { DETERMINATION, entryFrom, FIELDS, pick, sidesOf } from "entries";
+import { DETERMINATION, distinct, entryFrom, FIELDS, pick, sidesOf } from "entries";
+import { stampOf } from "stamps";
 
 const PARTS = [DETERMINATION, ["note"]];
 
-// A row may lack a field. One that is not from an export can add, but never take away.
-function baseOf(row, { exported }) {
-  const kept = FIELDS.filter((field) => row.isExport || row.entry[field] === exported[field]);
-  return entryFrom(pick(exported, kept));
+// Only a row that grew from the base can change it or take it away. Any other can add, or clash.
+// One without stamps may be a copy of the base, so what it shares with that is no edit.
+function baseOf({ stamps, entry }, state) {
+  const isShared = (field) =>
+    stamps.length ? stamps.includes(stampOf(state)) : entry[field] === state.exported[field];
+  return entryFrom(pick(state.exported, FIELDS.filter(isShared)));
 }
 
 function clashes(part, ours, theirs, base) {
@@ -35,10 +38,13 @@ function mergeRow(state, row) {
   }
   const taken = FIELDS.filter((field) => isEdited(field) && !clashing.includes(field));
   Object.assign(state, pick(theirs, taken));
+  if (row.stamps.some((stamp) => !state.seen.includes(stamp))) {
+    state.seen = distinct([...state.seen, ...row.stamps]);
+  }
   return taken.map((field) => ({ photo: row.photo, field, from: base[field], to: theirs[field] }));
 }
 
-// Each row has a `photo`, an `entry`, its `source` in words, and whether it `isExport`.
+// Each row has a `photo`, an `entry` that may lack fields, its `stamps`, and its `source` in words.
 // Returns the new state of those photos, and of their specimens' other ones.
 export function merge(rows, stateOf) {
   const sides = new Set(rows.flatMap(({ photo }) => sidesOf(photo)));

@@ -4,10 +4,12 @@
 import { completed, distinct, entryFrom, isEmpty, isSame, NONE, sidesOf } from "entries";
 import { merge } from "merging";
 import { photos, table } from "specimens";
+import { lineageOf, readStamps, stamper } from "stamps";
 
 const PREFIX = "hybridwing:";
-// `time` is when the base was exported or saved: an older table has nothing new to say.
-const BLANK = Object.freeze({ ...NONE, exported: NONE, rivals: [], time: 0 });
+// `time` is when the base was exported or saved: an older table has nothing new to say, unless it
+// has stamps from another browser.
+const BLANK = Object.freeze({ ...NONE, exported: NONE, rivals: [], stamp: "", seen: [], time: 0 });
 export const storage = { works: true };
 
 // The model's name is the same in all of a specimen's rows, unless one of them was edited.
@@ -26,7 +28,7 @@ function readTable() {
     photo: row.photo,
     entry: withEditedSuggestion(row, rowsOf),
     source: `${table.name}, row ${row.number}`,
-    isExport: true,
+    stamps: readStamps(row.photo_id),
   }));
 }
 
@@ -63,10 +65,19 @@ export function load() {
   attempt(readBrowser);
   loaded.clear();
   const stored = (photo) => inBrowser.get(photo.id) ?? BLANK;
-  const news = tableRows.filter(({ photo }) => table.saved > stored(photo).time);
-  const later = new Set(news.map(({ photo }) => photo));
+  const news = tableRows.filter(
+    ({ photo, stamps }) =>
+      table.saved > stored(photo).time ||
+      stamps.some((stamp) => !lineageOf(stored(photo)).includes(stamp)),
+  );
+  const later = new Map(news.map(({ photo, stamps }) => [photo, stamps.at(-1) ?? ""]));
   for (const [photo, state] of merge(news, stored)) {
-    const base = later.has(photo) && { exported: tableEntry(photo), time: table.saved };
+    const base = later.has(photo) && {
+      exported: tableEntry(photo),
+      stamp: later.get(photo),
+      seen: lineageOf(state),
+      time: Math.max(table.saved, state.time),
+    };
     loaded.set(photo, { ...state, ...base });
   }
 }
@@ -86,7 +97,7 @@ export function put(photo, change) {
   loaded.delete(photo);
   inBrowser.set(photo.id, state);
   attempt((store) =>
-    isNeeded || state.rivals.length
+    isNeeded || state.rivals.length || state.seen.length
       ? store.setItem(PREFIX + photo.id, JSON.stringify(state))
       : store.removeItem(PREFIX + photo.id),
   );
@@ -95,8 +106,10 @@ export function put(photo, change) {
 // What the file holds becomes the base, for each specimen that the browser has a state of.
 export function markExported(written) {
   const held = written.filter((photo) => sidesOf(photo).some(({ id }) => inBrowser.has(id)));
+  const [stampFor, time] = [stamper(), Date.now()];
   for (const [photo, entry] of held.map((each) => [each, entryFor(each)])) {
-    const isNew = !isSame(entry, stateOf(photo).exported);
-    put(photo, { ...entry, ...(isNew && { exported: entry, time: Date.now() }) });
+    const state = stateOf(photo);
+    const base = { exported: entry, stamp: stampFor(entry), seen: lineageOf(state), time };
+    put(photo, { ...entry, ...(!isSame(entry, state.exported) && base) });
   }
 }
