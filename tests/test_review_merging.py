@@ -139,6 +139,40 @@ def test_a_colleague_who_continues_my_export_can_change_it(browser, page, report
     assert versions(page, "S2") == ["As it is here: pure", "first.csv, row 4: hybrid"]
 
 
+def test_a_row_without_a_photo_keeps_what_is_imported_for_it(page, tmp_path):
+    names = {"001": "drawn_val_01.jpg", "050": "lost.jpg", "051": "", "052": ""}
+    table = [{"filename": name, "specimen": number} for number, name in names.items()]
+    page.goto(screen(tmp_path, save(tmp_path / "t.csv", table), [samples.VAL / names["001"]]))
+    rows = [row | {"specimen": int(row["specimen"])} for row in export(page, tmp_path)]
+    rows[1] |= {"decision": "hybrid", "decision_note": "seen in drawer"}
+    rows[2] |= {"decision": "unsure"}
+    assert "2 specimens changed" in imported(page, save(tmp_path / "edited.csv", rows))
+    page.reload()
+    expect(page.locator("#controls .unexported")).to_have_text("2 not exported")
+    assert entries(export(page, tmp_path)) == entries(rows)
+
+    page.goto(screen(tmp_path, tmp_path / "decisions.csv", [samples.VAL / names["001"]]))
+    rows[1]["decision"] = "pure"
+    assert "In conflict" in imported(page, save(tmp_path / "edited.csv", rows))
+    page.locator(".conflict button").last.click()
+    assert entries(export(page, tmp_path)) == entries(rows)
+
+
+def test_a_phone_shows_a_card_at_once_and_a_shared_number_is_pointed_out(page, tmp_path):
+    names = {"drawn_val_01.jpg": 7, "drawn_val_10.jpg": 7, "drawn_val_05.jpg": 8, "lost.jpg": 9}
+    table = [{"filename": name, "specimen": number} for name, number in names.items()]
+    photos = [samples.VAL / name for name in names if name != "lost.jpg"]
+    options = {"labels": save(tmp_path / "t.csv", table), "report": tmp_path / "r.html"}
+    api.predict(photos, tmp_path / "r.csv", model=ROOT / "tests/format_2/wings", **options)
+    page.set_viewport_size({"width": 375, "height": 667})
+    page.goto((tmp_path / "r.html").as_uri())
+    expect(page.locator("article img").first).to_be_in_viewport(ratio=1)
+    told = page.locator("article", has_text="Give each its own number").locator("h3")
+    assert sorted(told.all_text_contents()) == ["7 (drawn_val_01.jpg)", "7 (drawn_val_10.jpg)"]
+    page.get_by_text("notes on your photos").click()
+    expect(page.get_by_text("Rows without a photo")).to_be_visible()
+
+
 def test_a_name_never_slides_under_another_decision(page, report, tmp_path):
     page.goto(report)
     decide(page, "S2", "h")

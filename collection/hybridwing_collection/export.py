@@ -26,6 +26,7 @@ def record_for_review(collection: Collection, names: Sequence[str]) -> dict[str,
     return {
         "header": sheet.header,
         "filename_column": sheet.filename_column,
+        "specimen_column": sheet.places.get("specimen"),
         "columns": {name: beside(sheet.header, name) for name in DECISION_COLUMNS},
         "words": WORDS,
         "name": sheet.source and printable(sheet.source.name),

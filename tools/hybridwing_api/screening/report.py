@@ -63,6 +63,7 @@ def _cards(outcomes: Sequence[Outcome]) -> Iterator[Row]:
             "photos": list(map(told_apart, outcome.photos)),
             "score": outcome.score,
             "hasTwoNames": outcome.specimen.has_two_names,
+            "isParted": outcome.is_parted,
             "canFlag": outcome.can_flag,
             "isUnfamiliar": outcome.is_unfamiliar,
         }

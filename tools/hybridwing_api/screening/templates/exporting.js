@@ -3,8 +3,8 @@
 import { download } from "csv";
 import { decisionOf, hasConflict, impliedName, isDisputed, notify } from "decisions";
 import { distinct, entryFrom, FIELDS } from "entries";
-import { isFlagged, photos, specimens, table } from "specimens";
-import { stampsToWrite } from "stamps";
+import { decidablePhotos, isFlagged, specimens, table } from "specimens";
+import { readIdentities, stampsToWrite } from "stamps";
 import { entryFor, isAsInTable, isExported, markExported, stateOf } from "store";
 
 const LISTED = [
@@ -32,22 +32,21 @@ export const DECISION_COLUMNS = [
   "decision_note",
 ];
 
-function stampsOf(photo) {
-  return isExported(photo) ? stampsToWrite(stateOf(photo), hasConflict(photo.owner)) : [];
-}
+const stampsOf = (photo) => (isExported(photo) ? stampsToWrite(stateOf(photo)) : []);
 
-// A row keeps what the table had if its photo is not in this report, or if its conflict with
-// another row is as it was.
+// A row keeps what the table had if its conflict with another row is as it was, or if it has no
+// photo here and nothing has changed.
 function decisionCells(row) {
-  const own = row.photos.map((index) => photos[index]);
-  const isKept = !own.length || (row.decided && hasConflict(own[0].owner) && isAsInTable(own[0]));
+  const own = row.photos;
+  const { owner } = own[0];
+  const isKept = row.decided && (owner.isAbsent || hasConflict(owner)) && isAsInTable(own[0]);
   const note = distinct(own.map((photo) => entryFor(photo).note)).join(" | ");
-  const entry = isKept ? entryFrom(row.decided ?? {}) : { ...entryFor(own[0]), note };
+  const entry = isKept ? entryFrom(row.decided) : { ...entryFor(own[0]), note };
   const cells = FIELDS.map((field) => entry[field]);
-  const identities = own.map(({ id }) => `p${id}`).join(" | ") || row.photo_id;
-  const photoId = distinct([identities, ...own.flatMap(stampsOf)]).join(" ");
-  if (isKept) return [...cells, row.decided?.suggested, photoId];
-  const { name, isSuggested } = impliedName(own[0].owner);
+  const identities = owner.isAbsent ? readIdentities(row.photo_id) : own.map(({ id }) => `p${id}`);
+  const photoId = distinct([identities.join(" | "), ...own.flatMap(stampsOf)]).join(" ");
+  if (isKept) return [...cells, row.decided.suggested, photoId];
+  const { name, isSuggested } = impliedName(owner);
   const suggested = entry.decision === "pure" && !entry.name && isSuggested ? name : "";
   return [...cells, suggested, photoId];
 }
@@ -55,7 +54,7 @@ function decisionCells(row) {
 // Returns what to say of it.
 export function exportDecisions() {
   // One row can't hold the decisions of photos that are at odds.
-  markExported(photos.filter(({ owner }) => !isDisputed(owner)));
+  markExported(decidablePhotos.filter(({ owner }) => !isDisputed(owner)));
   const ours = [...DECISION_COLUMNS, "suggested_name", "photo_id"].map((key) => table.columns[key]);
   const rows = table.rows.map((row) => [...row.cells, ...decisionCells(row)]);
   download("decisions.csv", [[...table.header, ...ours], ...rows]);

@@ -6,8 +6,8 @@ import { counted } from "dom";
 import { entryFrom, FIELDS, isEmpty, isSame } from "entries";
 import { DECISION_COLUMNS } from "exporting";
 import { merge } from "merging";
-import { photos, table } from "specimens";
-import { readStamps } from "stamps";
+import { absentRows, photos, table } from "specimens";
+import { readIdentities, readStamps } from "stamps";
 import { entryFor, stateOf } from "store";
 
 const MOST_TITLE_ROWS = 30;
@@ -84,25 +84,47 @@ for (const photo of photos.filter(({ former_id: former }) => former)) {
 const byName = new Map(photos.map((photo) => [photo.filename, [photo]]));
 const tableRows = new Map();
 for (const row of table.rows) {
-  const own = row.photos.map((index) => photos[index]);
-  byName.set(row.cells[table.filename_column].trim(), own);
+  const own = row.photos;
+  if (!own[0].owner.isAbsent) byName.set(row.cells[table.filename_column].trim(), own);
   for (const photo of own) tableRows.set(photo, [...(tableRows.get(photo) ?? []), row]);
+}
+
+// A spreadsheet drops a number's leading zeros.
+const plain = (cell = "") => cell.trim().replace(/^0+(?=\d)/, "");
+const numberHeader = table.header[table.specimen_column];
+const rowKey = (...cells) => JSON.stringify(cells.map((cell) => plain(cell)));
+const absentByKey = Map.groupBy(absentRows, ({ cells }) =>
+  rowKey(cells[table.filename_column], cells[table.specimen_column]),
+);
+
+// Whether a row of the file differs from one of the table in the user's own columns.
+const differs = (row, { cells }) =>
+  table.header.some((name, place) => {
+    const isClear = table.header.filter((other) => keyOf(other) === keyOf(name)).length === 1;
+    return isClear && plain(row.cell(name) ?? cells[place]) !== plain(cells[place]);
+  });
+
+// A row without a photo is known by its name and number; where those may be another's, by every cell.
+function standInsOf(row, filename, isIdentified) {
+  const number = numberHeader && row.cell(numberHeader);
+  const alike = absentByKey.get(rowKey(filename, number)) ?? [];
+  const isCertain = alike.length === 1 && (number || (filename && !isIdentified));
+  return alike.filter((own) => isCertain || !differs(row, own)).flatMap((own) => own.photos);
 }
 
 // Another collection may use the same file names, so a name counts only where there is no identity.
 function photosOf(row) {
-  const identities = ourCell(row, "photo_id")?.match(/p[0-9a-f]{24}/g);
-  if (identities) return identities.flatMap((identity) => byIdentity.get(identity) ?? []);
-  return byName.get(row.cell(filenameHeader) ?? row.cell("filename")) ?? [];
+  const identities = readIdentities(ourCell(row, "photo_id"));
+  const filename = row.cell(filenameHeader) ?? row.cell("filename");
+  const own = identities.length
+    ? identities.flatMap((identity) => byIdentity.get(identity) ?? [])
+    : (byName.get(filename) ?? []);
+  return own.length ? own : standInsOf(row, filename, identities.length > 0);
 }
 
 function editsOwnColumns(row, photo) {
-  const differs = ({ cells }) =>
-    table.header.some((name, place) => {
-      const isClear = table.header.filter((other) => keyOf(other) === keyOf(name)).length === 1;
-      return isClear && (row.cell(name) ?? cells[place].trim()) !== cells[place].trim();
-    });
-  return ourCell(row, "decision_note") !== undefined && tableRows.get(photo).every(differs);
+  const isWhole = ourCell(row, "decision_note") !== undefined;
+  return isWhole && tableRows.get(photo).every((own) => differs(row, own));
 }
 
 function list(rows) {
@@ -166,8 +188,8 @@ export async function importDecisions(file) {
 
   const remarks = Object.fromEntries(Object.keys(REMARKS).map((key) => [key, []]));
   const read = rowsToMerge(rows, file.name, remarks);
-  const changes = [...merge(read, stateOf)].filter(
-    ([photo, state]) => Object.keys(state).some((key) => state[key] !== stateOf(photo)[key]),
+  const changes = [...merge(read, stateOf)].filter(([photo, state]) =>
+    Object.keys(state).some((key) => state[key] !== stateOf(photo)[key]),
   );
   const { changed, lines } = record(changes);
   const altered = new Set(changed);

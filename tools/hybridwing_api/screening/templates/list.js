@@ -3,7 +3,7 @@
 import { decisionOf, hasConflict, isLeft } from "decisions";
 import { byId, element } from "dom";
 import { call, choices, remarks, scoreOf } from "parts";
-import { isFlagged, limits, model, photos, picturesOf, specimens } from "specimens";
+import { decidable, isFlagged, limits, model, photos, picturesOf, specimens } from "specimens";
 import { isExported } from "store";
 
 // Only a page of cards is in the document at first, which keeps thousands of photos quick.
@@ -41,7 +41,15 @@ function wordsOf(specimen) {
   return `${specimen.words} ${folded(Object.values(decisionOf(specimen)).join(" "))}`;
 }
 
+// A row without a photo has a card only while it needs choosing or exporting.
+const hasCard = (each) => !each.isAbsent || hasConflict(each) || FILTERS.unexported(each);
+
 function card(specimen) {
+  if (specimen.isAbsent) {
+    const title = element("h3", {}, specimen.title);
+    const header = element("header", {}, title, element("small", {}, "a row without a photo"));
+    return element("article", {}, header, choices(specimen));
+  }
   const pictures = specimen.photos.flatMap((photo) => {
     const urls = picturesOf(photo);
     return [
@@ -102,7 +110,7 @@ export function showMatches(count = PAGE) {
     .split(/[\s×]+/)
     .filter((word, place) => word && !(place && word === "x"));
   const found = (specimen) => wanted.every((word) => wordsOf(specimen).includes(word));
-  list.matches = specimens.filter(FILTERS[byId("filter").value]).filter(found);
+  list.matches = decidable.filter(hasCard).filter(FILTERS[byId("filter").value]).filter(found);
   summarise();
   byId("cards").replaceChildren();
   showMore(count);
@@ -113,7 +121,7 @@ export function focusCard(specimen, formerPlace) {
   const own = list.matches.indexOf(specimen);
   const place = own < 0 ? Math.min(formerPlace, list.matches.length - 1) : own;
   showMore(Math.max(place + 1 - byId("cards").childElementCount, 0));
-  byId("cards").children[place]?.querySelector(".open").focus();
+  byId("cards").children[place]?.querySelector("button").focus();
 }
 
 export function scrollToMatches() {

@@ -6,7 +6,7 @@ import { exportDecisions, exportList } from "exporting";
 import { importDecisions } from "importing";
 import { focusCard, list, scrollToMatches, showMatches, showMore } from "list";
 import { markChoice } from "parts";
-import { limits, model, photos, specimens } from "specimens";
+import { decidable, decidablePhotos, limits, model, specimens } from "specimens";
 import { isExported, load, overridesTable, storage } from "store";
 import { fillFields, show, viewer } from "viewer";
 
@@ -33,7 +33,7 @@ function reload() {
 function undoAndSay() {
   if (!canUndo()) return;
   const { changed, lines } = undo();
-  if (byId("viewer").open && changed.length === 1) {
+  if (byId("viewer").open && changed.length === 1 && !changed[0].isAbsent) {
     show(changed[0]);
     viewer.onMove(changed[0]);
   }
@@ -51,20 +51,20 @@ function showConflicts() {
 
 // Says the lines, and after the first, how many conflicts wait for a choice.
 function sayWithConflicts([first, ...others], actions = {}) {
-  const conflicts = specimens.filter(hasConflict);
+  const conflicts = decidable.filter(hasConflict);
   const waiting = conflicts.length && `In conflict, for you to choose: ${some(conflicts)}.`;
   say([first, waiting, ...others], { "Show conflicts": waiting && showConflicts, ...actions });
 }
 
 function showProgress() {
-  const unexported = specimens.filter((specimen) => !specimen.photos.every(isExported)).length;
+  const unexported = decidable.filter((specimen) => !specimen.photos.every(isExported)).length;
   for (const node of all(".unexported")) {
     node.textContent = unexported ? `${unexported} not exported` : "";
   }
-  const conflicts = specimens.filter(hasConflict).length;
+  const conflicts = decidable.filter(hasConflict).length;
   byId("conflicts").hidden = !conflicts;
   byId("conflicts").textContent = `${conflicts} in conflict`;
-  const left = specimens.filter(isLeft).length;
+  const left = decidable.filter(isLeft).length;
   for (const node of all(".left")) node.textContent = `${left} left to review`;
   for (const button of all(".undo")) button.disabled = !canUndo();
   for (const group of all(".choices")) markChoice(group);
@@ -133,10 +133,10 @@ addEventListener("keydown", (event) => {
 addEventListener("popstate", restore);
 addEventListener("pageshow", (event) => event.persisted && restore());
 addEventListener("storage", (event) => event.newValue !== "" && event.oldValue !== "" && reload());
-addEventListener("beforeprint", () => showMore(specimens.length));
+addEventListener("beforeprint", () => showMore(decidable.length));
 addEventListener(
   "beforeunload",
-  (event) => storage.works || photos.every(isExported) || event.preventDefault(),
+  (event) => storage.works || decidablePhotos.every(isExported) || event.preventDefault(),
 );
 new IntersectionObserver(([entry]) => entry.isIntersecting && showMore(), {
   rootMargin: "600px",
@@ -146,7 +146,7 @@ new IntersectionObserver(([entry]) => entry.isIntersecting && showMore(), {
 history.scrollRestoration = "manual";
 onChange(showProgress);
 restore();
-const newer = specimens.filter((each) => !hasConflict(each) && each.photos.some(overridesTable));
+const newer = decidable.filter((each) => !hasConflict(each) && each.photos.some(overridesTable));
 sayWithConflicts([
   newer.length && `This browser's decisions are shown in place of the table's for ${some(newer)}.`,
 ]);

@@ -34,7 +34,8 @@ function mergeRow(state, row) {
   const edited = PARTS.filter((part) => part.some(isEdited));
   const clashing = edited.filter((part) => clashes(part, state, theirs, base)).flat();
   if (clashing.length) {
-    state.rivals = [...state.rivals, { source: row.source, values: pick(theirs, clashing) }];
+    const { source, stamps } = row;
+    state.rivals = [...state.rivals, { source, stamps, values: pick(theirs, clashing) }];
   }
   const taken = FIELDS.filter((field) => isEdited(field) && !clashing.includes(field));
   Object.assign(state, pick(theirs, taken));

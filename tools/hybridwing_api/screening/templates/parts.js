@@ -139,6 +139,11 @@ export function remarks(specimen) {
     (photo) => `${photo.filename} is labelled ${photo.own_label || "nothing"}`,
   );
   if (specimen.hasTwoNames) warnings.push(`Is this one specimen? ${labels.join(", and ")}.`);
+  if (specimen.isParted) {
+    warnings.push(
+      "Another butterfly seems to share its number or name. Give each its own number in your table. Until then, other commands take them for one: a decision holds for both, and two that differ teach nothing.",
+    );
+  }
   const notes = [...doubtsOf(specimen), ...warnings];
   return [labelOf(specimen), ...notes.map((note) => element("p", { className: "note" }, note))];
 }

@@ -1,6 +1,7 @@
 // The report's data: the model, the collection's table, and one specimen for each card.
 
 import { byId } from "dom";
+import { distinct } from "entries";
 
 const DAMAGED_BELOW = 0.6;
 const read = (id) => JSON.parse(byId(id).textContent);
@@ -38,3 +39,20 @@ specimens.forEach((specimen, place) => {
     warnings: [...new Set(sides.filter(warningOf).map(named))],
   });
 });
+
+// A row without a photo can be decided too, in a spreadsheet. This stands in for its photo.
+function standIn({ cells, number, decided }) {
+  const filename = cells[table.filename_column].trim();
+  const title = distinct([cells[table.specimen_column], filename]).join(": ") || `Row ${number}`;
+  const main = { id: `row:${JSON.stringify(cells)}`, filename, suggested: decided?.suggested };
+  main.owner = { title, main, photos: [main], score: null, warnings: [], isAbsent: true };
+  return main;
+}
+
+for (const row of table.rows) {
+  row.photos = row.photos.length ? row.photos.map((index) => photos[index]) : [standIn(row)];
+}
+export const absentRows = table.rows.filter((row) => row.photos[0].owner.isAbsent);
+// All that can hold a decision.
+export const decidable = [...specimens, ...absentRows.map((row) => row.photos[0].owner)];
+export const decidablePhotos = decidable.flatMap((each) => each.photos);

@@ -20,6 +20,7 @@ export function stamper() {
   return (entry) => checksum(entry) + serial;
 }
 
+export const readIdentities = (cell = "") => cell.match(/p[0-9a-f]{24}/g) ?? [];
 export const readStamps = (cell = "") => cell.match(/\bv(?:[0-9a-f]{8}){1,2}\b/g) ?? [];
 
 // An entry that no export has stamped is known by its content alone.
@@ -31,8 +32,9 @@ export function stampOf({ stamp, exported }) {
 export const lineageOf = (state) => distinct([...state.seen, stampOf(state)]);
 
 // Until a conflict is settled, the work does not continue what it clashed with.
-export function stampsToWrite(state, isInConflict) {
+export function stampsToWrite(state) {
   const own = stampOf(state);
-  const earlier = isInConflict ? [] : state.seen.filter((stamp) => stamp !== own);
+  const clashing = state.rivals.flatMap(({ stamps }) => stamps);
+  const earlier = state.seen.filter((stamp) => stamp !== own && !clashing.includes(stamp));
   return distinct([...earlier, own]).slice(-MOST_WRITTEN);
 }

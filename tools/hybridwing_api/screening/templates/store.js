@@ -3,7 +3,7 @@
 
 import { completed, distinct, entryFrom, isEmpty, isSame, NONE, sidesOf } from "entries";
 import { merge } from "merging";
-import { photos, table } from "specimens";
+import { decidablePhotos, table } from "specimens";
 import { lineageOf, readStamps, stamper } from "stamps";
 
 const PREFIX = "hybridwing:";
@@ -22,7 +22,7 @@ function withEditedSuggestion({ photo, decided }, rowsOf) {
 function readTable() {
   const rows = table.rows
     .filter(({ decided }) => decided)
-    .flatMap((row) => row.photos.map((index) => ({ ...row, photo: photos[index] })));
+    .flatMap((row) => row.photos.map((photo) => ({ ...row, photo })));
   const rowsOf = Map.groupBy(rows, ({ photo }) => photo);
   return rows.map((row) => ({
     photo: row.photo,
@@ -51,7 +51,7 @@ function attempt(work) {
 function readBrowser(store) {
   store.setItem(PREFIX, "");
   store.removeItem(PREFIX);
-  for (const { id, former_id: former } of storage.works ? photos : []) {
+  for (const { id, former_id: former } of storage.works ? decidablePhotos : []) {
     const inherited = former && !store.getItem(PREFIX + id) && store.getItem(PREFIX + former);
     const text = inherited || store.getItem(PREFIX + id);
     if (text) inBrowser.set(id, { ...BLANK, ...JSON.parse(text) });

@@ -34,13 +34,18 @@ export function fillFields() {
   byId("parent").disabled = entry.decision !== "hybrid";
 }
 
+// A row without a photo has nothing to show.
+function neighbour(step) {
+  const next = list.matches[list.matches.indexOf(viewer.specimen) + step];
+  return next?.isAbsent ? undefined : next;
+}
+
 export function show(specimen) {
   say();
   viewer.specimen = specimen;
-  const place = list.matches.indexOf(specimen);
   byId("viewer-title").textContent = specimen.title;
-  byId("previous").disabled = place <= 0;
-  byId("next").disabled = place === list.matches.length - 1;
+  byId("previous").disabled = !neighbour(-1);
+  byId("next").disabled = !neighbour(1);
   byId("decision").replaceChildren(choices(specimen));
   showSide(specimen.main);
   fillFields();
@@ -49,7 +54,7 @@ export function show(specimen) {
 }
 
 function move(step) {
-  const next = list.matches[list.matches.indexOf(viewer.specimen) + step];
+  const next = neighbour(step);
   if (!next) return;
   show(next);
   viewer.onMove(next);
