@@ -86,6 +86,93 @@ def test_import_keeps_unexported_work_and_lets_the_curator_choose(page, report, 
     assert entries(export(page, tmp_path))[2] == ("hybrid", "venus", "cyrbia", "")
 
 
+@pytest.mark.parametrize("way", ["import", "import into mine", "her table", "her older table"])
+def test_a_colleagues_export_adds_to_mine_and_replaces_nothing(
+    browser, page, report, tmp_path, way
+):
+    her = browser.new_page()
+    her.goto(report)
+    for title in ("S1", "S2"):  # She once agreed, without having seen my work.
+        decide(her, title, "h")
+    export(her, tmp_path)
+    for title, key in (("S1", "h"), ("S2", "p"), ("S3", "u")):
+        decide(her, title, key)
+    hers = exported(her, "#export-decisions", tmp_path / "hers.csv")
+    page.goto(report)
+    for title in ("S1", "S2"):
+        decide(page, title, "h")
+    decide(page, "S1", note="mine")
+    export(page, tmp_path)
+
+    if way == "import into mine":
+        page = browser.new_page()
+        page.goto(screen(tmp_path, tmp_path / "decisions.csv"))
+    if way == "her table":
+        saved_later(hers, read_rows(hers))
+    if "import" in way:
+        assert "Rows 2, 3: empty" in imported(page, hers)
+    else:
+        page.goto(screen(tmp_path, hers))
+    assert shown(page) == {"S1": ["Note: mine", "Hybrid"], "S2": ["Hybrid"], "S3": ["Unsure"]}
+    assert versions(page, "S2") == ["As it is here: hybrid", "hers.csv, row 4: pure"]
+
+    export(page, tmp_path)  # With the conflict unsettled, so it is one for her too.
+    imported(her, tmp_path / "decisions.csv")
+    assert shown(her)["S2"] == ["Pure"] and len(versions(her, "S2")) == 2
+
+
+def test_a_colleague_who_continues_my_export_can_change_it(browser, page, report, tmp_path):
+    page.goto(report)
+    for title in ("S2", "S3"):
+        decide(page, title, "h")
+    first = exported(page, "#export-decisions", tmp_path / "first.csv")
+    her = browser.new_page()
+    her.goto(report)
+    imported(her, first)
+    decide(her, "S2", "p")
+    decide(her, "S3", "h")
+    imported(page, exported(her, "#export-decisions", tmp_path / "hers.csv"))
+    assert shown(page) == {"S2": ["Pure"]} and not versions(page, "S2")
+
+    export(page, tmp_path)
+    imported(page, first)
+    assert versions(page, "S2") == ["As it is here: pure", "first.csv, row 4: hybrid"]
+
+
+def test_a_row_without_a_photo_keeps_what_is_imported_for_it(page, tmp_path):
+    names = {"001": "drawn_val_01.jpg", "050": "lost.jpg", "051": "", "052": ""}
+    table = [{"filename": name, "specimen": number} for number, name in names.items()]
+    page.goto(screen(tmp_path, save(tmp_path / "t.csv", table), [samples.VAL / names["001"]]))
+    rows = [row | {"specimen": int(row["specimen"])} for row in export(page, tmp_path)]
+    rows[1] |= {"decision": "hybrid", "decision_note": "seen in drawer"}
+    rows[2] |= {"decision": "unsure"}
+    assert "2 specimens changed" in imported(page, save(tmp_path / "edited.csv", rows))
+    page.reload()
+    expect(page.locator("#controls .unexported")).to_have_text("2 not exported")
+    assert entries(export(page, tmp_path)) == entries(rows)
+
+    page.goto(screen(tmp_path, tmp_path / "decisions.csv", [samples.VAL / names["001"]]))
+    rows[1]["decision"] = "pure"
+    assert "In conflict" in imported(page, save(tmp_path / "edited.csv", rows))
+    page.locator(".conflict button").last.click()
+    assert entries(export(page, tmp_path)) == entries(rows)
+
+
+def test_a_phone_shows_a_card_at_once_and_a_shared_number_is_pointed_out(page, tmp_path):
+    names = {"drawn_val_01.jpg": 7, "drawn_val_10.jpg": 7, "drawn_val_05.jpg": 8, "lost.jpg": 9}
+    table = [{"filename": name, "specimen": number} for name, number in names.items()]
+    photos = [samples.VAL / name for name in names if name != "lost.jpg"]
+    options = {"labels": save(tmp_path / "t.csv", table), "report": tmp_path / "r.html"}
+    api.predict(photos, tmp_path / "r.csv", model=ROOT / "tests/format_2/wings", **options)
+    page.set_viewport_size({"width": 375, "height": 667})
+    page.goto((tmp_path / "r.html").as_uri())
+    expect(page.locator("article img").first).to_be_in_viewport(ratio=1)
+    told = page.locator("article", has_text="Give each its own number").locator("h3")
+    assert sorted(told.all_text_contents()) == ["7 (drawn_val_01.jpg)", "7 (drawn_val_10.jpg)"]
+    page.get_by_text("notes on your photos").click()
+    expect(page.get_by_text("Rows without a photo")).to_be_visible()
+
+
 def test_a_name_never_slides_under_another_decision(page, report, tmp_path):
     page.goto(report)
     decide(page, "S2", "h")

@@ -1,13 +1,14 @@
 // Bringing decisions back, from another browser or from a spreadsheet.
 
 import { parse } from "csv";
-import { impliedName, record } from "decisions";
+import { hasConflict, impliedName, record } from "decisions";
 import { counted } from "dom";
 import { entryFrom, FIELDS, isEmpty, isSame } from "entries";
 import { DECISION_COLUMNS } from "exporting";
 import { merge } from "merging";
-import { photos, table } from "specimens";
-import { isExported, stateOf } from "store";
+import { absentRows, photos, table } from "specimens";
+import { readIdentities, readStamps } from "stamps";
+import { entryFor, stateOf } from "store";
 
 const MOST_TITLE_ROWS = 30;
 const MOST_NAMED = 12;
@@ -83,25 +84,47 @@ for (const photo of photos.filter(({ former_id: former }) => former)) {
 const byName = new Map(photos.map((photo) => [photo.filename, [photo]]));
 const tableRows = new Map();
 for (const row of table.rows) {
-  const own = row.photos.map((index) => photos[index]);
-  byName.set(row.cells[table.filename_column].trim(), own);
+  const own = row.photos;
+  if (!own[0].owner.isAbsent) byName.set(row.cells[table.filename_column].trim(), own);
   for (const photo of own) tableRows.set(photo, [...(tableRows.get(photo) ?? []), row]);
+}
+
+// A spreadsheet drops a number's leading zeros.
+const plain = (cell = "") => cell.trim().replace(/^0+(?=\d)/, "");
+const numberHeader = table.header[table.specimen_column];
+const rowKey = (...cells) => JSON.stringify(cells.map((cell) => plain(cell)));
+const absentByKey = Map.groupBy(absentRows, ({ cells }) =>
+  rowKey(cells[table.filename_column], cells[table.specimen_column]),
+);
+
+// Whether a row of the file differs from one of the table in the user's own columns.
+const differs = (row, { cells }) =>
+  table.header.some((name, place) => {
+    const isClear = table.header.filter((other) => keyOf(other) === keyOf(name)).length === 1;
+    return isClear && plain(row.cell(name) ?? cells[place]) !== plain(cells[place]);
+  });
+
+// A row without a photo is known by its name and number; where those may be another's, by every cell.
+function standInsOf(row, filename, isIdentified) {
+  const number = numberHeader && row.cell(numberHeader);
+  const alike = absentByKey.get(rowKey(filename, number)) ?? [];
+  const isCertain = alike.length === 1 && (number || (filename && !isIdentified));
+  return alike.filter((own) => isCertain || !differs(row, own)).flatMap((own) => own.photos);
 }
 
 // Another collection may use the same file names, so a name counts only where there is no identity.
 function photosOf(row) {
-  const identities = ourCell(row, "photo_id")?.match(/p[0-9a-f]{24}/g);
-  if (identities) return identities.flatMap((identity) => byIdentity.get(identity) ?? []);
-  return byName.get(row.cell(filenameHeader) ?? row.cell("filename")) ?? [];
+  const identities = readIdentities(ourCell(row, "photo_id"));
+  const filename = row.cell(filenameHeader) ?? row.cell("filename");
+  const own = identities.length
+    ? identities.flatMap((identity) => byIdentity.get(identity) ?? [])
+    : (byName.get(filename) ?? []);
+  return own.length ? own : standInsOf(row, filename, identities.length > 0);
 }
 
 function editsOwnColumns(row, photo) {
-  const differs = ({ cells }) =>
-    table.header.some((name, place) => {
-      const isClear = table.header.filter((other) => keyOf(other) === keyOf(name)).length === 1;
-      return isClear && (row.cell(name) ?? cells[place].trim()) !== cells[place].trim();
-    });
-  return ourCell(row, "decision_note") !== undefined && tableRows.get(photo).every(differs);
+  const isWhole = ourCell(row, "decision_note") !== undefined;
+  return isWhole && tableRows.get(photo).every((own) => differs(row, own));
 }
 
 function list(rows) {
@@ -114,7 +137,7 @@ const REMARKS = {
   unread: "not imported, as the decision is not hybrid, pure or unsure",
   broken: "not imported, as there are more cells than headers",
   others: "for other photos",
-  kept: "empty or out of date, so this browser's newer work is kept",
+  kept: "empty or out of date, so the work in this report is kept",
   edited:
     "your own columns differ from this report's, and are not imported. To use them, give the file to predict --labels",
 };
@@ -137,6 +160,7 @@ function rowsToMerge(rows, filename, remarks) {
           photo,
           entry: withSuggestion(entry, row, photo),
           source: `${filename}, row ${row.number}`,
+          stamps: readStamps(ourCell(row, "photo_id")),
           isExport: isExport(row),
         })),
       );
@@ -164,16 +188,18 @@ export async function importDecisions(file) {
 
   const remarks = Object.fromEntries(Object.keys(REMARKS).map((key) => [key, []]));
   const read = rowsToMerge(rows, file.name, remarks);
-  remarks.kept = read.filter(
-    (row) =>
-      row.isExport &&
-      !isExported(row.photo) &&
-      isSame(entryFrom(row.entry), stateOf(row.photo).exported),
-  );
-  const changes = [...merge(read, stateOf)].filter(
-    ([photo, state]) => !isSame(state, stateOf(photo)) || state.rivals !== stateOf(photo).rivals,
+  const changes = [...merge(read, stateOf)].filter(([photo, state]) =>
+    Object.keys(state).some((key) => state[key] !== stateOf(photo)[key]),
   );
   const { changed, lines } = record(changes);
+  const altered = new Set(changed);
+  remarks.kept = read.filter(
+    ({ photo, entry, isExport }) =>
+      isExport &&
+      !altered.has(photo.owner) &&
+      !hasConflict(photo.owner) &&
+      !isSame(entryFrom(entry), entryFor(photo)),
+  );
   return {
     lines: [
       `Imported ${file.name}: ${counted(changed.length, "specimen")} changed.`,
