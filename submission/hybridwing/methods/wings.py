@@ -1,6 +1,7 @@
 """The challenge's method: detached wings alone, with a forewing and a hindwing read apart."""
 
 import copy
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import torch
@@ -8,11 +9,13 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from hybridwing.backbones import Backbone
+from hybridwing.cross_likeness import CrossLikeness
 from hybridwing.ensemble import Ensemble
 from hybridwing.heads import Head
 from hybridwing.method import METHODS, DetectionSettings, Method, Prediction
 from hybridwing.photos import Photo
 from hybridwing.score_rules import Rule
+from hybridwing.settings import added_later
 from hybridwing.views import VIEWS, Sample, View
 from hybridwing.wings.finder import FinderSettings, WingFinder, squash
 from hybridwing.wings.networks import FRAME
@@ -52,6 +55,10 @@ class WingsSettings(DetectionSettings):
     # Added to each wing's quality, so that none counts for nothing.
     least_side_weight: float = 0.01
     hindwing_naming_weight: float = 0.25  # Many subspecies share a hindwing.
+    # The crosses in training, their parents, and how much more evidence a parent's photo needs.
+    crosses: Sequence[str] = added_later((), released=())
+    cross_parents: Sequence[str] = added_later((), released=())
+    parent_margin: float = added_later(0.0, released=0.0)
 
 
 class _Member(nn.Module):
@@ -123,6 +130,10 @@ class Wings(Method):
         backbone = backbone or Backbone(settings.backbone)
         self.network = WingNetwork(backbone, settings, len(classes) + 1)
         self.finder = finder or WingFinder(settings.finder)
+        self.likeness: CrossLikeness | None = None
+        if settings.crosses:
+            width = 2 * settings.members * settings.head.inputs
+            self.likeness = CrossLikeness(width, len(settings.cross_parents), len(settings.crosses))
 
     def forward(self, images: Tensor, quality: Tensor, pinned: Tensor) -> Prediction:
         logits, embeddings = self.network.vote(images[:, :, :3])
@@ -141,9 +152,22 @@ class Wings(Method):
 
         by_wing = (logits.softmax(dim=-1)[..., :-1] * weights[..., None]).sum(dim=1)
         chances = by_wing[:, 0] + settings.hindwing_naming_weight * by_wing[:, 1]
+        embedding = (embeddings * weights[..., None]).sum(dim=1).flatten(1)
         return Prediction(
-            evidence + damage_discount,
+            evidence + damage_discount + self._parent_evidence(chances, embedding),
             chances / chances.sum(dim=1, keepdim=True),
-            (embeddings * weights[..., None]).sum(dim=1).flatten(1),
+            embedding,
             by_wing,
         )
+
+    def _parent_evidence(self, chances: Tensor, embedding: Tensor) -> Tensor | float:
+        """For photos that are named as a parent of a known cross.
+
+        Pure parents come from the hybrid zone and score high, so they would set the threshold for
+        every other subspecies. Their own hybrids can spare a margin, and have examples to be like.
+        """
+        if self.likeness is None:
+            return 0.0
+        is_parent = torch.tensor([name in self.settings.cross_parents for name in self.classes])
+        evidence = self.likeness(embedding) - self.settings.parent_margin
+        return is_parent[chances.argmax(dim=1)] * evidence

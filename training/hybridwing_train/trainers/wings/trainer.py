@@ -24,6 +24,7 @@ from hybridwing_train.engine.loop import Job, fit
 from hybridwing_train.engine.trainer import TRAINERS, DetectorTrainer
 from hybridwing_train.engine.weights import freeze_first
 from hybridwing_train.recipes.keys import LoopRecipe, RuleRecipe
+from hybridwing_train.trainers.wings.known_crosses import fit_likeness, known_crosses
 from hybridwing_train.trainers.wings.trimming import trim
 
 
@@ -40,6 +41,8 @@ class WingsRecipe(LoopRecipe, RuleRecipe):
     crosses: float = Field(0.0, ge=0, le=1)
     damage: float = Field(0.0, ge=0, le=1)
     quality_weight: float = Field(0.0, ge=0)
+    parent_margin: float = Field(0.0, ge=0)
+    likeness_weight: float = Field(0.0, ge=0)
 
     @model_validator(mode="after")
     def _is_trainable(self) -> "WingsRecipe":
@@ -111,6 +114,8 @@ class WingsTrainer(DetectorTrainer):
         train = trim(data, recipe.trim)
         freeze_first(self.backbone, recipe.freeze_first, run.rules.freezes_as_listed)
         columns = 1 if recipe.stage is None else COLUMNS
+        labels = data.labels_of(train)
+        crosses, parents = known_crosses(labels)
         settings = WingsSettings(
             backbone=self.backbone.spec,
             head=BatchNormLinearHead(columns * self.embedding_width(), recipe.dropout),
@@ -119,9 +124,11 @@ class WingsTrainer(DetectorTrainer):
             members=recipe.members,
             columns=columns,
             quality_weight=recipe.quality_weight,
+            crosses=crosses,
+            cross_parents=parents,
+            parent_margin=recipe.parent_margin,
         )
         method = Wings(settings, classes, self.backbone, data.store.finder)
-        labels = data.labels_of(train)
         batches = _Batches(
             data.store, recipe, train, soft_targets(labels, classes), run.accelerator.device
         )
@@ -132,4 +139,6 @@ class WingsTrainer(DetectorTrainer):
             lambda: data.score_held_out(method).figures(),
         )
         fit(method.network, job, run)
+        if recipe.likeness_weight:
+            fit_likeness(method, data, train, recipe.likeness_weight)
         return method
