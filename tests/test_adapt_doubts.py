@@ -2,6 +2,7 @@
 
 import shutil
 import time
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -66,6 +67,23 @@ def test_hybrids_under_a_name_are_taught_as_pure_only_if_the_user_insists(tmp_pa
     assert "à vérifier" in result.references
     with pytest.raises(HybridwingError, match="--pure alda: no reference.*alba"):
         api.adapt(photos, photos, tmp_path / "mistyped", model=BASE, pure=["alda"])
+
+
+@pytest.mark.parametrize("first, is_doubted", [("notabilis", True), ("alba", False)])
+def test_weak_flags_make_a_cross_only_of_parents_that_the_base_knows_by_name(
+    tmp_path, first, is_doubted
+):
+    from hybridwing_train.adapting.bases import base_scale
+    from hybridwing_train.adapting.crosses import find_crosses
+
+    groups = {first: drawn("notabilis"), "lativitta": drawn("lativitta"), "new": drawn("")}
+    photos = in_folders(tmp_path, {name: own[:4] for name, own in groups.items()})
+    base, eyes, _ = enrol(load_model(ROOT / "tests/format_2/wings", "hybrid"))
+    references = Examiner(base, eyes).read(list_photos([(photos, photos)]))[0]
+    assert "new" in find_crosses(base, references, ())
+    barely = base_scale(base)[0] + 0.5
+    weak = [replace(each, evidence=min(each.evidence, barely)) for each in references]
+    assert ("new" in find_crosses(base, weak, ())) == is_doubted
 
 
 @needs_shared

@@ -121,7 +121,10 @@ def _flagged_by_base(base: SavedModel, groups: Groups, names: Sequence[str]) -> 
         ]
         parents = sorted({shown_by.get(each, name) for each in supported} - {name})
         known = [each.as_known_hybrid for each in groups[name] if each.as_known_hybrid]
-        if flagged[name] >= MOST and len(parents) == 2:
+        # Which subspecies a new name shows is a guess, so with such parents the flags must be plain.
+        excess = np.median([each.evidence for each in groups[name]]) - threshold
+        is_sure = {*parents} <= {*classes} or excess > PLAINLY
+        if flagged[name] >= MOST and len(parents) == 2 and is_sure:
             causes[name] = f"the base flags most of it as {' x '.join(parents)}"
         elif len(known) >= MOST * len(groups[name]) and np.median(known) > PLAINLY:
             causes[name] = "the base flags most of it, and has learned hybrids just like it"
