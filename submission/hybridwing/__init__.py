@@ -6,11 +6,17 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from hybridwing.codabench import Model
     from hybridwing.detector import Detector, Verdict
+    from hybridwing.plugins import load_plugin
     from hybridwing.status import Status, StatusKind
 
-__all__ = ["Detector", "Model", "Status", "StatusKind", "Verdict"]
+__all__ = ["Detector", "Model", "Status", "StatusKind", "Verdict", "load_plugin"]
 __version__ = "0.4.0"
-_MODULES = {"Model": "codabench", "Status": "status", "StatusKind": "status"}
+_MODULES = {
+    "Model": "codabench",
+    "Status": "status",
+    "StatusKind": "status",
+    "load_plugin": "plugins",
+}
 
 
 def __getattr__(name: str) -> Any:

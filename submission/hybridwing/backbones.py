@@ -1,24 +1,48 @@
 """The families of image backbone, rebuilt from a description with no download."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, ClassVar
 
 import torch
 from torch import Tensor, nn
 
 from hybridwing.errors import HybridwingError
+from hybridwing.registry import Registry
 from hybridwing.wings.networks import convolution
+
+BACKBONES: Registry["Tower"] = Registry("backbone")  # Those of plug-ins.
+PLUGIN_FAMILY = "plugin"
+IMAGENET = [0.485, 0.456, 0.406], [0.229, 0.224, 0.225]
 
 
 @dataclass(frozen=True)
 class BackboneSpec:
     """Enough to rebuild a backbone, and to normalise its input."""
 
-    family: str  # "plain", "open_clip", "timm" or "dinov2"
+    family: str  # "plain", "open_clip", "timm", "dinov2" or "plugin"
     name: str
     mean: list[float]
     std: list[float]
     config: dict[str, Any] = field(default_factory=dict)
+
+
+class Tower(nn.Module):
+    """A plug-in's backbone: normalised images [N, 3, H, W] -> [N, D], or maps [N, D, h, w].
+
+    It is built with no arguments, also in a zip, so `__init__` must download nothing.
+    """
+
+    name: ClassVar[str]
+    mean: ClassVar[list[float]] = IMAGENET[0]
+    std: ClassVar[list[float]] = IMAGENET[1]
+
+    def load_pretrained(self) -> None:
+        """Fetch published weights, if there are any. Only training calls it."""
+
+    @classmethod
+    def has_weights(cls) -> bool:
+        """Whether it has published weights to fetch."""
+        return cls.load_pretrained is not Tower.load_pretrained
 
 
 class _PlainTower(nn.Sequential):
@@ -37,6 +61,8 @@ def build_tower(spec: BackboneSpec) -> nn.Module:
     """The family's own module, without trained weights. Each library is imported only if needed."""
     if spec.family == "plain":
         return _PlainTower(**spec.config)
+    if spec.family == PLUGIN_FAMILY:
+        return BACKBONES[spec.name]()
     if spec.family == "timm":
         import timm
 
@@ -78,8 +104,9 @@ class Backbone(nn.Module):
         return ((images - self.mean) / self.std).contiguous(memory_format=torch.channels_last)
 
     def feature_map(self, images: Tensor) -> Tensor:
-        """[N, D, h, w], from a plain backbone, or one of timm that was built with `features_only`."""
-        return self.tower(self.normalise(images))[-1]
+        """[N, D, h, w], from a backbone that gives maps. timm's do if built with `features_only`."""
+        maps = self.tower(self.normalise(images))
+        return maps if isinstance(maps, Tensor) else maps[-1]
 
     def forward(self, images: Tensor) -> Tensor:
         if self.spec.family == "dinov2":
@@ -87,4 +114,5 @@ class Backbone(nn.Module):
             return torch.cat([tokens[:, 0], tokens[:, 1:].mean(dim=1)], dim=1)
         if self.spec.family == "plain" or self.spec.config.get("features_only"):
             return self.feature_map(images).mean(dim=(2, 3))
-        return self.tower(self.normalise(images))
+        features = self.tower(self.normalise(images))
+        return features.mean(dim=(2, 3)) if features.ndim == 4 else features

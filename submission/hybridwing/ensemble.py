@@ -5,7 +5,7 @@ from typing import Any
 
 from torch import Tensor, nn
 
-from hybridwing.backbones import Backbone
+from hybridwing.backbones import PLUGIN_FAMILY, Backbone
 from hybridwing.speedups import side_by_side
 from hybridwing.wings.plates import Exposure
 
@@ -21,7 +21,9 @@ class Ensemble(nn.Module):
 
     def join(self) -> None:
         """From now on run all the backbones as one network, if they allow it, for speed."""
-        self.joined = side_by_side([member.backbone for member in self.members])
+        backbones = [member.backbone for member in self.members]
+        if backbones[0].spec.family != PLUGIN_FAMILY:  # Its own code may mix channels.
+            self.joined = side_by_side(backbones)
 
     def share_out(self, images: Tensor) -> Iterator[tuple[Any, Tensor]]:
         """Each member with its share of a training batch."""

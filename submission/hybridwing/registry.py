@@ -3,12 +3,35 @@
 import importlib
 import pkgutil
 from collections.abc import Callable
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from hybridwing.errors import HybridwingError
 
 Kind = TypeVar("Kind")
 Entry = TypeVar("Entry", bound=type[Any])
+REGISTRIES: dict[str, "Registry[Any]"] = {}  # By their nouns.
+
+
+class Part(NamedTuple):
+    """An entry of a registry, such as the rule "margin"."""
+
+    kind: str
+    name: str
+
+
+def is_ours(entry: type) -> bool:
+    """Whether this project defines the class."""
+    return entry.__module__.startswith(("hybridwing.", "hybridwing_train."))
+
+
+def foreign_parts() -> dict[Part, type]:
+    """The entries of all registries that a user added."""
+    return {
+        Part(noun, name): entry
+        for noun, registry in REGISTRIES.items()
+        for name, entry in registry._entries.items()
+        if not is_ours(entry)
+    }
 
 
 class Registry(Generic[Kind]):
@@ -17,16 +40,29 @@ class Registry(Generic[Kind]):
     def __init__(self, noun: str, package: str | None = None) -> None:
         self._noun, self._package = noun, package
         self._entries: dict[str, type[Kind]] = {}
+        REGISTRIES[noun] = self
 
     def register(self, name: str) -> Callable[[Entry], Entry]:
         """A class decorator, which also sets the class's `name`."""
 
         def add(entry: Entry) -> Entry:
+            if not is_ours(entry) and (taken := self.all().get(name)) and is_ours(taken):
+                raise HybridwingError(
+                    f"hybridwing has a {self._noun} called {name!r} already; choose another name"
+                )
+            if entry in self._entries.values() and entry.name != name:
+                raise HybridwingError(
+                    f"{entry.__name__} is the {self._noun} {entry.name!r} already; register a subclass"
+                )
             entry.name = name
             self._entries[name] = entry
             return entry
 
         return add
+
+    def remove(self, name: str) -> None:
+        """Free a name."""
+        self._entries.pop(name, None)
 
     def all(self) -> dict[str, type[Kind]]:
         """Every class, by name."""
@@ -39,6 +75,7 @@ class Registry(Generic[Kind]):
         entries = self.all()
         if name not in entries:
             raise HybridwingError(
-                f"unknown {self._noun} {name!r}; use one of: {', '.join(entries)}"
+                f"unknown {self._noun} {name!r}; use one of: {', '.join(entries)}. "
+                "For one of your own, add --plugin FILE"
             )
         return entries[name]

@@ -10,12 +10,14 @@ from typing import Any
 import numpy as np
 import safetensors.torch
 from PIL import Image
-from torch import nn
+from torch import Tensor, nn
 
 from hybridwing.atlas import Atlas
 from hybridwing.errors import HybridwingError
 from hybridwing.format_1 import migrate_format_1
 from hybridwing.method import METHODS, Method
+from hybridwing.plugin_needs import describe_needs, require_needs
+from hybridwing.plugins import blame
 from hybridwing.settings import from_plain, to_plain
 
 FORMAT_VERSION = 2
@@ -64,6 +66,8 @@ def save_model(model: SavedModel, card: str, folder: Path) -> None:
         "atlas": vars(model.atlas) | {"typical": list(model.atlas.typical)},
         "calibration": model.calibration,
     }
+    if needs := describe_needs(method):
+        description["plugins"] = needs
     folder.mkdir()
     (folder / WEIGHTS).write_bytes(weights)
     (folder / DESCRIPTION).write_text(json.dumps(description, indent=1) + "\n", encoding="utf-8")
@@ -118,13 +122,25 @@ def _load(folder: Path, task: str) -> SavedModel:
     tensors = safetensors.torch.load(weights)
     if version == 1:
         description, tensors = migrate_format_1(description, tensors)
-    kind = METHODS[description["method"]]
-    method = kind(from_plain(kind.settings_type, description["settings"]), description["classes"])
-    method.eval().load_state_dict(tensors)
+    method = _build(description, tensors)
     atlas = _read_atlas(description["atlas"], folder / TYPICAL_WINGS)
     return SavedModel(
         method, description["calibration"], description["recipe"], description["seed"], atlas
     )
+
+
+def _build(description: dict[str, Any], tensors: dict[str, Tensor]) -> Method:
+    require_needs(needs := description.get("plugins", []))
+    try:
+        kind = METHODS[description["method"]]
+        settings = from_plain(kind.settings_type, description["settings"])
+        method = kind(settings, description["classes"])
+        method.eval().load_state_dict(tensors)
+    except Exception as error:
+        if not needs:
+            raise
+        raise HybridwingError(f"its plug-in does not fit it: {blame(error) or error}") from error
+    return method
 
 
 def _read_atlas(plain: dict[str, Any], picture: Path) -> Atlas:

@@ -17,8 +17,10 @@ from hybridwing_train.crossval import program as cross_validation
 from hybridwing_train.engine.pretrained import WeightsError
 from hybridwing_train.engine.run import RunOptions, with_cpu_fallback
 from hybridwing_train.engine.run_formats import built_ins_for, has_progress
+from hybridwing_train.engine.run_plugins import require_plugins_of
 from hybridwing_train.hybrid import train_hybrid
 from hybridwing_train.recipes.files import Overrides, load_recipe
+from hybridwing_train.recipes.keys import Recipe
 from hybridwing_train.species import train as species_training
 from hybridwing_train.species.evaluate import evaluate_species as evaluate_species
 from hybridwing_train.trainers.species import SpeciesRecipe
@@ -53,6 +55,12 @@ def _pair(labels: Sources, images: Sources) -> list[Source]:
     return list(zip(tables, folders, strict=True))
 
 
+def _recipe_for(run: Path, resume: bool, task: str, name: PathLike, settings: Overrides) -> Recipe:
+    if resume:
+        require_plugins_of(run)
+    return load_recipe(task, name, settings, built_ins_for(run, resume))
+
+
 def train(
     labels: Sources,
     images: Sources,
@@ -74,7 +82,7 @@ def train(
     """
     options, out = RunOptions(seed, resume, force, track, device), Path(out)
     sources = _pair(labels, images)
-    chosen = load_recipe("hybrid", recipe or DEFAULT_RECIPE, settings, built_ins_for(out, resume))
+    chosen = _recipe_for(out, resume, "hybrid", recipe or DEFAULT_RECIPE, settings)
     # Whoever names a recipe or a backbone, or carries a run on, has chosen it.
     is_default = (
         recipe is None
@@ -107,7 +115,7 @@ def crossval(
 ) -> dict[str, Any]:
     """Cross-validate a recipe, carrying on with any work in `out`. Returns crossval.json's content."""
     first_fold = Path(out) / "fold-0"
-    chosen = load_recipe("hybrid", recipe, settings, built_ins_for(first_fold, not force))
+    chosen = _recipe_for(first_fold, not force, "hybrid", recipe, settings)
     return cross_validation.crossval(
         _pair(labels, images),
         Path(out),
@@ -133,7 +141,7 @@ def train_species(
     groups: PathLike | None = None,
 ) -> Path:
     """Train a species classifier on a folder of folders, or on a table. Returns the model's folder."""
-    chosen = load_recipe("species", recipe, settings, built_ins_for(Path(out), resume))
+    chosen = _recipe_for(Path(out), resume, "species", recipe, settings)
     assert isinstance(chosen, SpeciesRecipe)
     options = RunOptions(seed, resume, force, track, device)
     train = partial(species_training.train_species, Path(photos), Path(out), chosen)

@@ -10,7 +10,16 @@ from typer import Argument, Option
 import hybridwing_api as api
 from hybridwing.errors import HybridwingError
 from hybridwing_api.entering.archives import describe_zip
-from hybridwing_cli.options import Column, Force, Images, OutFolder, OutZip, Reference, by_role
+from hybridwing_cli.options import (
+    Column,
+    Force,
+    Images,
+    OutFolder,
+    OutZip,
+    Plugins,
+    Reference,
+    by_role,
+)
 from hybridwing_ingest.submission import SubmissionError
 from hybridwing_score.compare import summarise as summarise_ranking
 from hybridwing_score.metrics import TARGET
@@ -84,6 +93,7 @@ def pack(
         list[str] | None,
         Option(metavar="NAME", help="Do not search this file for secrets, after a false alarm."),
     ] = None,
+    plugins: Plugins = None,
     force: Force = False,
 ) -> None:
     """Zip a model, or a folder with a model.py, for Codabench."""
@@ -94,7 +104,7 @@ def pack(
 
 
 @app.command()
-def check(submission: Submission) -> None:
+def check(submission: Submission, plugins: Plugins = None) -> None:
     """Find what the platform would trip over. This runs the submission's code."""
     findings = api.check(submission)
     for warning in findings.warnings:
@@ -130,6 +140,7 @@ def ingest(
     images: Images,
     out: OutFolder,
     install: Install = False,
+    plugins: Plugins = None,
     force: Force = False,
 ) -> None:
     """Run a submission over a folder of photos."""
@@ -172,6 +183,7 @@ def evaluate(
     install: Install = False,
     target: Target = TARGET,
     column: Column = None,
+    plugins: Plugins = None,
     force: Force = False,
 ) -> None:
     """Run a submission over labelled photos, and score it."""
@@ -203,6 +215,7 @@ def compare(
     images: Annotated[Path | None, Option(help="The photos to run submissions on.")] = None,
     install: Install = False,
     column: Column = None,
+    plugins: Plugins = None,
     force: Force = False,
 ) -> None:
     """Rank submissions or predictions, with paired intervals."""
@@ -228,6 +241,7 @@ def audit(
         bool, Option("--turned", help="Also score the photos turned by 90 and 180 degrees.")
     ] = False,
     column: Column = None,
+    plugins: Plugins = None,
     force: Force = False,
 ) -> None:
     """Measure how much of a submission's score comes from the backdrop."""

@@ -14,6 +14,7 @@ from typer import Argument, Option
 import hybridwing_api as api
 from hybridwing import __version__
 from hybridwing.errors import HybridwingError
+from hybridwing.plugins import blame
 from hybridwing.thresholds import FALSE_ALARM_RATE
 from hybridwing_cli import challenge, hosting, measuring, species
 from hybridwing_cli.options import (
@@ -23,6 +24,7 @@ from hybridwing_cli.options import (
     OutCsv,
     OutFolder,
     Photos,
+    Plugins,
     RecipeName,
     Resume,
     Seed,
@@ -95,6 +97,7 @@ def predict(
         float, Option(help="The share of non-hybrids that may be flagged.")
     ] = FALSE_ALARM_RATE,
     device: Device = None,
+    plugins: Plugins = None,
     force: Force = False,
 ) -> None:
     """Score photos, and flag the likely hybrids."""
@@ -147,6 +150,7 @@ def adapt(
     ] = None,
     device: Device = None,
     column: Column = None,
+    plugins: Plugins = None,
     force: Force = False,
 ) -> None:
     """Teach a model your own subspecies and their hybrids, from a few pure specimens of each."""
@@ -180,6 +184,7 @@ def train(
     resume: Resume = False,
     track: Track = None,
     device: Device = None,
+    plugins: Plugins = None,
     force: Force = False,
 ) -> None:
     """Train a hybrid detector."""
@@ -199,6 +204,7 @@ def crossval(
     settings: Settings = None,
     seed: Seed = 0,
     device: Device = None,
+    plugins: Plugins = None,
     force: Force = False,
 ) -> None:
     """Measure a recipe on photos that it did not learn from. Run it again to carry on."""
@@ -243,4 +249,8 @@ def main() -> None:
         sys.exit("Error: out of memory; close other programs, and give the command again")
     except OSError as error:
         place = f"{error.filename}: " if error.filename else ""
-        sys.exit(f"Error: {place}{error.strerror or error}")
+        sys.exit(f"Error: {blame(error) or f'{place}{error.strerror or error}'}")
+    except Exception as error:
+        if not (cause := blame(error)):
+            raise
+        sys.exit(f"Error: {cause}")

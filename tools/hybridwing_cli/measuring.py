@@ -7,7 +7,7 @@ import typer
 from typer import Option
 
 import hybridwing_api as api
-from hybridwing_cli.options import Column, Device, Force, OutFolder, Photos, by_role
+from hybridwing_cli.options import Column, Device, Force, OutFolder, Photos, Plugins, by_role
 
 app = typer.Typer()
 
@@ -43,6 +43,7 @@ def measure(
     ] = None,
     device: Device = None,
     column: Column = None,
+    plugins: Plugins = None,
     force: Force = False,
 ) -> None:
     """Measure wing patterns: tables, cut-outs, masks and figures."""

@@ -5,6 +5,8 @@ from typing import Annotated
 
 from typer import Argument, BadParameter, Option
 
+from hybridwing.plugins import load_plugin
+
 OutFolder = Annotated[Path, Option("--out", help="The folder to write to.")]
 OutCsv = Annotated[Path, Option("--out", help="The table to write: .csv, .tsv or .xlsx.")]
 OutZip = Annotated[Path, Option("--out", help="The zip to write.")]
@@ -39,6 +41,23 @@ Column = Annotated[
         "--column",
         metavar="ROLE=HEADER",
         help="Which column of the table holds what, as in subspecies=Race; repeat it for each.",
+    ),
+]
+
+
+def _load_plugins(paths: list[Path] | None) -> None:
+    for path in paths or ():
+        load_plugin(path)
+
+
+# The option does its work while it is parsed, so a command only has to declare it.
+Plugins = Annotated[
+    list[Path] | None,
+    Option(
+        "--plugin",
+        metavar="FILE",
+        callback=_load_plugins,
+        help="Run this Python file, which registers your own rule, head, backbone or method.",
     ),
 ]
 

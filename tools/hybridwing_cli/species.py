@@ -14,6 +14,7 @@ from hybridwing_cli.options import (
     OutCsv,
     OutFolder,
     Photos,
+    Plugins,
     RecipeName,
     Resume,
     Seed,
@@ -54,6 +55,7 @@ def train(
     column: Column = None,
     track: Track = None,
     device: Device = None,
+    plugins: Plugins = None,
     force: Force = False,
 ) -> None:
     """Train a classifier, and report on photos that it was not trained on."""
@@ -74,6 +76,7 @@ def evaluate(
     groups: Groups = None,
     column: Column = None,
     device: Device = None,
+    plugins: Plugins = None,
     force: Force = False,
 ) -> None:
     """Measure a classifier on labelled photos."""
@@ -94,6 +97,7 @@ def predict(
     out: OutCsv,
     adjust: Adjust = False,
     device: Device = None,
+    plugins: Plugins = None,
     force: Force = False,
 ) -> None:
     """Name the species in each photo, and mark it accepted or for review."""

@@ -22,6 +22,7 @@ from hybridwing.errors import PhotoError
 from hybridwing.method import Method, Prediction
 from hybridwing.parallel import batches, map_photos
 from hybridwing.photos import Photo
+from hybridwing.plugins import loaded_plugins
 from hybridwing.settings import to_plain
 from hybridwing.status import may_pass
 from hybridwing.tensors import to_images
@@ -87,6 +88,7 @@ class PhotoStore:
         )
 
         how = [digest_code(), to_plain(view), finder and _digest_module(finder, finder.settings)]
+        how += [plugin.sha256 for plugin in loaded_plugins()]
         digest = hashlib.sha256(json.dumps(how).encode())
         for path in paths:
             digest.update(os.fsencode(file_identity(path)))

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from hybridwing.backbones import Backbone
 from hybridwing.heads import Standardise
@@ -40,7 +40,7 @@ def fit_classifier(
     embeddings = embed_frozen(run, store, network.backbone) if recipe.frozen else None
     if embeddings is None:
         freeze_first(network.backbone, recipe.freeze_first, run.rules.freezes_as_listed)
-    elif isinstance(network.head[0], Standardise):
+    elif isinstance(network.head, nn.Sequential) and isinstance(network.head[0], Standardise):
         seen = torch.from_numpy(embeddings[train])
         network.head[0].load_state_dict({"mean": seen.mean(dim=0), "scale": seen.std(dim=0) + 1e-3})
 

@@ -9,11 +9,11 @@ from typing import Any
 from huggingface_hub import hf_hub_download
 from torch import nn
 
-from hybridwing.backbones import Backbone, BackboneSpec, build_tower
+from hybridwing.backbones import BACKBONES, PLUGIN_FAMILY, Backbone, BackboneSpec, build_tower
+from hybridwing.backbones import IMAGENET as IMAGENET
 from hybridwing.errors import HybridwingError
 from hybridwing_train.engine import dinov2
 
-IMAGENET = [0.485, 0.456, 0.406], [0.229, 0.224, 0.225]
 # Made for plates of wings. It has no published weights, and learns from nothing.
 SMALL = BackboneSpec(
     "plain",
@@ -104,10 +104,23 @@ def _dinov2(
     return spec, tower
 
 
+def _of_plugin(name: str, pretrained: bool) -> Backbone:
+    if name in (SMALL.name, *_SHORT_NAMES) or "/" in name:
+        raise HybridwingError(
+            f"a plug-in's backbone is called {name!r}, which means one of hybridwing's; choose another name"
+        )
+    tower = BACKBONES[name]()
+    if pretrained:
+        tower.load_pretrained()
+    return Backbone(BackboneSpec(PLUGIN_FAMILY, name, list(tower.mean), list(tower.std)), tower)
+
+
 def load_backbone(
     name: str, pretrained: bool, size: tuple[int, int], stage: int | None = None
 ) -> Backbone:
     """The backbone of a recipe's `backbone` key, for inputs of this height and width."""
+    if name in BACKBONES.all():
+        return _of_plugin(name, pretrained)
     if name == SMALL.name:
         return Backbone(SMALL)
     name = _SHORT_NAMES.get(name, name)
@@ -120,7 +133,8 @@ def load_backbone(
     else:
         raise HybridwingError(
             f"unknown backbone {name!r}; write small, hf-hub:ORG/NAME (open_clip), timm/NAME, "
-            "facebook/dinov2-SIZE, or the folder of an open_clip or DINOv2 model"
+            "facebook/dinov2-SIZE, or the folder of an open_clip or DINOv2 model. "
+            "For one of your own, add --plugin FILE"
         )
     try:
         spec, tower = family(name, pretrained, size)

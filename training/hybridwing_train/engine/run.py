@@ -33,6 +33,7 @@ from hybridwing_train.engine.run_formats import (
     has_progress,
     rules_for,
 )
+from hybridwing_train.engine.run_plugins import describe_plugins
 from hybridwing_train.recipes.built_in import built_in_recipes
 from hybridwing_train.recipes.keys import Recipe
 
@@ -189,7 +190,7 @@ class Run:
     def write_settings(self, data: str | None = None) -> None:
         """Write run.json, which is what marks the folder as a run's."""
         facts: dict[str, object] = {"seed": self.seed, "run_format": self.rules.version}
-        facts |= {"data": data} if data else {}
+        facts |= describe_plugins(self.recipe) | ({"data": data} if data else {})
         self.output("run.json").write_text(json.dumps(self.settings | facts, indent=1))
 
     def write_curves(self, history: History) -> None:

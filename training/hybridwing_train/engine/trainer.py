@@ -3,7 +3,7 @@
 import typing
 from typing import Any, ClassVar
 
-from hybridwing.backbones import Backbone
+from hybridwing.backbones import Backbone, Tower
 from hybridwing.errors import HybridwingError
 from hybridwing.method import Method
 from hybridwing.registry import Registry
@@ -13,6 +13,7 @@ from hybridwing_train.data.training_set import Scored, TrainingSet
 from hybridwing_train.engine.duration import warn_if_long
 from hybridwing_train.engine.pretrained import load_backbone
 from hybridwing_train.engine.run import Run
+from hybridwing_train.engine.run_plugins import describe_plugins
 from hybridwing_train.recipes.keys import Recipe
 
 TRAINERS: Registry["Trainer"] = Registry("trainer", "hybridwing_train.trainers")
@@ -54,9 +55,10 @@ class Trainer:
 
     def saved_recipe(self) -> dict[str, Any]:
         """The recipe for model.json, without the path of a backbone's folder."""
-        spec = self.backbone.spec
-        pretrained = self.recipe.pretrained and spec.family != "plain"
-        return self.run.settings | {"backbone": spec.name, "pretrained": pretrained}
+        spec, tower = self.backbone.spec, self.backbone.tower
+        has_weights = tower.has_weights() if isinstance(tower, Tower) else spec.family != "plain"
+        start = {"backbone": spec.name, "pretrained": self.recipe.pretrained and has_weights}
+        return self.run.settings | start | describe_plugins(self.recipe)
 
     def embedding_width(self) -> int:
         """The length of the backbone's output."""
@@ -78,14 +80,25 @@ class DetectorTrainer(Trainer):
         return data.score_held_out(method)
 
 
+def trainers_by_head(task: str) -> dict[str, type[Trainer]]:
+    """Each head that a trainer's recipe accepts, with that trainer."""
+    by_head: dict[str, type[Trainer]] = {}
+    for trainer in (each for each in TRAINERS.all().values() if each.task == task):
+        for head in typing.get_args(trainer.recipe_type.model_fields["head"].annotation):
+            if (other := by_head.setdefault(head, trainer)) is not trainer:
+                raise HybridwingError(
+                    f"the trainers {other.name!r} and {trainer.name!r} both take head={head}; "
+                    'give yours a recipe with a head of its own, as in `head: Literal["mine"]`'
+                )
+    return by_head
+
+
 def trainer_for(task: str, head: object) -> Any:
     """The class of the trainer whose recipe accepts this head."""
-    by_head = {
-        accepted: trainer
-        for trainer in TRAINERS.all().values()
-        if trainer.task == task
-        for accepted in typing.get_args(trainer.recipe_type.model_fields["head"].annotation)
-    }
+    by_head = trainers_by_head(task)
     if not isinstance(head, str) or head not in by_head:
-        raise HybridwingError(f"unknown head {head!r}; use one of: {', '.join(sorted(by_head))}")
+        raise HybridwingError(
+            f"unknown head {head!r}; use one of: {', '.join(sorted(by_head))}. "
+            "For one of your own, add --plugin FILE"
+        )
     return by_head[head]

@@ -9,8 +9,9 @@ from typing import Any
 from pydantic import ValidationError
 
 from hybridwing.errors import HybridwingError
+from hybridwing.registry import Part, foreign_parts
 from hybridwing_train.data.augment import Augmentation
-from hybridwing_train.engine.trainer import trainer_for
+from hybridwing_train.engine.trainer import trainer_for, trainers_by_head
 from hybridwing_train.recipes.built_in import BuiltIns, Values, built_in_recipes, read_toml
 from hybridwing_train.recipes.keys import Recipe
 
@@ -26,12 +27,25 @@ def _merge(base: Values, changes: Values) -> Values:
     return merged
 
 
+def _is_own_head(head: object) -> bool:
+    """Whether it is a plug-in's head that has no trainer, and so leaves the method as it is."""
+    return (
+        isinstance(head, str)
+        and Part("head", head) in foreign_parts()
+        and not any(head in trainers_by_head(task) for task in DEFAULT_HEADS)
+    )
+
+
 def _extend(base: Values, changes: Values) -> Values:
     """A `stage` counts those of its own backbone, and `least_steps` must not undo a choice of epochs."""
     if changes.get("backbone") not in (None, base.get("backbone")):
         base = {key: value for key, value in base.items() if key != "stage"}
     if "epochs" in changes:
         base = {key: value for key, value in base.items() if key != "least_steps"}
+    if "head" in changes:
+        base = {key: value for key, value in base.items() if key != "own_head"}
+    if _is_own_head(changes.get("head")):
+        changes = {"own_head" if key == "head" else key: value for key, value in changes.items()}
     return _merge(base, changes)
 
 
@@ -66,7 +80,7 @@ def _parse(setting: str) -> tuple[str, Any]:
 
 
 def _valid_keys(kind: type[Recipe]) -> str:
-    keys = [key for key in kind.model_fields if key != "augment"]
+    keys = [key for key in kind.model_fields if key not in ("augment", "own_head")]
     if "augment" in kind.model_fields:
         keys += [f"augment.{key}" for key in Augmentation.model_fields]
     return ", ".join(keys)
@@ -90,6 +104,10 @@ def load_recipe(
     values, written = _extend(values, changes), written | set(changes)
     trainer = trainer_for(task, values.setdefault("head", DEFAULT_HEADS[task]))
     kind = trainer.recipe_type
+    if values.get("own_head") and "own_head" not in kind.model_fields:
+        raise HybridwingError(
+            f"the {trainer.name} method takes no plug-in's head; those of wings-cpu and paper-cpu do"
+        )
     # After a change of head, a built-in recipe's keys for the other method are simply left behind.
     values = {
         key: value for key, value in values.items() if key in written | set(kind.model_fields)

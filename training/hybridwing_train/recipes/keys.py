@@ -4,7 +4,8 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, PositiveInt, field_validator
 
-from hybridwing.heads import Head, LinearHead, MlpHead
+from hybridwing.backbones import BACKBONES
+from hybridwing.heads import HEADS, Head, LinearHead, MlpHead
 from hybridwing.score_rules import RULES, Rule
 from hybridwing.views import CropView
 from hybridwing_train.data.augment import Augmentation
@@ -26,6 +27,10 @@ class Recipe(BaseModel):
     def idle_keys(self) -> dict[str, str]:
         """The keys that the other keys leave without effect, each with the reason."""
         return {}
+
+    def parts(self) -> list[type]:
+        """The classes that the keys choose, of which a plug-in may have brought any."""
+        return [type(self), *filter(None, [BACKBONES.all().get(self.backbone)])]
 
 
 class LoopRecipe(Recipe):
@@ -53,7 +58,23 @@ class LoopRecipe(Recipe):
         return super().idle_keys() | dict.fromkeys(idle, "frozen=true")
 
 
-class ClassifierRecipe(LoopRecipe):
+class HeadRecipe(LoopRecipe):
+    """The keys of a method that can take a plug-in's head in place of its own."""
+
+    own_head: str | None = None  # Set by writing `head = NAME`.
+
+    def parts(self) -> list[type]:
+        return super().parts() + ([HEADS[self.own_head]] if self.own_head else [])
+
+    def own_head_or(self, usual: Head) -> Head:
+        """The plug-in's head, with those of its settings that are recipe keys; or else the usual one."""
+        if self.own_head is None:
+            return usual
+        kind = HEADS[self.own_head]
+        return kind(inputs=usual.inputs, **self.model_dump(include=set(kind.__dataclass_fields__)))
+
+
+class ClassifierRecipe(HeadRecipe):
     """The keys of one network that classifies whole photos."""
 
     head: Literal["mlp", "linear"]
@@ -71,11 +92,11 @@ class ClassifierRecipe(LoopRecipe):
 
     def head_for(self, inputs: int) -> Head:
         """The head on embeddings of this length."""
-        if self.head == "mlp":
+        if self.head == "mlp" and not self.own_head:
             return MlpHead(
                 inputs, self.hidden, self.dropout, self.dropout_layers, self.input_dropout
             )
-        return LinearHead(inputs, self.dropout)
+        return self.own_head_or(LinearHead(inputs, self.dropout))
 
 
 class DetectorRecipe(Recipe):
@@ -120,6 +141,9 @@ class RuleRecipe(DetectorRecipe):
     def idle_keys(self) -> dict[str, str]:
         idle = {"filter_threshold"} - self._rule_keys().keys()
         return super().idle_keys() | dict.fromkeys(idle, f"rule={self.rule}")
+
+    def parts(self) -> list[type]:
+        return [*super().parts(), RULES[self.rule]]
 
     def score_rule(self) -> Rule:
         """The rule, with those of its settings that are recipe keys."""
