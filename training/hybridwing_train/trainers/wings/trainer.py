@@ -23,11 +23,11 @@ from hybridwing_train.data.wing_augment import choose_side, move_and_tear, redde
 from hybridwing_train.engine.loop import Job, fit
 from hybridwing_train.engine.trainer import TRAINERS, DetectorTrainer
 from hybridwing_train.engine.weights import freeze_first
-from hybridwing_train.recipes.keys import LoopRecipe, RuleRecipe
+from hybridwing_train.recipes.keys import HeadRecipe, RuleRecipe
 from hybridwing_train.trainers.wings.trimming import trim
 
 
-class WingsRecipe(LoopRecipe, RuleRecipe):
+class WingsRecipe(HeadRecipe, RuleRecipe):
     """The keys of `wings` and its kin."""
 
     head: Literal["wings"]
@@ -113,7 +113,9 @@ class WingsTrainer(DetectorTrainer):
         columns = 1 if recipe.stage is None else COLUMNS
         settings = WingsSettings(
             backbone=self.backbone.spec,
-            head=BatchNormLinearHead(columns * self.embedding_width(), recipe.dropout),
+            head=recipe.own_head_or(
+                BatchNormLinearHead(columns * self.embedding_width(), recipe.dropout)
+            ),
             view=self.view(),
             rule=recipe.score_rule(),
             members=recipe.members,
