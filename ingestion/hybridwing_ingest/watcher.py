@@ -4,6 +4,7 @@ Like the runner, it imports nothing of this project.
 """
 
 import builtins
+import importlib
 import linecache
 import os
 import shutil
@@ -28,16 +29,25 @@ def restrict_imports(job: dict[str, Any]) -> None:
     """Hide from the submission's own code every package that the platform would not have."""
     real_import, allowed = builtins.__import__, job["trial"]["allowed_imports"]
 
+    def require_there(name: str, importers_globals: Any) -> None:
+        package = name.partition(".")[0]  # Empty for a relative name.
+        importer = (importers_globals or {}).get("__file__") or ""
+        if package and package not in allowed and _is_own(importer, job):
+            raise ModuleNotFoundError(f"No module named {package!r}", name=package)
+
     def guarded(
         name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0
     ) -> Any:
-        importer = (globals or {}).get("__file__") or ""
-        package = name.partition(".")[0]
-        if level == 0 and package not in allowed and _is_own(importer, job):
-            raise ModuleNotFoundError(f"No module named {package!r}", name=package)
+        if level == 0:
+            require_there(name, globals or sys._getframe(1).f_globals)
         return real_import(name, globals, locals, fromlist, level)
 
-    builtins.__import__ = guarded
+    def guarded_by_name(name: str, package: str | None = None) -> Any:
+        require_there(name, sys._getframe(1).f_globals)
+        return real_by_name(name, package)
+
+    real_by_name = importlib.import_module
+    builtins.__import__, importlib.import_module = guarded, guarded_by_name
 
 
 def _is_a_librarys_own_business() -> bool:

@@ -3,7 +3,8 @@
 import itertools
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from statistics import fmean
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,9 +14,19 @@ from hybridwing_score import metrics
 from hybridwing_score.details import explain_gaps
 from hybridwing_score.inputs import Predictions, Reference
 from hybridwing_score.intervals import RESAMPLES, bootstrap, bracketed, interval, lead
+from hybridwing_score.seeds import Origin, by_method, common_name, origin_by_name, pooled_draws
 
 OUTPUTS = ("leaderboard.html", "leaderboard.json")
 Entries = Mapping[Path, Predictions | str]  # An entry's scores, or why it has none.
+
+
+class _Contestant(NamedTuple):
+    """An entry, or the mean of a method's entries."""
+
+    names: dict[str, Any]
+    figures: dict[str, float]
+    draws: dict[str, np.ndarray]
+    scores: np.ndarray | None = None
 
 
 def short_names(paths: Sequence[Path]) -> list[str]:
@@ -56,34 +67,76 @@ def _pair(
     }
 
 
-def _rank(
-    labels: metrics.Labels, scores: dict[Path, np.ndarray], shown: dict[Path, str], ranked_by: str
-) -> dict[str, list[dict[str, Any]]]:
+def _rank(contestants: Sequence[_Contestant], ranked_by: str) -> dict[str, list[dict[str, Any]]]:
     """The entries from the best down, and every pair of them."""
-    figures = {path: metrics.leaderboard(labels, values) for path, values in scores.items()}
-    draws = {path: bootstrap(labels, values) for path, values in scores.items()}
-    ranked = [each[ranked_by] for each in figures.values()]
-    rows: dict[Path, dict[str, Any]] = {
-        path: {
-            "name": str(path),
-            "short_name": shown[path],
+    ranked = [each.figures[ranked_by] for each in contestants]
+    rows: list[dict[str, Any]] = [
+        {
+            **each.names,
             # Equal figures share a rank, though their sums may have been rounded differently.
-            "rank": 1 + sum(other > own[ranked_by] + ROUNDING_ERROR for other in ranked),
-            "scores": own,
-            "intervals": {key: interval(values) for key, values in draws[path].items()},
+            "rank": 1 + sum(other > each.figures[ranked_by] + ROUNDING_ERROR for other in ranked),
+            "scores": each.figures,
+            "intervals": {key: interval(values) for key, values in each.draws.items()},
         }
-        for path, own in figures.items()
-    }
-    ranking = sorted(rows, key=lambda path: rows[path]["rank"])
+        for each in contestants
+    ]
+    ranking = sorted(zip(rows, contestants, strict=True), key=lambda both: both[0]["rank"])
     pairs = []
-    for better, worse in itertools.combinations(ranking, 2):
+    for (upper, better), (lower, worse) in itertools.combinations(ranking, 2):
         gaps = {
-            key: interval(lead(values, draws[worse][key])) for key, values in draws[better].items()
+            key: interval(lead(values, worse.draws[key])) for key, values in better.draws.items()
         }
-        pairs.append(_pair(rows[better], rows[worse], gaps, ranked_by))
-        if np.array_equal(scores[better], scores[worse]):
+        pairs.append(_pair(upper, lower, gaps, ranked_by))
+        if better.scores is not None and np.array_equal(better.scores, worse.scores):  # type: ignore[arg-type]
             pairs[-1]["verdict"] += ": all their scores are the same"
-    return {"entries": [rows[path] for path in ranking], "pairs": pairs}
+    return {"entries": [row for row, _ in ranking], "pairs": pairs}
+
+
+def _pool(seeds: Sequence[_Contestant], name: str, random: np.random.Generator) -> _Contestant:
+    values = {key: [each.figures[key] for each in seeds] for key in seeds[0].figures}
+    names = {
+        "name": name,
+        "short_name": name,
+        "seeds": [each.names["name"] for each in seeds],
+        "ranges": {key: [min(own), max(own)] for key, own in values.items()},
+    }
+    draws = {
+        key: pooled_draws(values[key], [each.draws[key] for each in seeds], random)
+        for key in seeds[0].draws
+    }
+    return _Contestant(names, {key: fmean(own) for key, own in values.items()}, draws)
+
+
+def _rank_methods(pools: list[list[_Contestant]], ranked_by: str) -> dict[str, Any]:
+    """As `_rank`, with each method's seeds as one entry."""
+    members = [[each.names["short_name"] for each in pool] for pool in pools]
+    starred, random = list(map(common_name, members)), np.random.default_rng(0)
+    names = [
+        name if starred.count(name) == 1 and any(map(str.isalpha, name)) else " + ".join(own)
+        for name, own in zip(starred, members, strict=True)
+    ]
+    methods = [_pool(pool, name, random) for pool, name in zip(pools, names, strict=True)]
+    ranking = _rank(methods, ranked_by)
+    if len(pools) == 1:
+        low, high = map(figure, methods[0].names["ranges"][ranked_by])
+        mean = figure(methods[0].figures[ranked_by])
+        headline = f"These are {len(pools[0])} seeds of one method, with a mean of {mean} and a range of {low} to {high}."
+    else:
+        headline = f"Over seeds: {_headline(ranking, ranked_by)}"
+    return ranking | {"headline": headline}
+
+
+def _notes_on_seeds(
+    pools: list[list[Path]], repeats: list[Path], shown: Mapping[Path, str]
+) -> list[str]:
+    lone = [shown[pool[0]] for pool in pools if len(pool) == 1]
+    notes = {
+        "Only one seed, so the luck of seeds is not allowed for": lone,
+        "Left out of its method's mean, which has that seed already": [
+            shown[path] for path in repeats
+        ],
+    }
+    return [f"{note}: {_listed(names)}." for note, names in notes.items() if names]
 
 
 def _listed(names: Sequence[str]) -> str:
@@ -119,15 +172,30 @@ def require_one_working(entries: Mapping[Path, object]) -> None:
 
 
 def compare(
-    reference: Reference, entries: Entries, unit: str = "photos"
+    reference: Reference,
+    entries: Entries,
+    unit: str = "photos",
+    origins: Mapping[Path, Origin | None] | None = None,
 ) -> tuple[dict[str, Any], dict[str, str]]:
-    """The content of leaderboard.json, and the text of each of OUTPUTS. `unit` names the rows."""
+    """The content of leaderboard.json, and the text of each of OUTPUTS. `unit` names the rows.
+
+    `origins` has the method and seed of each entry that states them. The others go by their names.
+    """
     labels = reference.labels
     require_one_working(entries)
     ranked_by = require_rankable(labels)
     shown = dict(zip(entries, short_names(list(entries)), strict=True))
     working = {path: each for path, each in entries.items() if isinstance(each, Predictions)}
-    ranking = _rank(labels, {path: each.scores for path, each in working.items()}, shown, ranked_by)
+    contestants = {
+        path: _Contestant(
+            {"name": str(path), "short_name": shown[path]},
+            metrics.leaderboard(labels, each.scores),
+            bootstrap(labels, each.scores),
+            each.scores,
+        )
+        for path, each in working.items()
+    }
+    ranking = _rank(list(contestants.values()), ranked_by)
     notes = explain_gaps(labels, ranking["entries"][0]["scores"]) + reference.notes
     notes += [f"{shown[path]}: {note}" for path, each in working.items() for note in each.notes]
     broken = [
@@ -135,8 +203,20 @@ def compare(
         for path, cause in entries.items()
         if isinstance(cause, str)
     ]
-    result = {"ranked_by": ranked_by, "count": len(labels.hybrid), "unit": unit, **ranking}
+    result: dict[str, Any] = {
+        "ranked_by": ranked_by,
+        "count": len(labels.hybrid),
+        "unit": unit,
+        **ranking,
+    }
     result |= {"headline": _headline(ranking, ranked_by), "broken": broken, "notes": notes}
+    pools, repeats = by_method(
+        {path: (origins or {}).get(path) or origin_by_name(path) for path in working}
+    )
+    result["methods"] = None
+    if any(len(pool) > 1 for pool in pools):
+        methods = _rank_methods([[contestants[path] for path in pool] for pool in pools], ranked_by)
+        result["methods"] = methods | {"notes": _notes_on_seeds(pools, repeats, shown)}
     # How the table was read is no warning, so the page has it below the figures.
     routine = [note for note in reference.notes if note.startswith("Columns read in ")]
     page = load_template(Path(__file__).with_name("templates") / "leaderboard.html").render(
@@ -151,16 +231,30 @@ def compare(
     return result, dict(zip(OUTPUTS, (page, to_json(result)), strict=True))
 
 
+def _verdicts(ranking: dict[str, Any]) -> list[str]:
+    neighbours = set(itertools.pairwise(entry["name"] for entry in ranking["entries"]))
+    pairs = [pair for pair in ranking["pairs"] if (pair["first"], pair["second"]) in neighbours]
+    return [ranking["headline"], *(f"{pair['verdict']}." for pair in pairs)]
+
+
+def _summarise_methods(methods: dict[str, Any], key: str) -> list[str]:
+    lines = ["", "Each method's mean (95% interval, for both photos and seeds)"]
+    for method in methods["entries"]:
+        count, (low, high) = len(method["seeds"]), map(figure, method["ranges"][key])
+        seeds = f"{count} seeds, range {low} to {high}" if count > 1 else "1 seed"
+        lines.append(f"{_row(method, key)}  ({seeds})")
+    return [*lines, *_verdicts(methods), *methods["notes"]]
+
+
+def _row(entry: dict[str, Any], key: str) -> str:
+    return f"{entry['rank']}. {figure(entry['scores'][key])}  {bracketed(entry['intervals'][key])}  {entry['short_name']}"
+
+
 def summarise(result: dict[str, Any]) -> str:
-    """The ranking, for a console, with the verdict on each entry and the next."""
-    key, entries = result["ranked_by"], result["entries"]
-    rows = [
-        f"{entry['rank']}. {figure(entry['scores'][key])}  {bracketed(entry['intervals'][key])}  {entry['short_name']}"
-        for entry in entries
-    ]
+    """The ranking, for a console, with the verdict on each entry and the next; or on each method."""
+    key, methods = result["ranked_by"], result["methods"]
+    rows = [_row(entry, key) for entry in result["entries"]]
     rows += [f"Not ranked: {entry['short_name']}: {entry['error']}" for entry in result["broken"]]
-    neighbours = set(itertools.pairwise(entry["name"] for entry in entries))
-    pairs = [pair for pair in result["pairs"] if (pair["first"], pair["second"]) in neighbours]
     heading = f"{metrics.NAMES[key]} (95% interval), on {result['count']} {result['unit']}"
-    verdicts = [f"{pair['verdict']}." for pair in pairs]
-    return "\n".join([heading, *rows, result["headline"], *verdicts, *result["notes"]])
+    verdicts = _summarise_methods(methods, key) if methods else _verdicts(result)
+    return "\n".join([heading, *rows, *verdicts, *result["notes"]])

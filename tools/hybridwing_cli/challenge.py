@@ -128,10 +128,18 @@ def check(submission: Submission, plugins: Plugins = None) -> None:
 
 @app.command()
 def init(
-    folder: Annotated[Path, Argument(help="The folder to write to.")], force: Force = False
+    folder: Annotated[Path, Argument(help="The folder to write to.")],
+    model: Annotated[
+        str | None,
+        Option(
+            "--from", metavar="MODEL", help="Build it around a run, a saved model or `challenge`."
+        ),
+    ] = None,
+    plugins: Plugins = None,
+    force: Force = False,
 ) -> None:
     """Write a small working submission to edit."""
-    print(f"Edit {api.init(folder, force=force) / 'model.py'}, then pack the folder.")
+    print(f"Edit {api.init(folder, model=model, force=force) / 'model.py'}, then pack the folder.")
 
 
 @app.command()

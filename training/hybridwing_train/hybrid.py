@@ -1,5 +1,6 @@
 """Training a hybrid detector, from tables and folders of photos to a saved model."""
 
+import hashlib
 import json
 from collections.abc import Sequence
 from pathlib import Path
@@ -62,6 +63,9 @@ def train_hybrid(
             atlas = make_atlas(store.read, labels, rows, method.classes)
         # The challenge allows one table, so a model of several can't be entered in it.
         recipe_used = trainer.saved_recipe() | {"outside_data": len(sources) > 1}
+        # So that `compare` pools only the seeds that learned from the same table.
+        table = run.rules.describe_labels(listing.labels) + repr(sorted(excluded))
+        recipe_used["table_checksum"] = hashlib.sha256(table.encode()).hexdigest()[:16]
         calibration = {
             "pure_scores": pure_scores,
             "least_threshold": 0 if run.rules.uses_up_false_alarms else trainer.least_threshold,

@@ -2,11 +2,10 @@
 
 import ast
 import contextlib
-import json
 import re
 from pathlib import Path
 
-from hybridwing_api.entering.archives import PACKED_MODEL
+from hybridwing_api.entering.descriptions import description_in
 from hybridwing_api.entering.findings import Findings
 from hybridwing_api.entering.pins import check_pins
 from hybridwing_api.entering.runnable import runnable
@@ -37,14 +36,14 @@ def _check_metadata(folder: Path, findings: Findings) -> None:
 
 def _check_learning(folder: Path, findings: Findings) -> None:
     """Only our own models say how they did on held-out photos, and older ones don't."""
-    with contextlib.suppress(OSError, ValueError, LookupError, TypeError):
-        description = json.loads((folder / PACKED_MODEL / "model.json").read_bytes())
-        if caveat := description["calibration"]["held_out"]["near_chance"]:
+    with contextlib.suppress(LookupError, TypeError):
+        if caveat := description_in(folder)["calibration"]["held_out"]["near_chance"]:
             findings.warnings.append(caveat)
             findings.near_chance = True
 
 
-def _syntax_errors(folder: Path) -> dict[Path, str]:
+def syntax_errors(folder: Path) -> dict[Path, str]:
+    """Each file that the platform's Python could not read, with the cause."""
     errors = {}
     for path in sorted(folder.rglob("[!.]*.py")):
         try:
@@ -71,7 +70,7 @@ def examine(submission: PathLike) -> tuple[Findings, Trial]:
         findings.add(check_pins([line for line in requirements if not requirement_faults([line])]))
         trial = try_out(folder, requirements)
         # A file that is never imported harms nothing, whatever it holds.
-        errors = _syntax_errors(folder)
+        errors = syntax_errors(folder)
         findings.warnings += [error for path, error in errors.items() if path not in trial.opened]
         if causes := [error for path, error in errors.items() if path in trial.opened]:
             findings.faults += causes

@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 
 from hybridwing.errors import HybridwingError
 from hybridwing_api.entering.leaderboard import lacking, photos_in
+from hybridwing_api.entering.origins import origin_of_predictions, origin_of_submission
 from hybridwing_api.entering.references import (
     Known,
     known_photos,
@@ -149,14 +150,18 @@ def compare(
             return file
 
         files = _for_each(predict, {entry: entry for entry in entries})
+        origins = {
+            path: origin_of_submission(path) if is_run else origin_of_predictions(path)
+            for path, is_run in entries.items()
+        }
         if isinstance(truth, Sheet):
             # Submissions alone are ranked as `evaluate` and the platform would score them.
             by_photo = all(is_run or path.name == PREDICTIONS for path, is_run in entries.items())
             unit = "photos" if by_photo else "specimens"
-            result, texts = comparison.compare(*_by_specimen(truth, files, by_photo), unit=unit)
+            result, texts = comparison.compare(*_by_specimen(truth, files, by_photo), unit, origins)
         else:
             scores = _for_each(lambda file: read_predictions(file, truth), files)
-            result, texts = comparison.compare(truth, scores)
+            result, texts = comparison.compare(truth, scores, origins=origins)
         for name, text in texts.items():
             outputs[name].write_text(text)
     return result

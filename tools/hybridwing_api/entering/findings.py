@@ -1,6 +1,14 @@
 """What `check` found."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+
+from hybridwing_ingest.submission import SubmissionError
+
+
+def refusal(heading: str, lines: Sequence[str]) -> SubmissionError:
+    """Why `pack` stopped."""
+    return SubmissionError("\n  ".join([f"{heading}, so no zip was written:", *lines]))
 
 
 @dataclass

@@ -3,12 +3,14 @@
 from pathlib import Path
 from typing import Any
 
+from hybridwing_api.entering.origins import DETAILS, record_origin
 from hybridwing_api.entering.references import read_truth, reference_for
 from hybridwing_api.entering.runnable import require_runnable, runnable
 from hybridwing_ingest import program as ingestion
 from hybridwing_ingest.program import LABEL_FOLDERS, PREDICTIONS, list_files
 from hybridwing_io.columns import Columns
 from hybridwing_io.outputs import Output, PathLike, claim_folder, require_existing, require_files
+from hybridwing_io.pages import to_json
 from hybridwing_io.spreadsheets import SUFFIXES as TABLES
 from hybridwing_score import program as scoring
 from hybridwing_score.inputs import Reference, predicted_names
@@ -106,7 +108,8 @@ def evaluate_into(
     _remove_all(outputs)
     outputs[PREDICTIONS].write_text(_ingest(submission, list(photos), install))
     result, files = scoring.score(truth, outputs[PREDICTIONS].path, target=target)
-    _write_all(outputs, files)
+    result |= record_origin(submission, outputs[PREDICTIONS].path)
+    _write_all(outputs, files | {DETAILS: to_json(result)})
     return result
 
 

@@ -6,14 +6,19 @@ from collections.abc import Collection, Iterator
 from pathlib import Path, PurePosixPath
 
 
+def is_script_only(node: ast.AST) -> bool:
+    """Whether it is the `if` that runs only as a script, which the platform never does."""
+    return isinstance(node, ast.If) and ast.unparse(node.test) == "__name__ == '__main__'"
+
+
 def _nodes(path: Path) -> Iterator[ast.AST]:
-    """Less what runs only as a script, which the platform never does."""
+    """Less what runs only as a script."""
     pending: list[ast.AST] = []
     with contextlib.suppress(SyntaxError, ValueError):  # `check` reports these.
         pending.append(ast.parse(path.read_bytes()))
     while pending:
         yield (node := pending.pop())
-        if isinstance(node, ast.If) and ast.unparse(node.test) == "__name__ == '__main__'":
+        if isinstance(node, ast.If) and is_script_only(node):
             pending += node.orelse
         else:
             pending += ast.iter_child_nodes(node)

@@ -9,21 +9,18 @@ from pathlib import Path, PurePosixPath
 from hybridwing_api.entering import selection
 from hybridwing_api.entering.archives import ZIP_KIND, write_zip
 from hybridwing_api.entering.check import examine
+from hybridwing_api.entering.descriptions import description_in, warn_if_unlawful
 from hybridwing_api.entering.file_watch import watching
+from hybridwing_api.entering.findings import refusal
 from hybridwing_api.entering.own_code import texts_of
 from hybridwing_api.entering.private_files import find_secret, holds_labels
 from hybridwing_api.entering.trial import Trial
-from hybridwing_ingest.submission import SubmissionError
 from hybridwing_io.outputs import PathLike, claim_file, require_apart
 from hybridwing_io.tables import name_some
 
 MOST_LISTED = 100
 ADD = "name what it needs with --include NAME"
 log = logging.getLogger("hybridwing")
-
-
-def _refusal(heading: str, lines: Sequence[str]) -> SubmissionError:
-    return SubmissionError("\n  ".join([f"{heading}, so no zip was written:", *lines]))
 
 
 def _list(heading: str, names: Collection[str]) -> None:
@@ -46,11 +43,12 @@ def _list_left_out(folder: Path, names: set[str], unused: set[str], labels: set[
         )
 
 
-def _require_no_secret(folder: Path, names: set[str], allowed: Collection[str]) -> None:
+def require_no_secret(folder: Path, names: set[str], allowed: Collection[str]) -> None:
+    """Raise SubmissionError if one of a folder's files may hold one."""
     searched = (name for name in sorted(names) if name not in allowed)
     if found := [f"{name}, {place}" for name in searched if (place := find_secret(folder / name))]:
         advice = "Take it out. If a file holds nothing secret after all, pass --allow-secret NAME"
-        raise _refusal("what would go in may hold a secret", [*found, advice])
+        raise refusal("what would go in may hold a secret", [*found, advice])
 
 
 def _agree(first: Trial, second: Trial) -> bool:
@@ -69,15 +67,15 @@ def _check_zip(draft: Path, folder: Path, needs: selection.Needs) -> None:
     ]
     if needs.trial.is_complete and not trial.is_complete:
         causes = [*findings.faults, *findings.unchecked]
-        raise _refusal(
+        raise refusal(
             f"{folder} runs, but its zip does not", [*causes, f"If a file is missing, {ADD}"]
         )
     if findings.faults:
-        raise _refusal(f"{folder} would fail on the platform", findings.faults)
+        raise refusal(f"{folder} would fail on the platform", findings.faults)
     # An entry may do without a missing file in silence. One that draws at random can't be told so.
     if not _agree(needs.trial, trial) and _agree(needs.trial, selection.try_apart(folder)[0]):
         cause = f"It looks for a file that was left out; {ADD}"
-        raise _refusal(f"the zip gives other scores than {folder} does", [cause])
+        raise refusal(f"the zip gives other scores than {folder} does", [cause])
     for remark in findings.warnings:
         log.warning("Warning: %s", remark)
     for remark in findings.unchecked:
@@ -115,16 +113,17 @@ def pack_folder(
             advice = (
                 f"Pack it where it runs, or {ADD}; `--include model.py` says that its code is all"
             )
-            raise _refusal(
+            raise refusal(
                 f"{folder} can't run here to show which files it needs", [*stopped, advice]
             )
         if (doubtful := sorted(needs.doubtful & unused)) and not include:
             advice = f"Please {ADD}; `--include model.py` says that it needs none of them"
-            raise _refusal(
+            raise refusal(
                 f"{folder} may need files that its trial run did not read",
                 [name_some(doubtful), advice],
             )
-        _require_no_secret(folder, names, allowed)
+        require_no_secret(folder, names, allowed)
+        warn_if_unlawful(description_in(folder))
         for name in sorted(name for name in names if holds_labels(folder / name)):
             log.warning(
                 "Warning: %s goes in, and looks like a table of labels. Whoever gets the zip gets those, "

@@ -8,6 +8,7 @@ import statistics
 import sys
 import sysconfig
 import tempfile
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -79,13 +80,17 @@ def _write_photos(folder: Path) -> list[Path]:
     return [folder / name for name in (*FULL_SIZE, *OTHER_MODES)]
 
 
-def _importable_there(folder: Path, requirements: list[str]) -> set[str]:
+def importable_with(requirements: list[str]) -> set[str]:
+    """The modules that the platform has, once it has installed these."""
     listed = [line.partition("==")[0].strip() for line in requirements]
     allowed = {*sys.stdlib_module_names, *PREINSTALLED} - {"tomllib"}
+    return allowed | {module for name in listed for module in MODULES.get(name, [name])}
+
+
+def _importable_there(folder: Path, requirements: list[str]) -> set[str]:
     # Any depth: a submission may put its own subfolders on the path.
     paths = (path.relative_to(folder).with_suffix("") for path in folder.rglob("*.py"))
-    own = {part for path in paths for part in path.parts}
-    return allowed | own | {module for name in listed for module in MODULES.get(name, [name])}
+    return importable_with(requirements) | {part for path in paths for part in path.parts}
 
 
 def _other_versions(requirements: list[str]) -> list[str]:
@@ -140,8 +145,13 @@ def _explain_failure(
         findings.faults.append(failure)
 
 
-def try_out(folder: Path, requirements: list[str], original: Path | None = None) -> Trial:
-    """Run an unpacked submission under watch. `original` is the folder that it stands in for."""
+def try_out(
+    folder: Path, requirements: list[str], original: Path | None = None, photos: Sequence[Path] = ()
+) -> Trial:
+    """Run an unpacked submission under watch, on `photos` or else on full-size ones.
+
+    `original` is the folder that it stands in for.
+    """
     findings = Findings()
     with tempfile.TemporaryDirectory(prefix="trial-") as scratch:
         trial = {
@@ -150,7 +160,7 @@ def try_out(folder: Path, requirements: list[str], original: Path | None = None)
             "original": original and str(original),
             "libraries": list(map(str, libraries_within(folder))),
         }
-        outcome = run_job(folder, _write_photos(Path(scratch)), trial)
+        outcome = run_job(folder, photos or _write_photos(Path(scratch)), trial)
     if written := outcome.get("wrote_to_original"):
         raise SubmissionError(
             f"it would change {written}, which will not be on the platform; write to a temporary folder"
@@ -172,7 +182,8 @@ def try_out(folder: Path, requirements: list[str], original: Path | None = None)
         for path in outside
         if path not in cached and not path.startswith(settings)
     ]
-    if times := outcome["seconds"][1 : len(FULL_SIZE)]:  # The first photo also warms the model up.
+    times = outcome["seconds"][1 : len(FULL_SIZE)]  # The first photo also warms the model up.
+    if times and not photos:
         findings.seconds = outcome["load_seconds"] + FINAL_PHOTOS * statistics.mean(times)
         if findings.seconds > TIME_LIMIT:
             findings.warnings.append(

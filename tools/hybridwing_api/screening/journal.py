@@ -12,6 +12,7 @@ from typing import Any, BinaryIO
 
 from hybridwing import __version__
 from hybridwing.parallel import map_batches
+from hybridwing.plugins import loaded_plugins
 from hybridwing.saved import DESCRIPTION, ModelSource, model_folder
 from hybridwing.status import may_pass
 from hybridwing_io.files import file_identity, remove
@@ -23,7 +24,8 @@ Row = dict[str, Any]
 def model_identity(model: ModelSource) -> str:
     """The description holds the weights' checksum, so this changes with any part of the model."""
     description = (model_folder(model) / DESCRIPTION).read_bytes()
-    return f"{__version__} {hashlib.sha256(description).hexdigest()}"
+    plugins = "".join(plugin.sha256 for plugin in loaded_plugins()).encode()
+    return f"{__version__} {hashlib.sha256(description + plugins).hexdigest()}"
 
 
 def _line(key: bytes, row: Row) -> bytes:

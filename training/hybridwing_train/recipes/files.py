@@ -9,7 +9,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from hybridwing.errors import HybridwingError
-from hybridwing.registry import Part, foreign_parts
+from hybridwing.registry import Part, foreign_parts, is_ours
 from hybridwing_train.data.augment import Augmentation
 from hybridwing_train.engine.trainer import trainer_for, trainers_by_head
 from hybridwing_train.recipes.built_in import BuiltIns, Values, built_in_recipes, read_toml
@@ -29,11 +29,12 @@ def _merge(base: Values, changes: Values) -> Values:
 
 def _is_own_head(head: object) -> bool:
     """Whether it is a plug-in's head that has no trainer, and so leaves the method as it is."""
-    return (
-        isinstance(head, str)
-        and Part("head", head) in foreign_parts()
-        and not any(head in trainers_by_head(task) for task in DEFAULT_HEADS)
-    )
+    if not isinstance(head, str) or Part("head", head) not in foreign_parts():
+        return False
+    trainers = [each for task in DEFAULT_HEADS if (each := trainers_by_head(task).get(head))]
+    if any(map(is_ours, trainers)):
+        raise HybridwingError(f"hybridwing has a head called {head!r} already; choose another name")
+    return not trainers
 
 
 def _extend(base: Values, changes: Values) -> Values:

@@ -1,0 +1,54 @@
+"""Which method and seed gave an entry, where it says so. Finding out runs no code."""
+
+import contextlib
+import hashlib
+import json
+import zipfile
+import zlib
+from pathlib import Path
+from typing import Any
+
+from hybridwing_api.entering.archives import PACKED_MODEL
+from hybridwing_api.entering.runnable import is_model
+from hybridwing_io.files import checksum
+from hybridwing_score.seeds import Origin
+
+DETAILS = "details.json"
+_UNREADABLE = OSError, ValueError, LookupError, TypeError, AttributeError, RuntimeError
+MOST_BYTES = 10**8  # Of a description in a stranger's zip.
+
+
+def _description(submission: Path) -> Any:
+    if is_model(submission):
+        from hybridwing.saved import DESCRIPTION, model_folder  # It needs torch.
+
+        return json.loads((model_folder(submission) / DESCRIPTION).read_bytes())
+    with zipfile.ZipFile(submission) as archive, archive.open(f"{PACKED_MODEL}/model.json") as file:
+        return json.loads(file.read(MOST_BYTES))
+
+
+def origin_of_submission(submission: Path) -> Origin | None:
+    """That of a run, a saved model or its zip. An entrant's own code may do anything with a model."""
+    with contextlib.suppress(*_UNREADABLE, zipfile.BadZipFile, zlib.error):
+        description = _description(submission)
+        recipe = {key: value for key, value in description["recipe"].items() if value is not None}
+        recipe["plugins"] = sorted(recipe.get("plugins", ()))  # Their checksums, not their names.
+        facts = [description["method"], description["classes"], recipe]
+        digest = hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()[:16]
+        return Origin(digest, int(description["seed"]))
+    return None
+
+
+def record_origin(submission: Path, predictions: Path) -> dict[str, Any]:
+    """For details.json. The checksum shows if the predictions beside it are replaced."""
+    origin = origin_of_submission(submission)
+    return {"origin": origin._asdict() | {"predictions": checksum(predictions)}} if origin else {}
+
+
+def origin_of_predictions(file: Path) -> Origin | None:
+    """That which `evaluate` recorded."""
+    with contextlib.suppress(*_UNREADABLE):
+        origin = json.loads(file.with_name(DETAILS).read_bytes())["origin"]
+        if origin["predictions"] == checksum(file):
+            return Origin(str(origin["method"]), int(origin["seed"]))
+    return None

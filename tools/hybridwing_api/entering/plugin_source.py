@@ -1,0 +1,140 @@
+"""A plug-in's source for a zip: without what the platform could not import, such as its trainer."""
+
+import ast
+import importlib.util
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from hybridwing.errors import HybridwingError
+from hybridwing.plugins import Plugin
+from hybridwing_api.entering.own_code import is_script_only
+from hybridwing_api.entering.trial import importable_with
+from hybridwing_ingest.platform_facts import WHITELIST
+
+_DEFINITIONS = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
+_SCOPES = _DEFINITIONS | ast.Lambda | ast.comprehension
+
+
+def _bound(node: ast.AST) -> Iterator[str]:
+    """The names that a node binds in the scope where it stands."""
+    if isinstance(node, _DEFINITIONS):
+        yield node.name
+    elif isinstance(node, ast.alias):
+        yield (node.asname or node.name).partition(".")[0]
+    elif isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
+        yield node.id
+    if not isinstance(node, _SCOPES):
+        for child in ast.iter_child_nodes(node):
+            yield from _bound(child)
+
+
+def _read(node: ast.AST) -> set[str]:
+    """The module's names that a node reads, even inside a function."""
+    names = {name for child in ast.iter_child_nodes(node) for name in _read(child)}
+    if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load):
+        names.add(node.id)
+    if isinstance(node, ast.FunctionDef):
+        local = {each.arg for each in ast.walk(node.args) if isinstance(each, ast.arg)}
+        local |= {name for line in node.body for name in _bound(line)}
+        shared = [each.names for each in ast.walk(node) if isinstance(each, ast.Global)]
+        heading = [node.args, *node.decorator_list, *filter(None, [node.returns])]
+        names = (names - local.difference(*shared)).union(*map(_read, heading))
+    return names
+
+
+def _packages(node: ast.AST) -> list[str]:
+    """Those that an import statement names."""
+    if isinstance(node, ast.ImportFrom):
+        return [(node.module or "").partition(".")[0]]
+    modules = [each.name for each in node.names] if isinstance(node, ast.Import) else []
+    return [module.partition(".")[0] for module in modules]
+
+
+@dataclass(frozen=True, eq=False)
+class _Statement:
+    node: ast.stmt
+    lines: range  # Counted from 0, with any decorators.
+    binds: set[str]
+    reads: set[str]
+
+    @property
+    def only_names_something(self) -> bool:
+        """Whether it can go if nothing reads its name. A decorator may register its class."""
+        if isinstance(self.node, _DEFINITIONS):
+            return not self.node.decorator_list
+        kinds = ast.Import | ast.ImportFrom | ast.Assign | ast.AnnAssign
+        return isinstance(self.node, kinds) and bool(self.binds)
+
+
+def _statements(text: str) -> Iterator[_Statement]:
+    for whole in ast.parse(text).body:
+        first = min(each.lineno for each in (whole, *getattr(whole, "decorator_list", ())))
+        lines = range(first - 1, whole.end_lineno or first)
+        several = isinstance(whole, ast.Import)
+        for node in [ast.Import([each]) for each in whole.names] if several else [whole]:  # type: ignore[attr-defined]
+            yield _Statement(node, lines, set(_bound(node)), _read(node))
+
+
+def _unable_to_run(statements: list[_Statement]) -> dict[_Statement, str]:
+    """Each statement that leans on a package that no zip can have, with that package."""
+    there = importable_with(WHITELIST) | {"hybridwing"}
+    there -= {"pydantic"}  # It would come only with albumentations.
+    causes = {
+        each: package
+        for each in statements
+        for package in _packages(each.node)
+        if package not in there
+    }
+    pending = list(causes)
+    while pending:
+        lost = pending.pop()
+        for each in statements:
+            if each not in causes and each.reads & lost.binds:
+                causes[each] = causes[lost]
+                pending.append(each)
+    return causes
+
+
+def _left_without_use(
+    statements: list[_Statement], dropped: set[_Statement], needed: set[str]
+) -> set[_Statement]:
+    """What only the dropped statements used, such as a table that the trainer reads."""
+    kept = [each for each in statements if each not in dropped]
+    unread = {name for each in dropped for name in each.reads}
+    unread -= needed.union(*(each.reads for each in kept))
+    return {each for each in kept if each.only_names_something and each.binds <= unread}
+
+
+def _without(text: str, statements: list[_Statement], dropped: set[_Statement]) -> str:
+    """The other lines keep their numbers, so that an error's line is that of the user's file."""
+    lines = text.split("\n")
+    emptied = {number for each in dropped for number in each.lines}
+    sharing = [each for each in statements if each not in dropped and emptied & set(each.lines)]
+    for number in emptied.union(*(each.lines for each in sharing)):
+        lines[number] = ""
+    for each in sharing:  # As in `import os, pydantic`.
+        first = each.lines[0]
+        lines[first] = "; ".join(filter(None, [lines[first], ast.unparse(each.node)]))
+    return "\n".join(lines).rstrip() + "\n"
+
+
+def source_for_zip(plugin: Plugin, needed: Iterable[type]) -> bytes:
+    """Raises HybridwingError if one of the `needed` classes can't run on the platform."""
+    text, names = importlib.util.decode_source(plugin.source), {each.__name__ for each in needed}
+    statements = list(_statements(text))
+    causes = _unable_to_run(statements)
+    for statement, package in causes.items():
+        for name in sorted(statement.binds & names):
+            raise HybridwingError(
+                f"{name}, in the plug-in {plugin.path}, needs {package}, which the platform lacks "
+                "and does not allow. Do without it, or use it only in the trainer"
+            )
+    dropped = {*causes, *(each for each in statements if is_script_only(each.node))}
+    while unused := _left_without_use(statements, dropped, names):
+        dropped |= unused
+    return _without(text, statements, dropped).encode() if dropped else plugin.source
+
+
+def packages_of(source: bytes) -> set[str]:
+    """Each package that it imports, even inside a function."""
+    return {package for node in ast.walk(ast.parse(source)) for package in _packages(node)}
