@@ -132,7 +132,7 @@ def main(scratch: Path) -> None:
         "collections": "collections",
     }
     differences = {}
-    for name in (*sources, *FAMILIES):
+    for name in (*sources, "plugin", *FAMILIES):
         work = scratch / name
         submission = pack(sources.get(name) or train_tiny(name, work), work / "submission.zip")
         for phase in range(2 if name in FINALISTS else 1):

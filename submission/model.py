@@ -8,9 +8,6 @@ HERE = Path(__file__).resolve().parent
 sys.path.insert(0, str(HERE))
 
 from hybridwing import codabench  # noqa: E402
-from hybridwing.plugins import load_packed_plugins  # noqa: E402
-
-load_packed_plugins(HERE)
 
 
 class Model(codabench.Model):

@@ -7,8 +7,17 @@ os.environ.update(OMP_NUM_THREADS="1", HF_HUB_OFFLINE="1")
 import pytest
 from hypothesis import settings
 
+from hybridwing.plugins import loaded_plugins
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def no_plugin_outlives_its_test():
+    yield
+    for plugin in loaded_plugins():
+        plugin.unload()
 
 
 @pytest.fixture(scope="session")

@@ -41,6 +41,10 @@ def commands_of(page):
     return [re.sub(r" \[[A-Z .]+\]", "", line) for line in lines]  # Less any [OPTIONAL ...] part.
 
 
+def python_in(page):
+    return re.search(r"```python\n(.*?)```", PAGES[page].read_text("utf-8"), re.DOTALL)[1]
+
+
 def collection(folder, table, rows):
     """Some of the sample's photos, and a table of them."""
     Path(folder).mkdir(parents=True, exist_ok=True)
@@ -62,6 +66,7 @@ def lay_out(page):
         collection("photos/train", "photos/train/butterfly_anomaly_train.csv", train[::3])
         collection("photos/val", "photos/val/ref_val.csv", val[2::3])
         collection("photos/test", "photos/test/ref_test.csv", val)
+        Path("entropy.py").write_text(python_in("challenge.md"))
         for name in ("entries", "other"):
             Path(name).mkdir()
         for name in ("ada", "ben"):

@@ -2,6 +2,7 @@
 
 import json
 import os
+from pathlib import Path
 
 import numpy as np
 import torch
@@ -9,12 +10,14 @@ from PIL import Image
 from safetensors.torch import save_file
 
 import hybridwing_samples as samples
+from hybridwing import load_plugin
 from hybridwing_api import train
 
 FAMILIES = ("timm", "dinov2", "svm", "open_clip")
 TINY_TIMM = ["backbone=timm/test_resnet", "pretrained=false"]
 QUICK = ["epochs=2", "size=56", "batch_size=16"]
 SMALL_HEAD = "hidden=[16, 8]"
+PLUGIN = Path(__file__).with_name("own_idea.py")
 CLIP_MEAN = [0.4, 0.5, 0.6]
 BLUE = "<b>Blue" if os.name == "posix" else "&gt;Blue"  # Markup, as far as a folder's name can be.
 SPECIES = {
@@ -66,6 +69,11 @@ def train_sample(
 
 
 def train_tiny(family, folder):
+    if family == "plugin":
+        load_plugin(PLUGIN)
+        (folder / "mine.toml").parent.mkdir(parents=True, exist_ok=True)
+        (folder / "mine.toml").write_text('head = "averages"\nbackbone = "patches"\nsize = 32')
+        return train_sample(folder / "run", folder / "mine.toml", "rule=entropy")
     if family == "timm":
         return train_sample(folder / "run", "paper-cpu", *TINY_TIMM, *QUICK, SMALL_HEAD)
     backbone = (open_clip_folder if family == "open_clip" else dinov2_folder)(folder / "backbone")

@@ -120,7 +120,7 @@ def _rank_methods(pools: list[list[_Contestant]], ranked_by: str) -> dict[str, A
     if len(pools) == 1:
         low, high = map(figure, methods[0].names["ranges"][ranked_by])
         mean = figure(methods[0].figures[ranked_by])
-        headline = f"These are {len(pools[0])} seeds of one method, with a mean of {mean} and a range of {low} to {high}."
+        headline = f"One method's {len(pools[0])} seeds have a mean of {mean}, and range from {low} to {high}."
     else:
         headline = f"Over seeds: {_headline(ranking, ranked_by)}"
     return ranking | {"headline": headline}
@@ -211,7 +211,8 @@ def compare(
     }
     result |= {"headline": _headline(ranking, ranked_by), "broken": broken, "notes": notes}
     pools, repeats = by_method(
-        {path: (origins or {}).get(path) or origin_by_name(path) for path in working}
+        {path: (origins or {}).get(path) or origin_by_name(path) for path in working},
+        {path: each.scores for path, each in working.items()},
     )
     result["methods"] = None
     if any(len(pool) > 1 for pool in pools):
@@ -247,7 +248,8 @@ def _summarise_methods(methods: dict[str, Any], key: str) -> list[str]:
 
 
 def _row(entry: dict[str, Any], key: str) -> str:
-    return f"{entry['rank']}. {figure(entry['scores'][key])}  {bracketed(entry['intervals'][key])}  {entry['short_name']}"
+    value, ends = figure(entry["scores"][key]), bracketed(entry["intervals"][key])
+    return f"{entry['rank']}. {value}  {ends}  {entry['short_name']}"
 
 
 def summarise(result: dict[str, Any]) -> str:

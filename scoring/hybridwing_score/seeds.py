@@ -26,11 +26,17 @@ def origin_by_name(path: Path) -> Origin:
     return Origin(_SEED_IN_NAME.sub(r"\1*", name), seeds)
 
 
-def by_method(origins: Mapping[Path, Origin]) -> tuple[list[list[Path]], list[Path]]:
+def by_method(
+    origins: Mapping[Path, Origin], scores: Mapping[Path, np.ndarray]
+) -> tuple[list[list[Path]], list[Path]]:
     """Each method's entries, and those that only repeat a seed, as a run's zip does."""
     methods: dict[Hashable, dict[Hashable, Path]] = defaultdict(dict)
     for path, origin in sorted(origins.items()):
-        methods[origin.method].setdefault(origin.seed, path)
+        first = methods[origin.method].setdefault(origin.seed, path)
+        if not np.array_equal(
+            scores[first], scores[path]
+        ):  # Then more than the seed sets it apart.
+            methods[path][origin.seed] = path
     pools = [list(seeds.values()) for seeds in methods.values()]
     return pools, [path for path in origins if not any(path in pool for pool in pools)]
 

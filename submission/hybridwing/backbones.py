@@ -10,7 +10,7 @@ from hybridwing.errors import HybridwingError
 from hybridwing.registry import Registry
 from hybridwing.wings.networks import convolution
 
-BACKBONES: Registry["Tower"] = Registry("backbone")  # Those of plug-ins.
+BACKBONES: Registry["Tower"] = Registry("backbone", base="Tower")  # Those of plug-ins.
 PLUGIN_FAMILY = "plugin"
 IMAGENET = [0.485, 0.456, 0.406], [0.229, 0.224, 0.225]
 

@@ -2,6 +2,7 @@
 
 import dataclasses
 import logging
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
@@ -42,26 +43,33 @@ def describe_needs(method: Method) -> list[dict[str, Any]]:
     return needs
 
 
+def _ask_for(missing: list[dict[str, Any]]) -> str:
+    by_file = defaultdict(list)
+    for need in missing:
+        by_file[need["file"]].append(f"the {need['kind']} {need['name']!r}")
+    wanted = " and ".join(
+        f"{f'the plug-in {file}' if file else 'a plug-in'}, for {', '.join(parts)}"
+        for file, parts in by_file.items()
+    )
+    options = " ".join(f"--plugin {file or 'FILE'}" for file in by_file)
+    return (
+        f"it needs {wanted}. A model runs no code unasked: if you trust that code, add {options} "
+        "(from Python, call hybridwing.load_plugin)"
+    )
+
+
 def require_needs(needs: list[dict[str, Any]]) -> None:
     """Raise HybridwingError unless each part is registered, under whatever file's name."""
-    present, missing, changed = foreign_parts(), [], set()
-    for need in needs:
-        entry = present.get(Part(need["kind"], need["name"]))
-        if entry is None:
-            missing.append(need)
-        elif (plugin := plugin_of(entry)) and need["sha256"] not in (None, plugin.sha256):
-            changed |= set() if plugin.is_packed else {plugin.path}
-    if missing:
-        wanted = [
-            f"the {need['kind']} {need['name']!r}"
-            + (f" of the plug-in {need['file']}" if need["file"] else ", which is not ours")
-            for need in missing
-        ]
-        files = dict.fromkeys(need["file"] or "FILE" for need in missing)
-        raise HybridwingError(
-            f"it needs {' and '.join(wanted)}. A model runs no code unasked: if you trust that code, "
-            f"add {' '.join(f'--plugin {file}' for file in files)} (from Python, call hybridwing.load_plugin)"
-        )
+    present = foreign_parts()
+    if missing := [need for need in needs if Part(need["kind"], need["name"]) not in present]:
+        raise HybridwingError(_ask_for(missing))
+    changed = {
+        plugin.path
+        for need in needs
+        if (plugin := plugin_of(present[Part(need["kind"], need["name"])]))
+        and not plugin.is_packed
+        and need["sha256"] not in (None, plugin.sha256)
+    }
     for path in sorted(changed):
         logging.getLogger("hybridwing").warning(
             "Warning: the plug-in %s has changed since the model was trained. If it now scores "

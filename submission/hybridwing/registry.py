@@ -35,10 +35,13 @@ def foreign_parts() -> dict[Part, type]:
 
 
 class Registry(Generic[Kind]):
-    """The classes of one kind. Those in the modules of `package` need no import to be found."""
+    """The classes of one kind. Those in the modules of `package` need no import to be found.
 
-    def __init__(self, noun: str, package: str | None = None) -> None:
-        self._noun, self._package = noun, package
+    Each extends the class called `base`, which is by default the noun.
+    """
+
+    def __init__(self, noun: str, package: str | None = None, base: str = "") -> None:
+        self._noun, self._package, self._base = noun, package, base or noun.title()
         self._entries: dict[str, type[Kind]] = {}
         REGISTRIES[noun] = self
 
@@ -46,10 +49,8 @@ class Registry(Generic[Kind]):
         """A class decorator, which also sets the class's `name`."""
 
         def add(entry: Entry) -> Entry:
-            if not is_ours(entry) and (taken := self.all().get(name)) and is_ours(taken):
-                raise HybridwingError(
-                    f"hybridwing has a {self._noun} called {name!r} already; choose another name"
-                )
+            if not is_ours(entry):
+                self._require_fit(name, entry)
             if entry in self._entries.values() and entry.name != name:
                 raise HybridwingError(
                     f"{entry.__name__} is the {self._noun} {entry.name!r} already; register a subclass"
@@ -59,6 +60,16 @@ class Registry(Generic[Kind]):
             return entry
 
         return add
+
+    def _require_fit(self, name: str, entry: type) -> None:
+        if (taken := self.all().get(name)) and is_ours(taken):
+            raise HybridwingError(
+                f"hybridwing has a {self._noun} called {name!r} already; choose another name"
+            )
+        if not any(each.__name__ == self._base and is_ours(each) for each in entry.__mro__):
+            raise HybridwingError(
+                f"the {self._noun} {name!r} must extend hybridwing's {self._base}"
+            )
 
     def remove(self, name: str) -> None:
         """Free a name."""

@@ -19,6 +19,12 @@ from hybridwing_ingest.requirements import whitelisted_as
 # By a backbone's family, or by a package that a plug-in imports.
 # The platform has torch and transformers, which brings safetensors.
 REQUIREMENTS = {"timm": [TIMM], "open_clip": [TIMM, OPEN_CLIP], "dinov2": [TIMM]}
+RUN_PLUGINS = b"""
+
+from hybridwing.plugins import load_packed_plugins
+
+load_packed_plugins(HERE)
+"""
 Files = dict[str, Path | bytes]
 
 
@@ -72,5 +78,7 @@ def entry_files(model: ModelSource, method: Method, model_at: str) -> Files:
 def zip_contents(model: ModelSource, saved: SavedModel | None = None) -> Files:
     """By name in the zip. `saved` is the model, if it is open already."""
     method, root = (saved or open_for_entry(model)).method, shipped_folder("hybridwing_zip.model")
-    top = {name: root / name for name in ("model.py", "metadata")}
+    top: Files = {name: root / name for name in ("model.py", "metadata")}
+    if parts_of(method):
+        top["model.py"] = (root / "model.py").read_bytes() + RUN_PLUGINS
     return entry_files(model, method, PACKED_MODEL) | top

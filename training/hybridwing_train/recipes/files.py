@@ -10,10 +10,11 @@ from pydantic import ValidationError
 
 from hybridwing.errors import HybridwingError
 from hybridwing.registry import Part, foreign_parts, is_ours
+from hybridwing.settings import Named
 from hybridwing_train.data.augment import Augmentation
 from hybridwing_train.engine.trainer import trainer_for, trainers_by_head
 from hybridwing_train.recipes.built_in import BuiltIns, Values, built_in_recipes, read_toml
-from hybridwing_train.recipes.keys import Recipe
+from hybridwing_train.recipes.keys import Recipe, settings_without_default
 
 DEFAULT_HEADS = {"hybrid": "mlp", "species": "linear"}
 # Keys and values, or the KEY=VALUE texts of the command line.
@@ -127,4 +128,9 @@ def load_recipe(
     for key, reason in recipe.idle_keys().items():
         if key in written:
             raise HybridwingError(f"the recipe key {key!r} has no effect with {reason}; remove it")
+    for part in (each for each in recipe.parts() if issubclass(each, Named)):
+        for setting in sorted(settings_without_default(part) - {"inputs", *kind.model_fields}):
+            raise HybridwingError(
+                f"{part.__name__}.{setting} is no recipe key, so give it a default"
+            )
     return recipe

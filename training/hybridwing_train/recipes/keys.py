@@ -1,5 +1,6 @@
 """Recipes: typed settings that say how to train. docs/training.md describes each key."""
 
+from dataclasses import MISSING, fields
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, PositiveInt, field_validator
@@ -9,6 +10,15 @@ from hybridwing.heads import HEADS, Head, LinearHead, MlpHead
 from hybridwing.score_rules import RULES, Rule
 from hybridwing.views import CropView
 from hybridwing_train.data.augment import Augmentation
+
+
+def settings_without_default(kind: type) -> set[str]:
+    """Those of a rule or a head."""
+    return {
+        field.name
+        for field in fields(kind)
+        if field.default is MISSING and field.default_factory is MISSING
+    }
 
 
 class Recipe(BaseModel):
@@ -66,12 +76,19 @@ class HeadRecipe(LoopRecipe):
     def parts(self) -> list[type]:
         return super().parts() + ([HEADS[self.own_head]] if self.own_head else [])
 
+    def idle_keys(self) -> dict[str, str]:
+        if self.own_head is None:
+            return super().idle_keys()
+        idle = {"dropout", "hidden", "input_dropout", "dropout_layers"}
+        idle -= settings_without_default(HEADS[self.own_head])
+        return super().idle_keys() | dict.fromkeys(idle, f"head={self.own_head}")
+
     def own_head_or(self, usual: Head) -> Head:
-        """The plug-in's head, with those of its settings that are recipe keys; or else the usual one."""
+        """The plug-in's head, whose settings without a default are recipe keys; or else the usual one."""
         if self.own_head is None:
             return usual
         kind = HEADS[self.own_head]
-        return kind(inputs=usual.inputs, **self.model_dump(include=set(kind.__dataclass_fields__)))
+        return kind(inputs=usual.inputs, **self.model_dump(include=settings_without_default(kind)))
 
 
 class ClassifierRecipe(HeadRecipe):
@@ -85,7 +102,11 @@ class ClassifierRecipe(HeadRecipe):
     jitter_chance: float = Field(1.0, ge=0, le=1)
 
     def idle_keys(self) -> dict[str, str]:
-        of_mlp = () if self.head == "mlp" else ("hidden", "input_dropout", "dropout_layers")
+        of_mlp = (
+            ()
+            if self.head == "mlp" or self.own_head
+            else ("hidden", "input_dropout", "dropout_layers")
+        )
         of_augmentation = ("affine_chance", "jitter_chance") if self.frozen else ()
         idle = dict.fromkeys(of_mlp, f"head={self.head}")
         return super().idle_keys() | idle | dict.fromkeys(of_augmentation, "frozen=true")
