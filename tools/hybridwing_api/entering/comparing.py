@@ -158,7 +158,9 @@ def compare(
             # Submissions alone are ranked as `evaluate` and the platform would score them.
             by_photo = all(is_run or path.name == PREDICTIONS for path, is_run in entries.items())
             unit = "photos" if by_photo else "specimens"
-            result, texts = comparison.compare(*_by_specimen(truth, files, by_photo), unit, origins)
+            result, texts = comparison.compare(
+                *_by_specimen(truth, files, by_photo), unit=unit, origins=origins
+            )
         else:
             scores = _for_each(lambda file: read_predictions(file, truth), files)
             result, texts = comparison.compare(truth, scores, origins=origins)
