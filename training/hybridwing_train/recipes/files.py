@@ -9,10 +9,12 @@ from typing import Any
 from pydantic import ValidationError
 
 from hybridwing.errors import HybridwingError
+from hybridwing.registry import Part, foreign_parts, is_ours
+from hybridwing.settings import Named
 from hybridwing_train.data.augment import Augmentation
-from hybridwing_train.engine.trainer import trainer_for
+from hybridwing_train.engine.trainer import trainer_for, trainers_by_head
 from hybridwing_train.recipes.built_in import BuiltIns, Values, built_in_recipes, read_toml
-from hybridwing_train.recipes.keys import Recipe
+from hybridwing_train.recipes.keys import Recipe, settings_without_default
 
 DEFAULT_HEADS = {"hybrid": "mlp", "species": "linear"}
 # Keys and values, or the KEY=VALUE texts of the command line.
@@ -26,12 +28,26 @@ def _merge(base: Values, changes: Values) -> Values:
     return merged
 
 
+def _is_own_head(head: object) -> bool:
+    """Whether it is a plug-in's head that has no trainer, and so leaves the method as it is."""
+    if not isinstance(head, str) or Part("head", head) not in foreign_parts():
+        return False
+    trainers = [each for task in DEFAULT_HEADS if (each := trainers_by_head(task).get(head))]
+    if any(map(is_ours, trainers)):
+        raise HybridwingError(f"hybridwing has a head called {head!r} already; choose another name")
+    return not trainers
+
+
 def _extend(base: Values, changes: Values) -> Values:
     """A `stage` counts those of its own backbone, and `least_steps` must not undo a choice of epochs."""
     if changes.get("backbone") not in (None, base.get("backbone")):
         base = {key: value for key, value in base.items() if key != "stage"}
     if "epochs" in changes:
         base = {key: value for key, value in base.items() if key != "least_steps"}
+    if "head" in changes:
+        base = {key: value for key, value in base.items() if key != "own_head"}
+    if _is_own_head(changes.get("head")):
+        changes = {"own_head" if key == "head" else key: value for key, value in changes.items()}
     return _merge(base, changes)
 
 
@@ -66,7 +82,7 @@ def _parse(setting: str) -> tuple[str, Any]:
 
 
 def _valid_keys(kind: type[Recipe]) -> str:
-    keys = [key for key in kind.model_fields if key != "augment"]
+    keys = [key for key in kind.model_fields if key not in ("augment", "own_head")]
     if "augment" in kind.model_fields:
         keys += [f"augment.{key}" for key in Augmentation.model_fields]
     return ", ".join(keys)
@@ -90,6 +106,10 @@ def load_recipe(
     values, written = _extend(values, changes), written | set(changes)
     trainer = trainer_for(task, values.setdefault("head", DEFAULT_HEADS[task]))
     kind = trainer.recipe_type
+    if values.get("own_head") and "own_head" not in kind.model_fields:
+        raise HybridwingError(
+            f"the {trainer.name} method takes no plug-in's head; those of wings-cpu and paper-cpu do"
+        )
     # After a change of head, a built-in recipe's keys for the other method are simply left behind.
     values = {
         key: value for key, value in values.items() if key in written | set(kind.model_fields)
@@ -108,4 +128,9 @@ def load_recipe(
     for key, reason in recipe.idle_keys().items():
         if key in written:
             raise HybridwingError(f"the recipe key {key!r} has no effect with {reason}; remove it")
+    for part in (each for each in recipe.parts() if issubclass(each, Named)):
+        for setting in sorted(settings_without_default(part) - {"inputs", *kind.model_fields}):
+            raise HybridwingError(
+                f"{part.__name__}.{setting} is no recipe key, so give it a default"
+            )
     return recipe

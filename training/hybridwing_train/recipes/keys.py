@@ -1,13 +1,24 @@
 """Recipes: typed settings that say how to train. docs/training.md describes each key."""
 
+from dataclasses import MISSING, fields
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, PositiveInt, field_validator
 
-from hybridwing.heads import Head, LinearHead, MlpHead
+from hybridwing.backbones import BACKBONES
+from hybridwing.heads import HEADS, Head, LinearHead, MlpHead
 from hybridwing.score_rules import RULES, Rule
 from hybridwing.views import CropView
 from hybridwing_train.data.augment import Augmentation
+
+
+def settings_without_default(kind: type) -> set[str]:
+    """Those of a rule or a head."""
+    return {
+        field.name
+        for field in fields(kind)
+        if field.default is MISSING and field.default_factory is MISSING
+    }
 
 
 class Recipe(BaseModel):
@@ -26,6 +37,10 @@ class Recipe(BaseModel):
     def idle_keys(self) -> dict[str, str]:
         """The keys that the other keys leave without effect, each with the reason."""
         return {}
+
+    def parts(self) -> list[type]:
+        """The classes that the keys choose, of which a plug-in may have brought any."""
+        return [type(self), *filter(None, [BACKBONES.all().get(self.backbone)])]
 
 
 class LoopRecipe(Recipe):
@@ -53,7 +68,30 @@ class LoopRecipe(Recipe):
         return super().idle_keys() | dict.fromkeys(idle, "frozen=true")
 
 
-class ClassifierRecipe(LoopRecipe):
+class HeadRecipe(LoopRecipe):
+    """The keys of a method that can take a plug-in's head in place of its own."""
+
+    own_head: str | None = None  # Set by writing `head = NAME`.
+
+    def parts(self) -> list[type]:
+        return super().parts() + ([HEADS[self.own_head]] if self.own_head else [])
+
+    def idle_keys(self) -> dict[str, str]:
+        if self.own_head is None:
+            return super().idle_keys()
+        idle = {"dropout", "hidden", "input_dropout", "dropout_layers"}
+        idle -= settings_without_default(HEADS[self.own_head])
+        return super().idle_keys() | dict.fromkeys(idle, f"head={self.own_head}")
+
+    def own_head_or(self, usual: Head) -> Head:
+        """The plug-in's head, whose settings without a default are recipe keys; or else the usual one."""
+        if self.own_head is None:
+            return usual
+        kind = HEADS[self.own_head]
+        return kind(inputs=usual.inputs, **self.model_dump(include=settings_without_default(kind)))
+
+
+class ClassifierRecipe(HeadRecipe):
     """The keys of one network that classifies whole photos."""
 
     head: Literal["mlp", "linear"]
@@ -64,18 +102,22 @@ class ClassifierRecipe(LoopRecipe):
     jitter_chance: float = Field(1.0, ge=0, le=1)
 
     def idle_keys(self) -> dict[str, str]:
-        of_mlp = () if self.head == "mlp" else ("hidden", "input_dropout", "dropout_layers")
+        of_mlp = (
+            ()
+            if self.head == "mlp" or self.own_head
+            else ("hidden", "input_dropout", "dropout_layers")
+        )
         of_augmentation = ("affine_chance", "jitter_chance") if self.frozen else ()
         idle = dict.fromkeys(of_mlp, f"head={self.head}")
         return super().idle_keys() | idle | dict.fromkeys(of_augmentation, "frozen=true")
 
     def head_for(self, inputs: int) -> Head:
         """The head on embeddings of this length."""
-        if self.head == "mlp":
+        if self.head == "mlp" and not self.own_head:
             return MlpHead(
                 inputs, self.hidden, self.dropout, self.dropout_layers, self.input_dropout
             )
-        return LinearHead(inputs, self.dropout)
+        return self.own_head_or(LinearHead(inputs, self.dropout))
 
 
 class DetectorRecipe(Recipe):
@@ -120,6 +162,9 @@ class RuleRecipe(DetectorRecipe):
     def idle_keys(self) -> dict[str, str]:
         idle = {"filter_threshold"} - self._rule_keys().keys()
         return super().idle_keys() | dict.fromkeys(idle, f"rule={self.rule}")
+
+    def parts(self) -> list[type]:
+        return [*super().parts(), RULES[self.rule]]
 
     def score_rule(self) -> Rule:
         """The rule, with those of its settings that are recipe keys."""
