@@ -153,7 +153,7 @@ def test_calibration_recovers_the_temperature_and_meets_its_target():
     calibration = calibrate(2 * logits[:4000], labels[:4000], np.zeros(4), 0.9)
     assert calibration.temperature == pytest.approx(2, rel=0.1) and not calibration.caveat
     chances = calibration.probabilities(2 * logits[4000:])
-    accepted = calibration.accepts(chances.max(axis=1))
+    accepted = calibration.is_confident(chances.max(axis=1))
     assert np.mean((chances.argmax(axis=1) == labels[4000:])[accepted]) == pytest.approx(
         0.9, abs=0.02
     )

@@ -1,34 +1,77 @@
 """Naming the species in a photo, with a calibrated confidence."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import softmax
 
 from hybridwing.colour import is_greyscale
 from hybridwing.devices import Runner
+from hybridwing.method import Prediction
+from hybridwing.methods.species import SpeciesPrediction
 from hybridwing.photos import Photo, PhotoSource
 from hybridwing.saved import ModelSource, load_model
-from hybridwing.status import GREYSCALE, OK, Status
+from hybridwing.status import GREYSCALE, OK, Status, StatusKind
 from hybridwing.views import Batch, Sample
+
+UNLIKE_ITS_SPECIES = Status(StatusKind.UNFAMILIAR, "unlike the training photos of that species")
+NO_LIKENESS_LIMIT = (
+    "This model may accept species that it was not trained on. "
+    "To hold those back, train it again with target_unknown=0.1, as the built-in recipes do."
+)
+
+
+class Evidence(NamedTuple):
+    """What a classifier makes of photos before calibration, both [N, species]."""
+
+    logits: np.ndarray
+    likeness: np.ndarray
+
+    @classmethod
+    def of(cls, prediction: Prediction) -> "Evidence":
+        """From a species classifier's prediction."""
+        assert isinstance(prediction, SpeciesPrediction)
+        return cls(prediction.evidence.numpy(), prediction.likeness.numpy())
 
 
 @dataclass(frozen=True)
 class Calibration:
-    """How logits become probabilities, and from what confidence a photo is accepted."""
+    """How logits become probabilities, and from what confidence and likeness a photo is accepted."""
 
     offsets: list[float]  # Logit adjustment: zeros, or a lift for rare species.
     temperature: float
     threshold: float | None  # None if no confidence reached the target accuracy.
     caveat: str = ""
+    least_likeness: float | None = None  # None if confidence alone decides.
+
+    @property
+    def caveats(self) -> list[str]:
+        """What a user should know before trusting an accepted photo."""
+        unlimited = NO_LIKENESS_LIMIT if self.least_likeness is None else ""
+        return list(filter(None, [self.caveat, unlimited]))
 
     def probabilities(self, logits: np.ndarray) -> np.ndarray:
         """Calibrated, from [..., species] logits."""
         return softmax((logits.astype(float) + self.offsets) / self.temperature, axis=-1)
 
-    def accepts(self, confidence: np.ndarray) -> np.ndarray:
-        """Whether each confidence is high enough to need no review."""
+    def is_confident(self, confidence: np.ndarray) -> np.ndarray:
+        """Whether each confidence reaches the threshold."""
         return confidence >= (np.inf if self.threshold is None else self.threshold)
+
+    def is_familiar(self, likeness: np.ndarray) -> np.ndarray:
+        """Whether each likeness reaches the limit."""
+        return likeness >= (-np.inf if self.least_likeness is None else self.least_likeness)
+
+    def likeness_to_named(self, evidence: Evidence) -> np.ndarray:
+        """Each photo's likeness to the species that it is named as."""
+        named = self.probabilities(evidence.logits).argmax(axis=1)
+        return evidence.likeness[np.arange(len(named)), named]
+
+    def checks(self, evidence: Evidence) -> tuple[np.ndarray, np.ndarray]:
+        """Whether each photo is confident, and whether familiar. With both, it needs no review."""
+        confidence = self.probabilities(evidence.logits).max(axis=1)
+        return self.is_confident(confidence), self.is_familiar(self.likeness_to_named(evidence))
 
 
 class SpeciesClassifier:
@@ -47,7 +90,10 @@ class SpeciesClassifier:
         sample = self.model.method.prepare(photo)
         return sample, GREYSCALE if photo.overview and is_greyscale(photo.overview) else OK
 
+    def evidence(self, sample: Sample) -> Evidence:
+        """That of one photo, as a batch of one."""
+        return Evidence.of(self.runner.predict(Batch.of([sample])))
+
     def logits(self, sample: Sample) -> np.ndarray:
         """One for each species, before calibration."""
-        prediction = self.runner.predict(Batch.of([sample]))
-        return prediction.evidence[0].numpy()
+        return self.evidence(sample).logits[0]

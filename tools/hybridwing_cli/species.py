@@ -98,6 +98,6 @@ def predict(
 ) -> None:
     """Name the species in each photo, and mark it accepted or for review."""
     tally = api.predict_species(photos, model, out, adjust=adjust, force=force, device=device)
-    print(
-        f"{tally.accepted} accepted, {tally.for_review} for review. Wrote {out}\n{tally.caveat}".strip()
-    )
+    unfamiliar = f", of which {tally.unfamiliar} unfamiliar" if tally.unfamiliar else ""
+    counts = f"{tally.accepted} accepted, {tally.for_review} for review{unfamiliar}"
+    print(f"{counts}. Wrote {out}\n{tally.caveat}".strip())

@@ -7,7 +7,7 @@ import numpy as np
 
 from hybridwing.errors import PhotoError
 from hybridwing.saved import ModelSource, model_files
-from hybridwing.species_classifier import SpeciesClassifier
+from hybridwing.species_classifier import UNLIKE_ITS_SPECIES, SpeciesClassifier
 from hybridwing.status import OK
 from hybridwing_api.screening.journal import Row, journalled, model_identity
 from hybridwing_api.screening.listing import Sources, claim_listing, name_photos
@@ -21,11 +21,12 @@ COLUMNS = ["filename", "species", "confidence", "accepted", "status", *RUNNERS_U
 
 @dataclass(frozen=True)
 class SpeciesTally:
-    """What `species predict` found. `caveat` says if too few photos set the threshold."""
+    """What `species predict` found. `caveat` says how far to trust the accepted photos."""
 
     accepted: int
     for_review: int
     caveat: str
+    unfamiliar: int = 0  # Of those for review.
 
 
 def _row(classifier: SpeciesClassifier, path: Path) -> Row:
@@ -33,11 +34,12 @@ def _row(classifier: SpeciesClassifier, path: Path) -> Row:
         sample, status = classifier.read(path)
     except PhotoError as error:
         return {"accepted": False, "status": error.status}
-    chances = classifier.calibration.probabilities(classifier.logits(sample))
-    row: Row = {
-        "accepted": status == OK and bool(classifier.calibration.accepts(chances.max())),
-        "status": status,
-    }
+    evidence = classifier.evidence(sample)
+    chances = classifier.calibration.probabilities(evidence.logits[0])
+    [is_confident], [is_familiar] = classifier.calibration.checks(evidence)
+    if status == OK and not is_familiar:
+        status = UNLIKE_ITS_SPECIES
+    row: Row = {"accepted": status == OK and bool(is_confident), "status": status}
     for rank, index in zip(RANKS, np.argsort(-chances), strict=False):
         row[f"{rank}species"] = classifier.model.method.classes[index]
         row[f"{rank}confidence"] = float(chances[index])
@@ -63,4 +65,6 @@ def predict_species(
         ) as rows:
             write_csv(table, COLUMNS, (map(row.get, COLUMNS) for row in rows()))
             accepted = sum(row["accepted"] for row in rows())
-    return SpeciesTally(accepted, len(names) - accepted, classifier.calibration.caveat)
+            unfamiliar = sum(row["status"] == UNLIKE_ITS_SPECIES for row in rows())
+    caveat = " ".join(classifier.calibration.caveats)
+    return SpeciesTally(accepted, len(names) - accepted, caveat, unfamiliar)

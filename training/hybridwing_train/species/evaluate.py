@@ -10,7 +10,7 @@ import numpy as np
 from hybridwing.errors import HybridwingError, PhotoError
 from hybridwing.parallel import map_photos
 from hybridwing.saved import SavedModel, model_files, model_folder
-from hybridwing.species_classifier import SpeciesClassifier
+from hybridwing.species_classifier import Evidence, SpeciesClassifier
 from hybridwing_io.columns import Columns
 from hybridwing_io.outputs import PathLike, claim_folder
 from hybridwing_io.progress import progress
@@ -24,7 +24,7 @@ from hybridwing_train.species.index import (
     read_seen_digests,
     share_columns,
 )
-from hybridwing_train.species.measure import measure
+from hybridwing_train.species.measure import UNKNOWN, measure
 from hybridwing_train.species.report import OUTPUTS, write_report
 
 SEEN = "seen_photos_sha256"  # In a model's calibration; older models lack it.
@@ -78,14 +78,13 @@ def _measure(
         clean_label(name): number for number, name in enumerate(classifier.model.method.classes)
     }
     seen = _seen_digests(model, classifier.model)
-    known = [
-        (path, numbers[clean_label(name)])
+    photos = [
+        (path, numbers.get(clean_label(name), UNKNOWN))
         for path, name in zip(collection.paths, collection.species, strict=True)
-        if clean_label(name) in numbers
     ]
     unusable, already_seen = [f"{name} (missing)" for name in collection.missing], []
 
-    def logits(photo: tuple[Path, int]) -> np.ndarray | None:
+    def evidence(photo: tuple[Path, int]) -> Evidence | None:
         try:
             sample, _ = classifier.read(photo[0])
         except PhotoError as error:
@@ -94,16 +93,18 @@ def _measure(
         if digest_pixels(sample.pixels) in seen:
             already_seen.append(photo[0])
             return None
-        return classifier.logits(sample)
+        return classifier.evidence(sample)
 
-    outputs = progress(map_photos(logits, known), total=len(known), unit="photo")
+    outputs = progress(map_photos(evidence, photos), total=len(photos), unit="photo")
     judged = [
-        (*photo, output) for output, photo in zip(outputs, known, strict=True) if output is not None
+        (*photo, output)
+        for output, photo in zip(outputs, photos, strict=True)
+        if output is not None
     ]
 
     notes = list(collection.notes)
     if unknown := sorted({name for name in collection.species if clean_label(name) not in numbers}):
-        notes.append(f"Left out, as the model does not know them: {name_some(unknown)}.")
+        notes.append(f"Counted only as species that the model does not know: {name_some(unknown)}.")
     if unusable:
         notes.append(f"Left out as unusable: {name_some(sorted(unusable))}.")
     if already_seen:
@@ -114,11 +115,12 @@ def _measure(
         notes.append(
             f"The run's {SPLIT_FILE} is not beside the model, so any training photos here are counted."
         )
-    if not judged:
+    if all(label == UNKNOWN for _, label, _ in judged):
         raise HybridwingError(f"no photo is left to evaluate on. {' '.join(notes)}")
     paths, labels, rows = zip(*judged, strict=True)
+    together = Evidence(*map(np.concatenate, zip(*rows, strict=True)))
     result = measure(
-        classifier.model, np.stack(rows), np.array(labels), adjust, group_names, held_out=bool(seen)
+        classifier.model, together, np.array(labels), adjust, group_names, held_out=bool(seen)
     )
     result["notes"] += notes
     return result, paths

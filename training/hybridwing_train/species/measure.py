@@ -7,13 +7,14 @@ import numpy as np
 from scipy.stats import binomtest
 
 from hybridwing.saved import SavedModel
-from hybridwing.species_classifier import Calibration
+from hybridwing.species_classifier import Calibration, Evidence
 from hybridwing_io.tables import clean_label
 from hybridwing_train.engine.held_out import is_near_chance
 from hybridwing_train.species.calibrate import accuracy_by_coverage
 
 MOST_PAIRS = 15
 CURVE_POINTS = 200
+UNKNOWN = -1  # The label of a species that the model was not trained on.
 
 
 def _share(part: float, whole: float) -> float | None:
@@ -61,27 +62,55 @@ def _per_group(species: list[dict[str, Any]], groups: dict[str, str]) -> list[di
     ]
 
 
+def _unknown_species(calibration: Calibration, evidence: Evidence) -> dict[str, int] | None:
+    if not len(evidence.logits):
+        return None
+    confident, familiar = calibration.checks(evidence)
+    return {
+        "photos": len(confident),
+        "confident": int(confident.sum()),
+        "accepted": int((confident & familiar).sum()),
+    }
+
+
+def _left_out(calibration: Calibration, likeness: np.ndarray | None) -> dict[str, int] | None:
+    if likeness is None or calibration.least_likeness is None:
+        return None
+    return {"photos": len(likeness), "unfamiliar": int((~calibration.is_familiar(likeness)).sum())}
+
+
 def measure(
     model: SavedModel,
-    logits: np.ndarray,
+    evidence: Evidence,
     labels: np.ndarray,
     adjust: bool,
     groups: dict[str, str],
     *,
     held_out: bool,
+    as_unknown: np.ndarray | None = None,
 ) -> dict[str, Any]:
-    """The content of metrics.json. `held_out` says that the photos are known to be new to the model."""
+    """The content of metrics.json. `held_out` says that the photos are known to be new to the model.
+
+    Photos labelled UNKNOWN count only in `unknown_species`. `as_unknown` is the likeness that photos
+    have with their species left out.
+    """
     calibrations = {mode: Calibration(**model.calibration[mode]) for mode in ("plain", "adjusted")}
     calibration = calibrations["adjusted" if adjust else "plain"]
+    is_known = labels != UNKNOWN
+    known, unknown = (
+        Evidence(*(part[rows] for part in evidence)) for rows in (is_known, ~is_known)
+    )
+    logits, labels = known.logits, labels[is_known]
     probabilities = calibration.probabilities(logits)
     ranking = np.argsort(-probabilities, axis=1, kind="stable")
     named, confidence = ranking[:, 0], probabilities.max(axis=1)
-    right, accepted = named == labels, calibration.accepts(confidence)
+    confident, familiar = calibration.checks(known)
+    right, accepted = named == labels, confident & familiar
     species, classes = _per_species(model, labels, named), model.method.classes
     confused = Counter(zip(labels[~right], named[~right], strict=True)).most_common(MOST_PAIRS)
     _, covered, correct = accuracy_by_coverage(confidence, right)
     shown = np.unique(np.linspace(0, len(covered) - 1, CURVE_POINTS).astype(int))
-    notes = [calibration.caveat] if calibration.caveat else []
+    notes = calibration.caveats
     if is_near_chance(_means(species)["mean_recall"], 1 / len(species)):
         notes.insert(
             0,
@@ -107,7 +136,12 @@ def measure(
             "accepted": int(accepted.sum()),
             "coverage": float(accepted.mean()),
             "accuracy": _share((right & accepted).sum(), accepted.sum()),
+            "least_likeness": calibration.least_likeness,
+            "confident": int(confident.sum()),
+            "confident_accuracy": _share((right & confident).sum(), confident.sum()),
         },
+        "unknown_species": _unknown_species(calibration, unknown),
+        "left_out_in_turn": _left_out(calibration, as_unknown),
         "species": species,
         "groups": _per_group(species, groups),
         "confused": [
@@ -120,7 +154,7 @@ def measure(
         },
         "mistakes": [
             {
-                "row": int(row),
+                "row": int(np.flatnonzero(is_known)[row]),
                 "true": classes[labels[row]],
                 "predicted": classes[named[row]],
                 "confidence": float(confidence[row]),

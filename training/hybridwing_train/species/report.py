@@ -46,7 +46,7 @@ def _plots(result: dict[str, Any]) -> dict[str, str]:
     axes.plot(result["curve"]["coverage"], result["curve"]["accuracy"])
     axes.axhline(acceptance["target"], color="grey", linestyle=":", label="Target")
     if acceptance["accepted"]:
-        axes.plot(acceptance["coverage"], acceptance["accuracy"], "o", label="At the threshold")
+        axes.plot(acceptance["coverage"], acceptance["accuracy"], "o", label="Accepted")
     axes.legend()
     return {each.axes[0].get_title(): plot_url(each) for each in [*figures, figure]}
 

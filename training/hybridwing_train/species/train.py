@@ -59,8 +59,15 @@ def train_species(
         train, validation, test = _split(run, recipe, collection, labels, store)
         model = trainer.train(store, names.tolist(), labels, train, validation)
         model.calibration[SEEN] = seal(store.digests[row] for row in (*train, *validation))
-        logits = trainer.logits(model.method, store, test)
-        result = measure(model, logits, labels[test], False, group_names, held_out=True)
+        result = measure(
+            model,
+            trainer.evidence(model.method, store, test),
+            labels[test],
+            False,
+            group_names,
+            held_out=True,
+            as_unknown=trainer.as_unknown(model.method, store, labels, test),
+        )
         top1, recall = figure(result["top1"]), figure(result["mean_recall"])
         run.say(f"Test: top-1 {top1}, mean recall {recall}. {' '.join(result['notes'])}")
         result["notes"] += notes

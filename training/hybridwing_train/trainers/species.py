@@ -1,14 +1,15 @@
 """Trains and calibrates a species classifier."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Literal
 
 import numpy as np
 from pydantic import Field
 
-from hybridwing.method import Method, MethodSettings
-from hybridwing.methods.species import CentreView, Species
+from hybridwing.method import Method
+from hybridwing.methods.species import CentreView, Species, SpeciesSettings
 from hybridwing.saved import SavedModel
+from hybridwing.species_classifier import Calibration, Evidence
 from hybridwing.views import View
 from hybridwing_train.data.store import PhotoStore
 from hybridwing_train.engine.classifier import fit_classifier
@@ -16,6 +17,19 @@ from hybridwing_train.engine.loop import map_rows
 from hybridwing_train.engine.trainer import TRAINERS, Trainer
 from hybridwing_train.recipes.keys import ClassifierRecipe
 from hybridwing_train.species.calibrate import calibrate
+from hybridwing_train.species.likeness import (
+    Embedded,
+    fit_likeness,
+    least_likeness,
+    likeness_as_unknown,
+    sample_rows,
+)
+
+ENOUGH_SPECIES = 15
+FEW_SPECIES = (
+    f"With under {ENOUGH_SPECIES} species to learn from, the limit on likeness is rough, "
+    "and more photos of unknown species may pass it than was aimed at."
+)
 
 
 class SpeciesRecipe(ClassifierRecipe):
@@ -26,6 +40,8 @@ class SpeciesRecipe(ClassifierRecipe):
     test: float = Field(0.1, gt=0, le=0.5)
     logit_adjustment: float = Field(1.0, ge=0)
     target_accuracy: float = Field(0.995, gt=0, lt=1)
+    target_unknown: float = Field(1.0, gt=0, le=1)  # At 1, confidence alone decides.
+    likeness_weight: float = Field(0.0, ge=0)
 
     def idle_keys(self) -> dict[str, str]:
         # Oversampling and loss weights even out the species already; nothing is left to adjust.
@@ -41,15 +57,34 @@ class SpeciesTrainer(Trainer):
     recipe_type = SpeciesRecipe
     cpu_recipe = "cpu"
     recipe: SpeciesRecipe
+    _training: Embedded  # What the likeness was fitted to.
 
     def view(self) -> View:
         return CentreView(size=self.recipe.size)
 
-    def logits(self, method: Method, store: PhotoStore, rows: np.ndarray) -> np.ndarray:
-        """The method's logits for some rows, before calibration."""
-        return map_rows(
-            self.run.accelerator, lambda batch: store.predict(method, batch).evidence.numpy(), rows
+    def evidence(self, method: Method, store: PhotoStore, rows: np.ndarray) -> Evidence:
+        """What the method makes of some rows."""
+
+        def side_by_side(batch: np.ndarray) -> np.ndarray:
+            return np.hstack(Evidence.of(store.predict(method, batch)))
+
+        return Evidence(*np.hsplit(map_rows(self.run.accelerator, side_by_side, rows), 2))
+
+    def _embed_some(
+        self, method: Method, store: PhotoStore, labels: np.ndarray, rows: np.ndarray
+    ) -> Embedded:
+        rows = sample_rows(rows, labels, self.run.seed)
+        embeddings = map_rows(
+            self.run.accelerator, lambda batch: store.predict(method, batch).embedding.numpy(), rows
         )
+        return Embedded(embeddings, labels[rows])
+
+    def as_unknown(
+        self, method: Method, store: PhotoStore, labels: np.ndarray, rows: np.ndarray
+    ) -> np.ndarray | None:
+        """The likeness that held-out rows would have, had `train` not been given their species."""
+        photos = self._embed_some(method, store, labels, rows)
+        return likeness_as_unknown(self._training, photos, len(method.classes))
 
     def train(
         self,
@@ -62,20 +97,39 @@ class SpeciesTrainer(Trainer):
         """The classifier, calibrated on the validation rows."""
         recipe = self.recipe
         head = recipe.head_for(self.embedding_width())
-        settings = MethodSettings(backbone=self.backbone.spec, head=head, view=self.view())
+        settings = SpeciesSettings(backbone=self.backbone.spec, head=head, view=self.view())
         method = Species(settings, classes, self.backbone)
 
         def validate() -> dict[str, float]:
-            named = self.logits(method, store, validation).argmax(axis=1)
+            named = self.evidence(method, store, validation).logits.argmax(axis=1)
             return {"accuracy": float(np.mean(named == labels[validation]))}
 
         fit_classifier(self.run, store, method.network, train, labels, labels[train], validate)
+        self._training = self._embed_some(method, store, labels, train)
+        method.add_likeness(fit_likeness(self._training, len(classes)), recipe.likeness_weight)
+
         counts = np.bincount(labels[train], minlength=len(classes))
         strength = 0 if "logit_adjustment" in recipe.idle_keys() else recipe.logit_adjustment
         lift = -strength * np.log(counts.clip(1) / counts.mean())
-        logits = self.logits(method, store, validation)
+        evidence = self.evidence(method, store, validation)
+        as_unknown = self.as_unknown(method, store, labels, validation)
         calibration = {"training_photos": counts.tolist()} | {
-            mode: asdict(calibrate(logits, labels[validation], offsets, recipe.target_accuracy))
+            mode: asdict(self._calibrate(evidence, labels[validation], offsets, as_unknown))
             for mode, offsets in (("plain", np.zeros(len(classes))), ("adjusted", lift))
         }
         return SavedModel(method, calibration, self.saved_recipe(), self.run.seed)
+
+    def _calibrate(
+        self,
+        evidence: Evidence,
+        labels: np.ndarray,
+        offsets: np.ndarray,
+        as_unknown: np.ndarray | None,
+    ) -> Calibration:
+        calibration = calibrate(evidence.logits, labels, offsets, self.recipe.target_accuracy)
+        if self.recipe.target_unknown == 1:
+            return calibration
+        as_known = calibration.likeness_to_named(evidence)
+        limit = least_likeness(as_known, as_unknown, self.recipe.target_unknown)
+        caveat = f"{calibration.caveat} {FEW_SPECIES if len(offsets) < ENOUGH_SPECIES else ''}"
+        return replace(calibration, least_likeness=limit, caveat=caveat.strip())
