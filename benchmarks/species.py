@@ -21,6 +21,7 @@ from hybridwing_train.trainers.species import SpeciesTrainer
 
 Result = dict[str, Any]
 QUARTERS = 4
+NO_CURVES = "validate_every=1000"  # Drawing them takes longer than training, and changes nothing.
 RESNET_18 = ["backbone=timm/resnet18.a1_in1k", "label_smoothing=0", "likeness_weight=0"]
 
 
@@ -46,7 +47,7 @@ class Runs:
         return json.loads(file.read_text())
 
     def _train(self, out: Path, seed: int, settings: Sequence[str], classes: list[str]) -> Result:
-        recipe, store = load_recipe("species", "cpu", settings), self.store
+        recipe, store = load_recipe("species", "cpu", [*settings, NO_CURVES]), self.store
         is_known = np.isin(self.species, classes)
         labels = np.where(is_known, np.searchsorted(classes, self.species), UNKNOWN)
         rows = np.flatnonzero(is_known)

@@ -113,7 +113,8 @@ def test_predict_names_species_and_marks_photos(tmp_path, folder, run):
     ]
     assert {row["species"] for row in good} == {"'=Green"}
     assert all(
-        (row["accepted"] == "true") == (float(row["confidence"]) >= round(threshold, 6))
+        (row["accepted"] == "true")
+        == (row["status"] == "ok" and float(row["confidence"]) >= round(threshold, 6))
         for row in good
     )
     assert (bad["species"], bad["accepted"], bad["status"]) == ("", "false", "empty file")
