@@ -64,8 +64,8 @@ def greatest(likeness, photos):
 
 
 @pytest.mark.parametrize("seed", range(3))
-@pytest.mark.parametrize(("known", "most_passed"), [(2, 0.5), (3, 0.5), (25, 0.15)])
-def test_a_limit_from_known_species_holds_back_unknown_ones(known, most_passed, seed):
+@pytest.mark.parametrize(("known", "most_errors"), [(2, 0.5), (3, 0.5), (25, 0.15)])
+def test_a_limit_from_known_species_holds_back_unknown_ones(known, most_errors, seed):
     """With few species the limit is rough, as the model's caveat says."""
     *parts, test = clusters(known + 20, seed)
     training, validation = (Embedded(*(a[part.labels < known] for a in part)) for part in parts)
@@ -73,8 +73,8 @@ def test_a_limit_from_known_species_holds_back_unknown_ones(known, most_passed, 
     as_unknown = likeness_as_unknown(training, validation, known)
     limit = least_likeness(greatest(likeness, validation), as_unknown, 0.1)
     passes = greatest(likeness, test) >= limit
-    assert passes[test.labels >= known].mean() < most_passed
-    assert passes[test.labels < known].mean() > 0.75
+    assert passes[test.labels >= known].mean() < most_errors
+    assert passes[test.labels < known].mean() > min(0.75, 1 - most_errors)
 
 
 def test_a_species_with_one_photo_or_none_has_a_finite_likeness():

@@ -129,7 +129,8 @@ class SpeciesTrainer(Trainer):
         calibration = calibrate(evidence.logits, labels, offsets, self.recipe.target_accuracy)
         if self.recipe.target_unknown == 1:
             return calibration
-        as_known = calibration.likeness_to_named(evidence)
+        # Not the likeness to the species named: a poor head's mistakes would drag the limit down.
+        as_known = evidence.likeness.max(axis=1)
         limit = least_likeness(as_known, as_unknown, self.recipe.target_unknown)
         caveat = f"{calibration.caveat} {FEW_SPECIES if len(offsets) < ENOUGH_SPECIES else ''}"
         return replace(calibration, least_likeness=limit, caveat=caveat.strip())
