@@ -82,13 +82,12 @@ def show_naming(runs: Runs, seeds: range) -> None:
     show("All species known", rows)
 
 
-def show_unknown(runs: Runs, first_seed: int, species: int) -> None:
-    """Each run leaves out another quarter of the species, and learns `species` of the rest."""
+def show_unknown(runs: Runs, first_seed: int) -> None:
+    """Each run leaves out another quarter of the species."""
     shuffled = np.random.default_rng(first_seed).permutation(runs.names)
     results = [
-        runs.result(f"known-{species}", first_seed + turn, known=known[:species])
-        for turn in range(QUARTERS)
-        for known in [np.roll(shuffled, -(turn + 1) * len(shuffled) // QUARTERS)]
+        runs.result("some", first_seed + turn, known=np.setdiff1d(runs.names, left_out))
+        for turn, left_out in enumerate(np.array_split(shuffled, QUARTERS))
     ]
     for title, accepted, accuracy in (
         ("confidence alone", "confident", "confident_accuracy"),
@@ -100,7 +99,7 @@ def show_unknown(runs: Runs, first_seed: int, species: int) -> None:
             "Known accepted": [each["acceptance"][accepted] / each["photos"] for each in results],
             "Their accuracy": [each["acceptance"][accuracy] for each in results],
         }
-        show(f"{species} species known, by {title}", rows)
+        show(f"Some species left out, by {title}", rows)
 
 
 def show_imbalance(runs: Runs, seeds: range) -> None:
@@ -115,9 +114,8 @@ def show_imbalance(runs: Runs, seeds: range) -> None:
 
 def main(photos: Path, out: Annotated[Path, typer.Option()], first_seed: int = 0) -> None:
     runs, seeds = Runs(photos, out), range(first_seed, first_seed + 3)
-    show_unknown(runs, first_seed, 30)
+    show_unknown(runs, first_seed)
     show_naming(runs, seeds)
-    show_unknown(runs, first_seed, 5)
     show_imbalance(runs, seeds)
 
 

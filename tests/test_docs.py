@@ -24,7 +24,6 @@ CANNOT_RUN = {
     "download ": "it needs Zenodo; test_download.py has a server of its own",
     "DATA": "it measures a figure on the real photos",
     "pack RUN": "it packs such a run",
-    "species train species/": "it measures a figure on the real photos of species",
     "hybridwing demo": "test_training.py runs it, and it has no option that shrinks it",
 }
 # Added to each command that trains, so that it takes a second and downloads nothing.
