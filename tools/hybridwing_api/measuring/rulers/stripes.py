@@ -29,6 +29,12 @@ class Stripes:
     step: complex  # From one stripe to the next.
     reach: float  # How far from the centre they may lie.
 
+    def is_in_row_with(self, other: "Stripes") -> bool:
+        """Whether following the one would lead to the other."""
+        offset = (self.centre - other.centre) * abs(other.step) / other.step
+        is_near = abs(offset.imag) < other.reach and abs(offset.real) < 12 * other.reach
+        return is_near and self.is_harmonic_of(other.step)
+
     def is_harmonic_of(self, step: complex) -> bool:
         """Whether stripes `step` apart would show as these. Thin lines hold every multiple of their wave."""
         ratio = step / self.step
@@ -53,6 +59,10 @@ def _patches(level: Image.Image) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     power = np.abs(fft.rfft2(busy * _WINDOW)) ** 2
     sought = power[:, _IS_SOUGHT]
     waves, peaks = _WAVES[_IS_SOUGHT][sought.argmax(axis=1)], sought.max(axis=1)
+    # A lone line or border is as strong in the slightly longer waves. Stripes are not.
+    longer = TILE * waves - 2 * waves / np.abs(waves)
+    peaks -= power[np.arange(len(power)), np.rint(longer.imag).astype(int), np.rint(longer.real).astype(int)]
+    peaks = peaks.clip(0)
     purity = peaks / (power[:, _IS_FINE].sum(axis=1) + 1)
     contrast = 2 * np.sqrt(peaks) / _WINDOW.sum()
     strength = np.sqrt(contrast) * purity * (contrast > LEAST_CONTRAST) * (purity > LEAST_PURITY)

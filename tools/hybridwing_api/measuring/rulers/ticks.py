@@ -98,6 +98,22 @@ def _aimed(strip: Strip, pyramid: list[Image.Image], reach: int) -> tuple[Strip,
     return Strip(centre, step, strip.half_length), band.stop - band.start
 
 
+def _middle_band(greys: np.ndarray, rows: int) -> slice:
+    return slice(len(greys) // 2 - rows // 3, len(greys) // 2 + rows // 3 + 1)
+
+
+def _repeat(profile: np.ndarray) -> float | None:
+    """After how many steps a profile repeats. The stripes of thin ticks are often a harmonic."""
+    slopes = np.diff(ndimage.gaussian_filter1d(profile, 1))
+    slopes = np.sign(slopes) * np.sqrt(np.abs(slopes))  # So that no single border prevails.
+    likeness = np.correlate(slopes, slopes, "full")[len(slopes) - 1 :][: 6 * ALONG]
+    lags, _ = find_peaks(likeness, height=max(0.15 * likeness[0], 0.6 * likeness[ALONG // 2 :].max()))
+    if not len(lags):
+        return None
+    before, at, after = likeness[lags[0] - 1 : lags[0] + 2]
+    return float(lags[0] + (after - before) / (4 * at - 2 * before - 2 * after + 1e-6)) / ALONG
+
+
 def _ridges(ink: np.ndarray) -> np.ndarray:
     """How far each sample stands above the lowest to its left, and to its right too, within half a step."""
     return ink - ndimage.grey_opening(ink, size=(1,) * (ink.ndim - 1) + (ALONG - 1,))
@@ -165,12 +181,16 @@ def _edge(strip: Strip, ink: np.ndarray, band: slice) -> Edge | None:
 
 def _follow(stripes: Stripes, pyramid: list[Image.Image]) -> list[Edge]:
     """The edge as dark ticks and as light ones. Taken the wrong way, its gaps are all of one length."""
-    strip = Strip(stripes.centre, stripes.step, 0)
     reach = round(ACROSS * stripes.reach / abs(stripes.step))
+    strip, rows = _aimed(Strip(stripes.centre, stripes.step, HALF_LENGTHS[0]), pyramid, reach)
+    greys = strip.greys(pyramid)
+    if not (steps := _repeat(greys[_middle_band(greys, rows)].mean(axis=0))):
+        return []
+    strip, reach = replace(strip, step=strip.step * steps), round(rows / steps / 2)
     for half_length in HALF_LENGTHS:
         strip, rows = _aimed(replace(strip, half_length=half_length), pyramid, reach)
         greys, reach = strip.greys(pyramid), rows // 2
-        band = slice(len(greys) // 2 - rows // 3, len(greys) // 2 + rows // 3 + 1)
+        band = _middle_band(greys, rows)
         edges = [edge for ink in (-greys, greys) if (edge := _edge(strip, ink, band))]
         if not edges:
             break
@@ -192,7 +212,7 @@ def find_edges(photo: Image.Image) -> list[Edge]:
         untried = [
             each
             for each in untried
-            if not (abs(each.centre - tried.centre) < 3 * tried.reach and each.is_harmonic_of(tried.step))
+            if not each.is_in_row_with(tried)
             and not any(edge.passes(each) for edge in found)
         ]
     return edges
