@@ -11,14 +11,17 @@ from scipy.signal.windows import tukey
 TILE, STRIDE = 48, 40
 # In pixels of one level of the pyramid. The range is over an octave, so that levels overlap.
 SHORTEST_PERIOD, LONGEST_PERIOD = 2.8, 9.0
-LEAST_CONTRAST = 1.0  # In grey levels, over a whole tile.
-LEAST_PURITY = 0.06  # The strongest wave's share of a tile's fine detail.
+LEAST_CONTRAST = 0.4  # In grey levels, over a whole tile.
+LEAST_PURITY = 0.015  # The strongest wave's share of a tile's fine detail.
 MOST_PATCHES = 200  # Of one level.
 
 _WINDOW = np.outer(*[tukey(TILE, 0.6)] * 2).astype(np.float32)
 _WAVES = fft.rfftfreq(TILE) + 1j * fft.fftfreq(TILE)[:, None]
 _IS_FINE = np.abs(_WAVES) > 1 / LONGEST_PERIOD
 _IS_SOUGHT = _IS_FINE & (np.abs(_WAVES) < 1 / SHORTEST_PERIOD)
+_SOUGHT = _WAVES[_IS_SOUGHT]
+_LONGER = np.round(TILE * _SOUGHT - 2 * _SOUGHT / np.abs(_SOUGHT))
+_LONGER_ROWS, _LONGER_COLUMNS = _LONGER.imag.astype(int), _LONGER.real.astype(int)
 
 
 @dataclass(frozen=True)
@@ -57,12 +60,9 @@ def _patches(level: Image.Image) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     busy = tiles[rows, columns].astype(np.float32)
     busy -= busy.mean(axis=(1, 2), keepdims=True)
     power = np.abs(fft.rfft2(busy * _WINDOW)) ** 2
-    sought = power[:, _IS_SOUGHT]
-    waves, peaks = _WAVES[_IS_SOUGHT][sought.argmax(axis=1)], sought.max(axis=1)
-    # A lone line or border is as strong in the slightly longer waves. Stripes are not.
-    longer = TILE * waves - 2 * waves / np.abs(waves)
-    peaks -= power[np.arange(len(power)), np.rint(longer.imag).astype(int), np.rint(longer.real).astype(int)]
-    peaks = peaks.clip(0)
+    # A lone line or border is as strong in slightly longer waves. Stripes are not.
+    sought = (power[:, _IS_SOUGHT] - power[:, _LONGER_ROWS, _LONGER_COLUMNS]).clip(0)
+    waves, peaks = _SOUGHT[sought.argmax(axis=1)], sought.max(axis=1)
     purity = peaks / (power[:, _IS_FINE].sum(axis=1) + 1)
     contrast = 2 * np.sqrt(peaks) / _WINDOW.sum()
     strength = np.sqrt(contrast) * purity * (contrast > LEAST_CONTRAST) * (purity > LEAST_PURITY)

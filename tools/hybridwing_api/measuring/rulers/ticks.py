@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.polynomial import Polynomial
+from numpy.polynomial import Legendre
 from PIL import Image
 from scipy import ndimage
 from scipy.signal import find_peaks
@@ -164,18 +164,18 @@ def _edge(strip: Strip, ink: np.ndarray, band: slice) -> Edge | None:
     numbers, places = _longest_run(_peaks(ink[band].mean(axis=0)))
     if len(numbers) < FEWEST_TICKS or len(numbers) < 0.8 * (numbers[-1] + 1):
         return None
-    curve = Polynomial.fit(numbers, places, 2)  # A parabola allows for perspective.
+    curve = Legendre.fit(numbers, places, 3)  # Perspective bends it once, and a lens twice.
     scatter = np.std(places - curve(numbers))
     if scatter > MOST_SCATTER * ALONG:
         return None
-    _, half_span, bend = curve.coef
-    doubt = 3 * scatter * math.sqrt(11 / len(numbers))  # Three standard errors of the bend.
+    _, half_span, bend, _ = curve.coef
+    doubt = 3 * scatter * math.sqrt(5 / len(numbers))  # Three standard errors of the bend.
     return Edge(
         numbers,
         strip.point(places, len(ink) // 2),
         _lengths(ink, places, band),
         strip.step * 2 * half_span / numbers[-1] / ALONG,
-        4 * max(0, abs(bend) - doubt) / half_span,
+        6 * max(0, abs(bend) - doubt) / half_span,
     )
 
 

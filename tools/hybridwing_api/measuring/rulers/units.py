@@ -57,7 +57,9 @@ def _longer_ticks(numbers: np.ndarray, lengths: np.ndarray, least: float) -> tup
             chosen = numbers % every == first
             if min(chosen.sum(), (~chosen).sum()) < 2 or lengths[chosen].mean() < lengths.mean():
                 continue
-            if np.quantile(lengths[chosen], 0.2) - np.quantile(lengths[~chosen], 0.8) > least:
+            low, high = np.quantile(lengths[~chosen], [0.2, 0.8])
+            # The others must be of one length, or chance would find a pattern in any print.
+            if np.quantile(lengths[chosen], 0.2) - high > max(least, high - low):
                 return every, first
     return None
 
@@ -65,7 +67,7 @@ def _longer_ticks(numbers: np.ndarray, lengths: np.ndarray, least: float) -> tup
 def tick_ranks(edge: Edge) -> tuple[list[int], int]:
     """Every how many ticks each longer kind comes, such as [5, 10]; and the first of the longest."""
     short = ndimage.percentile_filter(edge.lengths, 25, 11, mode="mirror")
-    if np.median(short) > HALF_WIDTH:  # Lines without end: graph paper, or cloth.
+    if not 0.3 < np.median(short) < HALF_WIDTH:  # Specks; or lines without end, as on graph paper.
         return [], 0
     numbers, lengths = edge.numbers, edge.lengths - short
     least, ranks, start = LEAST_EXCESS * max(2, float(np.median(short))), [1], 0
