@@ -173,7 +173,9 @@ def photographed(thing, pixels_per_mm, random):
     thing = thing.rotate(random.uniform(0, 360), Image.Resampling.BICUBIC, expand=True)
     corner = np.subtract(size, thing.size) * random.random(2)
     card.paste(thing, corner.astype(int).tolist(), thing)
-    pixels = np.asarray(card.convert("L").filter(ImageFilter.GaussianBlur(random.uniform(0.3, 1.1))))
+    pixels = np.asarray(
+        card.convert("L").filter(ImageFilter.GaussianBlur(random.uniform(0.3, 1.1)))
+    )
     light = np.linspace(*random.uniform(0.6, 1.1, 2), size[0], dtype=np.float32)
     noise = random.uniform(1, 5) * random.standard_normal(pixels.shape, np.float32)
     content = io.BytesIO()

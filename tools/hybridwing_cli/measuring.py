@@ -33,6 +33,9 @@ def measure(
             help="The scale, for millimetres: of photos of one size, or a column of --labels.",
         ),
     ] = None,
+    ruler: Annotated[
+        bool, Option("--ruler", help="Read the scale from a ruler in each photo.")
+    ] = False,
     view: Annotated[
         str | None,
         Option(metavar="dorsal|ventral", help="The side to compare; dorsal, unless it is rare."),
@@ -48,7 +51,8 @@ def measure(
     """Measure wing patterns: tables, cut-outs, masks and figures."""
     done = api.measure(
         photos, out, labels=labels, between=between, along=along, pixels_per_mm=pixels_per_mm,
-        view=view, pictures=pictures, model=model, device=device, columns=by_role(column), force=force,
+        ruler=ruler, view=view, pictures=pictures, model=model, device=device,
+        columns=by_role(column), force=force,
     )  # fmt: skip
     print(
         f"{done.photos} photos: measured the {done.view} side of {done.measured} of "

@@ -14,7 +14,9 @@ from hybridwing_api.measuring.gallery import Gallery, picture_names
 from hybridwing_api.measuring.index import index_between, read_ends, species_of
 from hybridwing_api.measuring.page import write_figures
 from hybridwing_api.measuring.readings import EDITION, VIEWS, read
-from hybridwing_api.measuring.scales import Scales, read_scales
+from hybridwing_api.measuring.rulers.reader import read_ruler
+from hybridwing_api.measuring.scales import read_scales
+from hybridwing_api.measuring.sizes import forewing_sizes
 from hybridwing_api.measuring.space import principal_components, who_shapes
 from hybridwing_api.measuring.species import fill_in_species, tell_species_apart
 from hybridwing_api.measuring.subjects import list_subjects, subject_notes, take_in, usual_view
@@ -82,6 +84,7 @@ def measure(
     between: Sequence[str] | None = None,
     along: str | None = None,
     pixels_per_mm: float | str | None = None,
+    ruler: bool = False,
     view: str | None = None,
     pictures: bool = True,
     model: ModelSource | None = None,
@@ -101,9 +104,7 @@ def measure(
     stated = {entry.path: entry.view for entry in collection.entries}
     subjects = list_subjects(collection, names)
     axis, on_axis = read_along(along, sheet, subjects) if along else (None, [])
-    scales = (
-        Scales([], []) if pixels_per_mm is None else read_scales(pixels_per_mm, collection, names)
-    )
+    scales = read_scales(pixels_per_mm, ruler, collection, names)
     detector, atlas = _load(model, device)
     if between:
         read_ends(between, subjects, atlas)  # To refuse a wrong name before any work.
@@ -113,6 +114,8 @@ def measure(
             reading = read(detector, trace, stated[path])
             row = reading.row | {"stated_view": stated[path], "checksums": []}
             try:
+                if ruler and row["wings"]:
+                    row["ruler"] = read_ruler(path, row["wings"])
                 if pictures:
                     row["checksums"] = gallery.draw(path, named[path], reading)
             except PhotoError as error:
@@ -120,9 +123,11 @@ def measure(
             yield row
 
     def still_holds(path: Path, row: Row) -> bool:
-        """Since an interrupted run, the table may have changed, or another run have drawn here."""
-        return row["stated_view"] == stated[path] and (
-            not pictures or gallery.shows(named[path], row)
+        """Since an interrupted run, the table or options may have changed, or another run have drawn here."""
+        return (
+            row["stated_view"] == stated[path]
+            and not (ruler and row["wings"] and "ruler" not in row)
+            and (not pictures or gallery.shows(named[path], row))
         )
 
     inputs = [*named, *model_files(model), *([Path(labels)] if labels else [])]
@@ -136,6 +141,8 @@ def measure(
         )
         if scales.values:
             scales = scales.fitted_to(stored())
+        if ruler:
+            scales = scales.with_rulers(stored())
 
         view = view or usual_view(stored())
         patterns = take_in(subjects, stored(), view)
@@ -157,11 +164,15 @@ def measure(
         labelled = (name for subject in subjects for name in subject.ancestry)
         notes += suggest_names(labelled, detector.method.classes)
 
-        write_wings(outputs[WINGS], stored(), subjects, scales.values, pictures)
-        notes += write_specimens(outputs[SPECIMENS], collection, names, subjects, view, bool(ends))
+        write_wings(outputs[WINGS], stored(), subjects, scales, pictures)
+        sizes = forewing_sizes(subjects, stored(), scales.values) if scales.values else None
+        notes += write_specimens(
+            outputs[SPECIMENS], collection, names, subjects, view, bool(ends), sizes
+        )
         write_figures(
             outputs[PAGE], measured, patterns, components, stored(),
             view=view, ends=ends, along=axis, remarks=notes,
+            rulers=scales.rulers_in(stored()) if ruler else None,
         )  # fmt: skip
         written = (
             name for row in stored() for name in picture_names(row["filename"], row["wings"])

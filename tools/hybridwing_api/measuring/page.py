@@ -92,6 +92,7 @@ def write_figures(
     ends: list[End],
     along: str | None,
     remarks: list[str],
+    rulers: Iterable[Row] | None,
 ) -> None:
     """`subjects` are the measured ones, and `rows` are all the photos'."""
     points = (
@@ -123,6 +124,7 @@ def write_figures(
         count=len(subjects),
         study=study,
         remarks=remarks,
+        rulers=rulers,
         points=points,
         photos=(
             (at, [row["filename"], row["sides"][view]["picture"]])

@@ -1,13 +1,13 @@
-"""`--pixels-per-mm`: each photo's scale, from one number or from a column."""
+"""Each photo's scale: from one number, from a column, or from its ruler."""
 
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 
 from hybridwing.errors import HybridwingError
 from hybridwing_api.measuring.numbers import read_numbers
 from hybridwing_api.screening.journal import Row
-from hybridwing_collection.record import Collection
+from hybridwing_collection.record import Collection, count_each
 from hybridwing_io.tables import name_some
 
 OPTION = "--pixels-per-mm"
@@ -20,6 +20,28 @@ class Scales:
     values: list[float | None]
     sources: Sequence[Hashable]  # Photos share one if a single number was given for them all.
     notes: list[str] = field(default_factory=list)
+    reasons: dict[int, str] = field(default_factory=dict)  # By photo, for any that were not given.
+
+    def note_of(self, photo: int) -> str:
+        """Where a photo's scale is from, or why it has none."""
+        return self.reasons.get(photo, "given" if self.values[photo] else "not given")
+
+    def with_rulers(self, rows: Iterable[Row]) -> "Scales":
+        """A ruler counts where no scale was given."""
+        values, reasons, unread = list(self.values), dict(self.reasons), defaultdict(list)
+        for at, row in enumerate(rows):
+            if row["wings"] and not values[at]:
+                values[at], reasons[at] = row["ruler"]["pixels_per_mm"], row["ruler"]["note"]
+                if not values[at]:
+                    cause = reasons[at].partition(":")[0]
+                    unread[f"Photos with no millimetres ({cause})"].append(row["filename"])
+        return replace(self, values=values, notes=self.notes + count_each(unread), reasons=reasons)
+
+    def rulers_in(self, rows: Iterable[Row]) -> Iterator[Row]:
+        """Those that were not overruled by a given scale."""
+        for at, row in enumerate(rows):
+            if row["wings"] and at in self.reasons:
+                yield row["ruler"] | {"filename": row["filename"]}
 
     def fitted_to(self, rows: Iterable[Row]) -> "Scales":
         """One number can't hold for photos of different sizes, and nothing tells which it is for."""
@@ -44,7 +66,12 @@ class Scales:
         )
         pairs = zip(self.sources, self.values, strict=True)
         values = [None if source in mixed else value for source, value in pairs]
-        return Scales(values, self.sources, [note, *self.notes])
+        reasons = {
+            at: "one scale was given for photos of different sizes"
+            for at, source in enumerate(self.sources)
+            if source in mixed
+        }
+        return Scales(values, self.sources, [note, *self.notes], reasons)
 
 
 def _checked(scale: float, where: str = "") -> float:
@@ -53,16 +80,27 @@ def _checked(scale: float, where: str = "") -> float:
     return scale
 
 
-def read_scales(given: float | str, collection: Collection, names: Sequence[str]) -> Scales:
+def read_scales(
+    given: float | str | None, has_rulers: bool, collection: Collection, names: Sequence[str]
+) -> Scales:
     """From a number, or from the name of a column. `names` are the photos'."""
+    if given is None:
+        count = len(names) if has_rulers else 0
+        return Scales([None] * count, [None] * count)
     try:
         scale = float(given)
     except ValueError:
-        return _from_column(str(given), collection, names)
+        return _from_column(str(given), has_rulers, collection, names)
+    if has_rulers:
+        raise HybridwingError(
+            f"{OPTION} {given} leaves no photo to --ruler; give one of them, or name a column"
+        )
     return Scales([_checked(scale)] * len(names), [None] * len(names))
 
 
-def _from_column(column: str, collection: Collection, names: Sequence[str]) -> Scales:
+def _from_column(
+    column: str, has_rulers: bool, collection: Collection, names: Sequence[str]
+) -> Scales:
     if collection.sheet.source is None:
         raise HybridwingError(
             f"{OPTION} takes a number, such as 41.5, or a column of --labels; {column!r} is neither"
@@ -77,5 +115,5 @@ def _from_column(column: str, collection: Collection, names: Sequence[str]) -> S
         None if value is None else _checked(value, f", as {numbers.title} has for {name}")
         for name, value in zip(names, numbers.values, strict=True)
     ]
-    notes = numbers.notes + numbers.gaps("Photos", names)
+    notes = numbers.notes + ([] if has_rulers else numbers.gaps("Photos", names))
     return Scales(values, [entry.row for entry in entries], notes)

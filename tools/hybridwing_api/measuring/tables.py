@@ -4,6 +4,8 @@ import math
 from collections.abc import Iterable, Iterator, Sequence
 
 from hybridwing_api.measuring.gallery import picture_names
+from hybridwing_api.measuring.scales import Scales
+from hybridwing_api.measuring.sizes import SIZES, in_millimetres
 from hybridwing_api.measuring.space import COMPONENTS
 from hybridwing_api.measuring.subjects import Subject
 from hybridwing_api.measuring.traits import BAND_VALUES, ELEMENTS, TRAITS, trait_states
@@ -24,24 +26,25 @@ def write_wings(
     output: Output,
     rows: Iterable[Row],
     subjects: Sequence[Subject],
-    scales: Sequence[float | None],
+    scales: Scales,
     has_cutouts: bool,
 ) -> None:
-    """`rows` and `scales`, if any were given, are the photos', in the collection's order."""
+    """`rows` are the photos', in the collection's order."""
     owners = {at: subject.name for subject in subjects for at in subject.specimen.photos}
     columns = ["filename", "specimen", "view", "mount", "kind", "side", "quality", "status"]
     columns += ["length_px", "area_px"]
-    columns += ["length_mm", "area_mm2", "pixels_per_mm"] if scales else []
+    columns += ["length_mm", "area_mm2", "pixels_per_mm"] if scales.values else []
     columns += ["red", "pale", *(["cutout"] if has_cutouts else [])]
+    columns += ["scale_note"] if scales.values else []
 
     def wings() -> Iterator[Row]:
         for at, row in enumerate(rows):
             cutouts = picture_names(row["filename"], row["wings"])
             for wing, cutout in zip(row["wings"], cutouts, strict=False):
-                if scales and (pixels_per_mm := scales[at]):
-                    wing["pixels_per_mm"] = pixels_per_mm
-                    wing["length_mm"] = wing["length_px"] / pixels_per_mm
-                    wing["area_mm2"] = wing["area_px"] / pixels_per_mm**2
+                if scales.values:
+                    wing["scale_note"] = scales.note_of(at)
+                    if pixels_per_mm := scales.values[at]:
+                        wing |= in_millimetres(wing, pixels_per_mm)
                 yield row | wing | {"specimen": owners[at], "cutout": cutout}
 
     write_csv(output, columns, (map(wing.get, columns) for wing in wings()))
@@ -63,6 +66,7 @@ def write_specimens(
     subjects: Sequence[Subject],
     view: str,
     has_index: bool,
+    sizes: dict[int, Row] | None,
 ) -> list[str]:
     """Gives a note of any columns that had to be renamed.
 
@@ -80,6 +84,7 @@ def write_specimens(
         *PCS,
     ]
     ours += INDEX if has_index else []
+    ours += [] if sizes is None else SIZES
 
     def cells(subject: Subject) -> list[object]:
         own = own_cells(collection, subject.specimen, names)
@@ -94,6 +99,7 @@ def write_specimens(
                 if not math.isnan(value)
             }
             found |= trait_states(subject.values, view) | {"measured_view": view}
+        found |= (sizes or {}).get(subject.photo, {})
         users = (own[at] for at in kept)
         return [names[subject.photo], subject.name, *users, *map(found.get, ours)]
 

@@ -1,1 +1,1 @@
-"""Reading a ruler: `stripes` finds where to look, `ticks` follows an edge, and `units` names its ticks."""
+"""`--ruler`: a photo's scale, from the ticks of a ruler in it."""

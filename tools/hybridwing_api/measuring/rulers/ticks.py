@@ -1,6 +1,7 @@
 """Following a ruler's edge from a patch of stripes, tick by tick."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -18,7 +19,6 @@ HALF_LENGTHS = 16, 90
 FEWEST_TICKS = 11  # One centimetre.
 MOST_MISSING = 3  # In a row, as under a scratch or a pin.
 MOST_SCATTER = 0.07  # Of the ticks about their even places, in steps.
-MOST_TRIES = 16
 
 
 @dataclass(frozen=True)
@@ -107,7 +107,9 @@ def _repeat(profile: np.ndarray) -> float | None:
     slopes = np.diff(ndimage.gaussian_filter1d(profile, 1))
     slopes = np.sign(slopes) * np.sqrt(np.abs(slopes))  # So that no single border prevails.
     likeness = np.correlate(slopes, slopes, "full")[len(slopes) - 1 :][: 6 * ALONG]
-    lags, _ = find_peaks(likeness, height=max(0.15 * likeness[0], 0.6 * likeness[ALONG // 2 :].max()))
+    lags, _ = find_peaks(
+        likeness, height=max(0.15 * likeness[0], 0.6 * likeness[ALONG // 2 :].max())
+    )
     if not len(lags):
         return None
     before, at, after = likeness[lags[0] - 1 : lags[0] + 2]
@@ -199,20 +201,13 @@ def _follow(stripes: Stripes, pyramid: list[Image.Image]) -> list[Edge]:
     return edges
 
 
-def find_edges(photo: Image.Image) -> list[Edge]:
-    """The even rows of ticks that a photo shows."""
-    pyramid, edges = pyramid_of(photo), []
-    untried = find_stripes(pyramid)
-    for _ in range(MOST_TRIES):
-        if not untried:
-            break
-        tried, *untried = untried
-        found = _follow(tried, pyramid)
+def search(photo: Image.Image) -> Iterator[list[Edge]]:
+    """Try the photo's stripes, the likeliest first, and give the edges that each try finds."""
+    pyramid, tried, edges = pyramid_of(photo), list[Stripes](), list[Edge]()
+    for stripes in find_stripes(pyramid):
+        if any(map(stripes.is_in_row_with, tried)) or any(edge.passes(stripes) for edge in edges):
+            continue
+        found = _follow(stripes, pyramid)
+        tried.append(stripes)
         edges += found
-        untried = [
-            each
-            for each in untried
-            if not each.is_in_row_with(tried)
-            and not any(edge.passes(each) for edge in found)
-        ]
-    return edges
+        yield found

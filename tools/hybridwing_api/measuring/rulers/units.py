@@ -7,11 +7,12 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
-from hybridwing_api.measuring.rulers.ticks import HALF_WIDTH, Edge
+from hybridwing_api.measuring.rulers.ticks import Edge
 
 INCH = 25.4
 # Tenths of an inch look just like millimetres. The range is too narrow for a wing to fit both.
 SHORTEST_FOREWING, LONGEST_FOREWING = 22, 48
+SHORTEST_TICK, LONGEST_TICK = 0.3, 9  # Of the finest kind, in steps. Graph paper has longer lines.
 LEAST_EXCESS = 0.1  # By what share of a short tick a longer one must stand out.
 MOST_DISAGREEMENT = 0.03  # Between edges. Their mean is then within half of that of either.
 MOST_TAPER = 0.05
@@ -59,7 +60,7 @@ def _longer_ticks(numbers: np.ndarray, lengths: np.ndarray, least: float) -> tup
                 continue
             low, high = np.quantile(lengths[~chosen], [0.2, 0.8])
             # The others must be of one length, or chance would find a pattern in any print.
-            if np.quantile(lengths[chosen], 0.2) - high > max(least, high - low):
+            if np.quantile(lengths[chosen], 0.2) - high > max(least, 1.5 * (high - low)):
                 return every, first
     return None
 
@@ -67,7 +68,7 @@ def _longer_ticks(numbers: np.ndarray, lengths: np.ndarray, least: float) -> tup
 def tick_ranks(edge: Edge) -> tuple[list[int], int]:
     """Every how many ticks each longer kind comes, such as [5, 10]; and the first of the longest."""
     short = ndimage.percentile_filter(edge.lengths, 25, 11, mode="mirror")
-    if not 0.3 < np.median(short) < HALF_WIDTH:  # Specks; or lines without end, as on graph paper.
+    if not SHORTEST_TICK < np.median(short) < LONGEST_TICK:
         return [], 0
     numbers, lengths = edge.numbers, edge.lengths - short
     least, ranks, start = LEAST_EXCESS * max(2, float(np.median(short))), [1], 0
@@ -77,7 +78,8 @@ def tick_ranks(edge: Edge) -> tuple[list[int], int]:
         ranks.append(every * ranks[-1])
         chosen = numbers % every == first
         numbers, lengths = numbers[chosen] // every, lengths[chosen]
-    return ranks[1:], start
+    is_seen_thrice = len(ranks) > 1 and edge.numbers[-1] >= 2 * ranks[1] + start % ranks[1]
+    return (ranks[1:], start) if is_seen_thrice else ([], 0)
 
 
 def graduations(edge: Edge) -> list[Graduation]:
@@ -111,12 +113,15 @@ def choose_scale(edges: Sequence[Edge], forewing: float) -> Scale:
     if not read:
         first = possible[0]
         length = forewing / first.pixels_per_mm
-        return Scale(None, f"{MISFIT}: ticks of {first.unit} make the forewing {length:.0f} mm", [first])
-    if not all(one.agrees_with(other) for one, other in itertools.combinations(read, 2)):
-        return Scale(None, DISAGREE, read)
-    if read[0].edge.taper > MOST_TAPER:
-        return Scale(None, SLANTED, read[:1])
+        return Scale(
+            None, f"{MISFIT}: ticks of {first.unit} make the forewing {length:.0f} mm", [first]
+        )
+    for one, other in itertools.combinations(read, 2):
+        if not one.agrees_with(other):
+            return Scale(None, DISAGREE, [one, other])
     longest = {each.is_metric: each for each in reversed(read)}
     read = [longest[is_metric] for is_metric in sorted(longest, reverse=True)]
+    if min(each.edge.taper for each in read) > MOST_TAPER:
+        return Scale(None, SLANTED, read)
     note = "ruler: " + " and ".join(each.unit for each in read)
     return Scale(float(np.mean([each.pixels_per_mm for each in read])), note, read)
