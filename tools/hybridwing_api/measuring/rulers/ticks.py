@@ -17,6 +17,7 @@ HALF_WIDTH = 14  # Of a strip, in steps. No tick is longer.
 # A strip is aimed anew at each of these half lengths, in steps, since the first aim is rough.
 HALF_LENGTHS = 16, 90
 FEWEST_TICKS = 11  # One centimetre.
+LONGEST_TICK = 10  # Of the finest kind, in steps. Graph paper and cloth have longer lines.
 MOST_MISSING = 3  # In a row, as under a scratch or a pin.
 MOST_SCATTER = 0.07  # Of the ticks about their even places, in steps.
 
@@ -150,14 +151,17 @@ def _peaks(profile: np.ndarray) -> np.ndarray:
     return (ridges[near] * near).sum(axis=1) / ridges[near].sum(axis=1)
 
 
-def _lengths(ink: np.ndarray, places: np.ndarray, band: slice) -> np.ndarray:
-    """How far each tick runs unbroken to either side of the band's middle, in steps."""
+def _shown(ink: np.ndarray, places: np.ndarray, band: slice) -> np.ndarray:
+    """[rows, ticks]: 1 where a tick is about as strong as in the band, and 0 where it has ended."""
     near = (np.rint(places).astype(int)[:, None] + [-1, 0, 1]).clip(0, ink.shape[1] - 1)
     ticks = ndimage.uniform_filter1d(_ridges(ink)[:, near].max(axis=2), 2, axis=0)
     usual = ndimage.median_filter(np.median(ticks[band], axis=0), 7, mode="mirror")
-    # The last row counts in part, which gives lengths finer than the rows.
-    shown = (ticks / (usual + 1e-6) * 2.5 - 0.5).clip(0, 1)
-    halves = shown[len(ink) // 2 :], shown[len(ink) // 2 :: -1]
+    return (ticks / (usual + 1e-6) * 2.5 - 0.5).clip(0, 1)
+
+
+def _lengths(shown: np.ndarray) -> np.ndarray:
+    """How far each tick runs unbroken to either side of the middle row, in steps."""
+    halves = shown[len(shown) // 2 :], shown[len(shown) // 2 :: -1]
     return sum((half * np.minimum.accumulate(half > 0.25)).sum(axis=0) for half in halves) / ACROSS
 
 
@@ -170,12 +174,15 @@ def _edge(strip: Strip, ink: np.ndarray, band: slice) -> Edge | None:
     scatter = np.std(places - curve(numbers))
     if scatter > MOST_SCATTER * ALONG:
         return None
+    shown = _shown(ink, places, band)
+    if np.quantile(shown, 0.25, axis=1).sum() > LONGEST_TICK * ACROSS:
+        return None
     _, half_span, bend, _ = curve.coef
     doubt = 3 * scatter * math.sqrt(5 / len(numbers))  # Three standard errors of the bend.
     return Edge(
         numbers,
         strip.point(places, len(ink) // 2),
-        _lengths(ink, places, band),
+        _lengths(shown),
         strip.step * 2 * half_span / numbers[-1] / ALONG,
         6 * max(0, abs(bend) - doubt) / half_span,
     )

@@ -12,7 +12,6 @@ from hybridwing_api.measuring.rulers.ticks import Edge
 INCH = 25.4
 # Tenths of an inch look just like millimetres. The range is too narrow for a wing to fit both.
 SHORTEST_FOREWING, LONGEST_FOREWING = 22, 48
-SHORTEST_TICK, LONGEST_TICK = 0.3, 9  # Of the finest kind, in steps. Graph paper has longer lines.
 LEAST_EXCESS = 0.1  # By what share of a short tick a longer one must stand out.
 MOST_DISAGREEMENT = 0.03  # Between edges. Their mean is then within half of that of either.
 MOST_TAPER = 0.05
@@ -38,8 +37,17 @@ class Graduation:
     def pixels_per_mm(self) -> float:
         return abs(self.edge.step) / self.millimetres
 
-    def agrees_with(self, other: "Graduation") -> bool:
-        return abs(np.log(self.pixels_per_mm / other.pixels_per_mm)) < MOST_DISAGREEMENT
+    def agrees_with(self, other: "Graduation", times: float = 1) -> bool:
+        return abs(np.log(times * self.pixels_per_mm / other.pixels_per_mm)) < MOST_DISAGREEMENT
+
+    def has_tenths_in(self, other: "Graduation") -> bool:
+        """Whether the other's seeming centimetres are inches, if this one's are true."""
+        return self.is_metric and other.is_metric and self.agrees_with(other, INCH / 10)
+
+    def is_proved_by(self, other: "Graduation") -> bool:
+        """Centimetres and inches side by side leave no doubt, whatever the wings' size."""
+        is_match = self.is_metric != other.is_metric and self.agrees_with(other)
+        return is_match or self.has_tenths_in(other)
 
 
 @dataclass(frozen=True)
@@ -68,8 +76,6 @@ def _longer_ticks(numbers: np.ndarray, lengths: np.ndarray, least: float) -> tup
 def tick_ranks(edge: Edge) -> tuple[list[int], int]:
     """Every how many ticks each longer kind comes, such as [5, 10]; and the first of the longest."""
     short = ndimage.percentile_filter(edge.lengths, 25, 11, mode="mirror")
-    if not SHORTEST_TICK < np.median(short) < LONGEST_TICK:
-        return [], 0
     numbers, lengths = edge.numbers, edge.lengths - short
     least, ranks, start = LEAST_EXCESS * max(2, float(np.median(short))), [1], 0
     while longer := _longer_ticks(numbers, lengths, least):
@@ -103,12 +109,11 @@ def choose_scale(edges: Sequence[Edge], forewing: float) -> Scale:
         is_plain_ruler = any(len(edge.numbers) > 20 for edge in edges)
         return Scale(None, NO_UNIT if is_plain_ruler else NO_RULER)
     possible.sort(key=lambda each: -len(each.edge.numbers))
-    # A metric edge and an inch edge that agree prove each other, whatever the wings' size.
-    read = [
+    proved = [each for each in possible if any(map(each.is_proved_by, possible))]
+    read = proved or [
         each
         for each in possible
         if SHORTEST_FOREWING < forewing / each.pixels_per_mm < LONGEST_FOREWING
-        or any(each.is_metric != other.is_metric and each.agrees_with(other) for other in possible)
     ]
     if not read:
         first = possible[0]
