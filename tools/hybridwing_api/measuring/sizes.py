@@ -2,14 +2,21 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-
-import numpy as np
+from statistics import fmean
 
 from hybridwing_api.measuring.subjects import Subject
 from hybridwing_api.screening.journal import Row
 
-SIZES = ["forewing_length_mm", "forewing_area_mm2", "forewing_quality"]
-AS_GOOD = 0.1  # A wing whose quality is further below the best one's is torn, and so too small.
+_MEASURES = "length_mm", "area_mm2", "quality"
+SIZES = [f"forewing_{name}" for name in _MEASURES]
+AS_GOOD = 0.1  # A wing whose quality is further below the best one's is torn, or no wing at all.
+
+
+def best_forewings(wings: Iterable[Row]) -> list[Row]:
+    """Those whose size can be trusted most."""
+    forewings = [wing for wing in wings if wing["kind"] == "forewing"]
+    best = max((wing["quality"] for wing in forewings), default=0)
+    return [wing for wing in forewings if wing["quality"] >= best - AS_GOOD]
 
 
 def in_millimetres(wing: Row, pixels_per_mm: float) -> Row:
@@ -25,15 +32,12 @@ def forewing_sizes(
 ) -> dict[int, Row]:
     """By the subject's best photo: the mean of its best forewings, in photos of that side that have a scale."""
     owners = {at: each.photo for each in subjects if each.values for at in each.shown_in}
-    forewings = defaultdict(list)
+    wings = defaultdict(list)
     for at, (row, scale) in enumerate(zip(rows, scales, strict=True)):
-        for wing in row["wings"]:
-            if scale and at in owners and wing["kind"] == "forewing":
-                size = in_millimetres(wing, scale)
-                forewings[owners[at]].append([size["length_mm"], size["area_mm2"], wing["quality"]])
-    sizes = {}
-    for photo, listed in forewings.items():
-        wings = np.array(listed)
-        best = wings[wings[:, -1] >= wings[:, -1].max() - AS_GOOD]
-        sizes[photo] = dict(zip(SIZES, best.mean(axis=0).tolist(), strict=True))
-    return sizes
+        if scale and at in owners:
+            wings[owners[at]] += [wing | in_millimetres(wing, scale) for wing in row["wings"]]
+    return {
+        photo: {f"forewing_{name}": fmean(wing[name] for wing in best) for name in _MEASURES}
+        for photo, own in wings.items()
+        if (best := best_forewings(own))
+    }

@@ -9,6 +9,7 @@ from PIL import Image, ImageDraw
 from hybridwing.photos import Photo, thumbnail_jpeg
 from hybridwing_api.measuring.rulers.ticks import ALONG, Edge, Strip, search
 from hybridwing_api.measuring.rulers.units import INCH, Graduation, Scale, choose_scale
+from hybridwing_api.measuring.sizes import best_forewings
 from hybridwing_api.screening.journal import Row
 from hybridwing_io.pages import data_url
 
@@ -59,7 +60,8 @@ def read_ruler(path: Path, wings: list[Row]) -> Row:
     photo = Photo(path)
     picture = photo.decode(LEAST_SIDE)
     shrunk = max(photo.size) / max(picture.size)
-    scale = find_scale(picture, max(wing["length_px"] for wing in wings) / shrunk)
+    forewing = max(wing["length_px"] for wing in best_forewings(wings) or wings)
+    scale = find_scale(picture, forewing / shrunk)
     return {
         "pixels_per_mm": scale.pixels_per_mm and scale.pixels_per_mm * shrunk,
         "note": scale.note,
