@@ -110,11 +110,11 @@ def load_the_model_once():
 def photos(tmp_path, drawn):
     """`large` is decoded at half its size."""
     for name, edges in {"mm": [MM], "tenths": [TENTHS], "&none": []}.items():
-        photo = Image.new("RGB", (1080, 900), (185, 185, 185))
+        photo = Image.new("RGB", (1080, 920), (185, 185, 185))
         photo.paste(drawn.crop((0, 0, 1080, 660)))
-        photo.paste(ruler(*edges), (90, 760))
+        photo.paste(ruler(*edges), (90, 660))
         photo.save(tmp_path / f"{name}.jpg")
-    Image.open(tmp_path / "mm.jpg").resize((3240, 2700)).save(tmp_path / "large.jpg")
+    Image.open(tmp_path / "mm.jpg").resize((3240, 2760)).save(tmp_path / "large.jpg")
     (tmp_path / "empty.jpg").touch()
     return tmp_path
 

@@ -48,14 +48,17 @@ class Stripes:
 def pyramid_of(photo: Image.Image) -> list[Image.Image]:
     """The photo in grey, halved again and again."""
     levels = [photo.convert("L")]
-    while min(levels[-1].size) >= 2 * TILE:
+    while min(levels[-1].size) >= TILE:
         levels.append(levels[-1].reduce(2))
     return levels
 
 
 def _patches(level: Image.Image) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The centre, step and strength of the stripes in the most striped tiles."""
-    tiles = sliding_window_view(np.asarray(level), (TILE, TILE))[::STRIDE, ::STRIDE]
+    padded = np.pad(
+        np.asarray(level), (TILE // 2, STRIDE), "edge"
+    )  # Rulers often lie on the border.
+    tiles = sliding_window_view(padded, (TILE, TILE))[::STRIDE, ::STRIDE]
     rows, columns = np.nonzero(tiles.max(axis=(2, 3)) - tiles.min(axis=(2, 3)) > 24)
     busy = tiles[rows, columns].astype(np.float32)
     busy -= busy.mean(axis=(1, 2), keepdims=True)
@@ -67,7 +70,7 @@ def _patches(level: Image.Image) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     contrast = 2 * np.sqrt(peaks) / _WINDOW.sum()
     strength = np.sqrt(contrast) * purity * (contrast > LEAST_CONTRAST) * (purity > LEAST_PURITY)
     best = np.argsort(-strength)[: min(MOST_PATCHES, np.count_nonzero(strength))]
-    centres = STRIDE * (columns + 1j * rows) + TILE / 2 * (1 + 1j)
+    centres = STRIDE * (columns + 1j * rows)
     return centres[best], 1 / waves[best].conj(), strength[best]
 
 
@@ -75,8 +78,6 @@ def find_stripes(pyramid: list[Image.Image]) -> list[Stripes]:
     """The likeliest first: those with like stripes in a row beside them."""
     found = []
     for depth, level in enumerate(pyramid):
-        if min(level.size) < TILE:
-            break
         centres, steps, strengths = _patches(level)
         ratios = steps / steps[:, None]
         signs = np.sign(ratios.real)

@@ -12,13 +12,15 @@ from scipy.signal import find_peaks
 
 from hybridwing_api.measuring.rulers.stripes import Stripes, find_stripes, pyramid_of
 
-ALONG, ACROSS = 8, 4  # A strip's samples to one step, along the edge and across it.
-HALF_WIDTH = 14  # Of a strip, in steps. No tick is longer.
+ALONG, ACROSS = 8, 6  # A strip's samples to one step, along the edge and across it.
+HALF_WIDTH = 12  # Of a strip, in steps. No tick is longer.
 # A strip is aimed anew at each of these half lengths, in steps, since the first aim is rough.
 HALF_LENGTHS = 16, 90
 FEWEST_TICKS = 11  # One centimetre.
-LONGEST_TICK = 10  # Of the finest kind, in steps. Graph paper and cloth have longer lines.
+# Of the finest kind, in steps. The jags of a slanting border are shorter, and graph paper's lines longer.
+SHORTEST_TICK, LONGEST_TICK = 0.45, 10
 MOST_MISSING = 3  # In a row, as under a scratch or a pin.
+MOST_ALIKE = 5  # Tries at one spacing, so that a weave or a jagged border does not take them all.
 MOST_SCATTER = 0.07  # Of the ticks about their even places, in steps.
 
 
@@ -175,7 +177,7 @@ def _edge(strip: Strip, ink: np.ndarray, band: slice) -> Edge | None:
     if scatter > MOST_SCATTER * ALONG:
         return None
     shown = _shown(ink, places, band)
-    if np.quantile(shown, 0.25, axis=1).sum() > LONGEST_TICK * ACROSS:
+    if not SHORTEST_TICK < np.quantile(shown, 0.25, axis=1).sum() / ACROSS < LONGEST_TICK:
         return None
     _, half_span, bend, _ = curve.coef
     doubt = 3 * scatter * math.sqrt(5 / len(numbers))  # Three standard errors of the bend.
@@ -213,6 +215,8 @@ def search(photo: Image.Image) -> Iterator[list[Edge]]:
     pyramid, tried, edges = pyramid_of(photo), list[Stripes](), list[Edge]()
     for stripes in find_stripes(pyramid):
         if any(map(stripes.is_in_row_with, tried)) or any(edge.passes(stripes) for edge in edges):
+            continue
+        if sum(0.8 < abs(each.step / stripes.step) < 1.25 for each in tried) >= MOST_ALIKE:
             continue
         found = _follow(stripes, pyramid)
         tried.append(stripes)

@@ -77,7 +77,7 @@ def tick_ranks(edge: Edge) -> tuple[list[int], int]:
     """Every how many ticks each longer kind comes, such as [5, 10]; and the first of the longest."""
     short = ndimage.percentile_filter(edge.lengths, 25, 11, mode="mirror")
     numbers, lengths = edge.numbers, edge.lengths - short
-    least, ranks, start = LEAST_EXCESS * max(2, float(np.median(short))), [1], 0
+    least, ranks, start = LEAST_EXCESS * max(1.2, float(np.median(short))), [1], 0
     while longer := _longer_ticks(numbers, lengths, least):
         every, first = longer
         start += first * ranks[-1]
