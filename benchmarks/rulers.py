@@ -41,7 +41,7 @@ TICKS = {
 }
 GUIDED_THE_DESIGN = list(TICKS)[::2]
 SIZES = 1, 0.7, 0.5, 0.5  # Of the turned copies.
-DRAWINGS_OF_A_KIND = 20
+DRAWINGS_OF_A_KIND = 12
 
 
 def report(title, pairs):

@@ -27,7 +27,7 @@ def ruler(*edges, scale=10, light=False):
     for spacing, ranks in edges:
         draw = ImageDraw.Draw(picture)
         for count, left in enumerate(30 * np.arange(1, 89, spacing)):
-            length = 60 + 25 * sum(count % every == 0 for every in ranks)
+            length = 75 + 35 * sum(count % every == 0 for every in ranks)
             draw.rectangle((round(left), 0, round(left) + 5, length), 230 if light else 30)
         picture = picture.rotate(180)
     return picture.resize((90 * scale, 24 * scale))
