@@ -144,7 +144,7 @@ DECOYS = {
     "colour chart": colour_chart,
     "nothing": lambda random: _blank(1, 1, "grey")[0],
 }
-# These were first tried when the reader was finished.
+# These did not guide the design.
 UNSEEN_READABLE = {
     "half millimetres and thirty-seconds": _make(HALF_MM, THIRTY_SECONDS),
     "tenths and sixteenths": _make(TENTHS, SIXTEENTHS),
