@@ -112,7 +112,7 @@ def measure(
     def work(paths: list[Path]) -> Iterator[Row]:
         for path, trace in zip(paths, detector.trace_batch(paths), strict=True):
             reading = read(detector, trace, stated[path])
-            row = reading.row | {"stated_view": stated[path], "checksums": []}
+            row: Row = reading.row | {"stated_view": stated[path], "checksums": []}
             try:
                 if ruler and row["wings"]:
                     row["ruler"] = read_ruler(path, row["wings"])

@@ -32,7 +32,7 @@ def forewing_sizes(
 ) -> dict[int, Row]:
     """By the subject's best photo: the mean of its best forewings, in photos of that side that have a scale."""
     owners = {at: each.photo for each in subjects if each.values for at in each.shown_in}
-    wings = defaultdict(list)
+    wings: dict[int, list[Row]] = defaultdict(list)
     for at, (row, scale) in enumerate(zip(rows, scales, strict=True)):
         if scale and at in owners:
             wings[owners[at]] += [wing | in_millimetres(wing, scale) for wing in row["wings"]]

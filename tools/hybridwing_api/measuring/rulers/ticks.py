@@ -164,7 +164,8 @@ def _shown(ink: np.ndarray, places: np.ndarray, band: slice) -> np.ndarray:
 def _lengths(shown: np.ndarray) -> np.ndarray:
     """How far each tick runs unbroken to either side of the middle row, in steps."""
     halves = shown[len(shown) // 2 :], shown[len(shown) // 2 :: -1]
-    return sum((half * np.minimum.accumulate(half > 0.25)).sum(axis=0) for half in halves) / ACROSS
+    below, above = ((half * np.minimum.accumulate(half > 0.25)).sum(axis=0) for half in halves)
+    return (below + above) / ACROSS
 
 
 def _edge(strip: Strip, ink: np.ndarray, band: slice) -> Edge | None:
@@ -179,7 +180,7 @@ def _edge(strip: Strip, ink: np.ndarray, band: slice) -> Edge | None:
     shown = _shown(ink, places, band)
     if not SHORTEST_TICK < np.quantile(shown, 0.25, axis=1).sum() / ACROSS < LONGEST_TICK:
         return None
-    _, half_span, bend, _ = curve.coef
+    _, half_span, bend, _ = curve.coef.astype(float)
     doubt = 3 * scatter * math.sqrt(5 / len(numbers))  # Three standard errors of the bend.
     return Edge(
         numbers,
