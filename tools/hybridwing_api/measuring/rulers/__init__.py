@@ -1,0 +1,1 @@
+"""`--ruler`: a photo's scale, from the ticks of a ruler in it."""
