@@ -218,12 +218,8 @@ def compare(
     if any(len(pool) > 1 for pool in pools):
         methods = _rank_methods([[contestants[path] for path in pool] for pool in pools], ranked_by)
         result["methods"] = methods | {"notes": _notes_on_seeds(pools, repeats, shown)}
-    # How the table was read is no warning, so the page has it below the figures.
-    routine = [note for note in reference.notes if note.startswith("Columns read in ")]
     page = load_template(Path(__file__).with_name("templates") / "leaderboard.html").render(
         result,
-        notes=[note for note in notes if note not in routine],
-        routine=routine,
         names=metrics.NAMES,
         plain=labels.is_plain,
         target=metrics.TARGET,
