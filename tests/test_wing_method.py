@@ -41,8 +41,9 @@ def test_a_damaged_side_counts_for_less(detector, name):
     pure[:, 0] = odd[:, -1] = 8
     sides = torch.stack([pure, odd]).expand(3, -1, -1, -1)
     quality = np.array([[1, 0.1], [0.1, 1], [0.02, 0.2]], np.float32)[..., None].repeat(2, axis=2)
+    embeddings = torch.zeros(3, 2, 2, method.settings.members * method.settings.head.inputs)
     odd_side_torn, pure_side_torn, both_torn = method.settings.scale.score(
-        method.from_logits(sides, sides, torch.from_numpy(quality)).evidence
+        method.from_logits(sides, embeddings, torch.from_numpy(quality)).evidence
     )
     assert odd_side_torn < detector.threshold < pure_side_torn and both_torn < pure_side_torn
 
