@@ -1,0 +1,1 @@
+"""Cutting photos of drawers into specimens."""

@@ -1,0 +1,1 @@
+"""How the drawer finder was taught. No command imports this."""

@@ -1,0 +1,83 @@
+"""Specimens cut from their photos, and made over into butterflies of other shapes and colours."""
+
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageDraw
+from scipy import ndimage
+
+from hybridwing.photos import read_photo
+from hybridwing.wings.masks import number_shapes, shrink
+
+# White, yellow, orange, brown, black, blue and green.
+WING_COLOURS = np.array([
+    [238, 236, 222], [235, 215, 90], [225, 120, 35], [110, 80, 50], [22, 18, 20], [50, 110, 210],
+    [150, 195, 130],
+])  # fmt: skip
+
+
+def trimmed(cutout: Image.Image) -> Image.Image:
+    """Without its clear border."""
+    return cutout.crop(cutout.getchannel("A").point(lambda level: 255 * (level > 128)).getbbox())
+
+
+def cut_from_card(path: Path, min_side: int) -> Image.Image:
+    """A pinned specimen on a clear ground, from its photo on a pale grey card."""
+    pixels = np.asarray(read_photo(path, min_side))
+    is_card = (pixels.min(axis=2) > 115) & (np.ptp(pixels, axis=2) < 28)
+    shapes, sizes = number_shapes(ndimage.binary_fill_holes(~is_card))
+    mask = shapes == sizes.argmax()
+    # The rim takes the colours within it, or the card would show as a pale line on a dark lining.
+    nearest = ndimage.distance_transform_edt(
+        ~shrink(mask, 1), return_distances=False, return_indices=True
+    )
+    alpha = ndimage.gaussian_filter(mask * np.uint8(255), 0.5)
+    return trimmed(Image.fromarray(np.dstack([pixels[tuple(nearest)], alpha])))
+
+
+def _broadened(cutout: Image.Image, random: np.random.Generator) -> Image.Image:
+    """Each side's wings are fanned out about the body, by laying turned copies under them."""
+    width, height = cutout.size
+    fanned = Image.new("RGBA", (2 * width, 2 * width))
+    place = width // 2, width - round(0.55 * height)
+    turns = [random.uniform(-50, -15), random.uniform(-25, 0), random.uniform(0, 20)]
+    for turn in turns:
+        for side, box in ((-1, (0, 0, width // 2, height)), (1, (width // 2, 0, width, height))):
+            half = Image.new("RGBA", fanned.size)
+            half.paste(cutout.crop(box), (place[0] + box[0], place[1]))
+            fanned.alpha_composite(half.rotate(side * turn))
+    fanned.alpha_composite(cutout, place)
+    return trimmed(fanned)
+
+
+def _recoloured(cutout: Image.Image, random: np.random.Generator) -> Image.Image:
+    pixels = np.array(cutout, np.float32)
+    colours = pixels[..., :3]
+    if random.random() < 0.55:  # As it was before it faded.
+        colours[:] = (colours - random.uniform(0, 70)).clip(0) * random.uniform(1, 1.6)
+        colours[..., 1] *= np.where(colours[..., 1] < 170, random.uniform(0.55, 1), 1)
+    else:
+        ground, marks = WING_COLOURS[random.integers(len(WING_COLOURS), size=2)]
+        lightness = colours.max(axis=2, keepdims=True) / 255
+        painted = ground + (marks - ground) * (2 * lightness - 0.7).clip(0, 1)
+        painted = painted * (0.8 + 0.4 * lightness) + random.normal(0, 10, 3)
+        from_body = np.abs(np.linspace(-1, 1, cutout.width))[:, None]
+        colours += (painted - colours) * (from_body / random.uniform(0.03, 0.2)).clip(0, 1)
+        if random.random() < 0.4:
+            depth = ndimage.distance_transform_edt(pixels[..., 3] > 128)[..., None]
+            colours *= (depth / random.uniform(1, 7)).clip(0.2, 1)  # A dark border.
+    return Image.fromarray(pixels.clip(0, 255).astype(np.uint8))
+
+
+def vary(cutout: Image.Image, random: np.random.Generator) -> Image.Image:
+    """The specimen as it is; or fresh, torn, or like a butterfly of another family."""
+    if random.random() < 0.25:
+        cutout = _broadened(cutout, random)
+    if random.random() < 0.8:
+        cutout = _recoloured(cutout, random)
+    cutout = cutout.resize((cutout.width, round(cutout.height * random.uniform(0.85, 1.3))))
+    if random.random() < 0.12:
+        corners = np.array([[0, 0], [0, 1], random.uniform(0.1, 0.5, 2)]) * cutout.size
+        corners[:2, 1] = random.uniform(-0.3, 1.3, 2) * cutout.height
+        ImageDraw.Draw(cutout).polygon(corners.ravel().tolist(), (0, 0, 0, 0))
+    return trimmed(cutout)
