@@ -7,7 +7,8 @@ from pathlib import Path
 
 import numpy as np
 from PIL import Image, ImageChops, ImageDraw, ImageFilter
-from scipy import ndimage
+
+from hybridwing_api.splitting.teaching.cutouts import cut_from_card, trimmed
 
 Box = tuple[int, int, int, int]
 # Each lining's colour, and the depth of its grain.
@@ -41,28 +42,16 @@ class Plan:
 def cut_out(path: Path) -> Image.Image:
     """A specimen on a clear ground, from a cut-out or from a photo on a pale grey card."""
     photo = Image.open(path)
-    photo.thumbnail((1000, 1000))
-    if not photo.has_transparency_data:
-        pixels = np.asarray(photo.convert("RGB")).astype(int)
-        is_card = (pixels.min(axis=2) > 125) & (np.ptp(pixels, axis=2) < 28)
-        shapes = ndimage.label(ndimage.binary_fill_holes(~is_card))[0]
-        largest = shapes == np.bincount(shapes[shapes > 0]).argmax()
-        # Softened inwards, or the card would leave a pale rim on a dark lining.
-        alpha = (2 * ndimage.uniform_filter(largest.astype(float), 3) - 1).clip(0, 1)
-        photo.putalpha(Image.fromarray((255 * alpha).astype(np.uint8)))
-    photo = photo.convert("RGBA")
-    return photo.crop(_box_of(photo))
-
-
-def _box_of(cut: Image.Image) -> Box:
-    return cut.getchannel("A").point(lambda level: 255 * (level > 128)).getbbox()
+    return (
+        trimmed(photo.convert("RGBA")) if photo.has_transparency_data else cut_from_card(path, 500)
+    )
 
 
 def _set(cut: Image.Image, plan: Plan, random: np.random.Generator) -> Image.Image:
     width = round(plan.span * math.exp(random.uniform(-plan.size_spread, plan.size_spread)))
     cut = cut.resize((width, width * cut.height // cut.width), Image.Resampling.LANCZOS)
     cut = cut.rotate(random.uniform(-plan.tilt, plan.tilt), Image.Resampling.BICUBIC, expand=True)
-    return cut.crop(_box_of(cut))
+    return trimmed(cut)
 
 
 def _lay_out(cuts: Sequence[Image.Image], plan: Plan) -> tuple[list[Box], list[int]]:

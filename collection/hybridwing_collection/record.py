@@ -11,6 +11,7 @@ from hybridwing_collection.identities import Identities
 from hybridwing_collection.matching import match, raw_twins
 from hybridwing_collection.names import as_cross, near_miss
 from hybridwing_collection.numbers import find_by_number, require_no_rival
+from hybridwing_collection.origins import find_crops
 from hybridwing_collection.paths import is_address, is_photo_name
 from hybridwing_collection.rows import Row, Sheet
 from hybridwing_collection.specimens import group_photos, specimen_key, views_by_name
@@ -159,6 +160,8 @@ def find_photos_of(sheet: Sheet, wanted: Wanted, photos: Sequence[Path]) -> tupl
 
     numbers = {(row, name): number_of(row, name) for row, names in wanted.items() for name in names}
     taken, twins = {path for paths in named.values() for path in paths}, raw_twins(photos)
+    # A number in a crop's name is its drawer's, and would make one specimen of all that it holds.
+    taken |= find_crops(photos).keys()
     left = (path for path in photos if path not in taken and path not in twins)
     numbered = find_by_number(filter(None, numbers.values()), left, named)
     views = {path: view for path, (_, view) in zip(photos, views_by_name(photos), strict=True)}

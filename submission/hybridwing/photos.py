@@ -136,7 +136,7 @@ class Photo:
         plain = to_plain_mode(pixels)
         # Powers of two, as in a JPEG's scaled decode, so that every format gives the same pixels.
         shrink = 2 ** max(0, (min(plain.size) // min_side).bit_length() - 1)
-        rgb = to_srgb(plain.reduce(shrink), profile)
+        rgb = to_srgb(plain.reduce(shrink) if shrink > 1 else plain, profile)
         self.shrunk = max(rgb.size) < max(full_size)
         orientation = _orientation(image)
         self.size = full_size[::-1] if orientation in _SIDEWAYS else full_size

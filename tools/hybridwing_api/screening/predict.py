@@ -14,10 +14,12 @@ from hybridwing_api.screening.journal import Row, journalled, model_identity
 from hybridwing_api.screening.label_check import AGREES, DISAGREES, OTHER_SPECIES
 from hybridwing_api.screening.listing import Sources, as_paths, claim_listing, name_photos
 from hybridwing_api.screening.outcomes import Outcome, judge, specimen_notes
-from hybridwing_api.screening.report import describe, write_report
+from hybridwing_api.screening.report import describe, describe_crop, write_report
 from hybridwing_api.screening.specimen_table import write_specimens
+from hybridwing_api.splitting.noticing import DRAWER, noticing_drawers
 from hybridwing_collection.export import record_for_review
 from hybridwing_collection.names import read_name
+from hybridwing_collection.origins import Origin, find_crops
 from hybridwing_collection.record import count_each, gather, suggest_names
 from hybridwing_collection.rows import Sheet
 from hybridwing_collection.sheets import read_sheet
@@ -123,7 +125,7 @@ def predict(
         region_notes = _check_region(region, detector)
 
         def work(paths: list[Path]) -> Iterator[Row]:
-            for trace in detector.trace_batch(paths):
+            for trace in map(noticing_drawers, detector.trace_batch(paths)):
                 row = {key: getattr(trace.verdict, key) for key in (*COLUMNS, "probabilities")}
                 if detector.among and trace.unlimited:
                     # A specimen from elsewhere must not agree with its label for want of a choice.
@@ -138,9 +140,15 @@ def predict(
         )
         stored = stack.enter_context(journalled(table.path, named, settings, work))
         rows, outcomes = judge(collection, stored(), detector)
+        crops = find_crops(named)
+        for path, row in zip(named, rows, strict=True):
+            if crop := crops.get(path):
+                row |= crop.origin._asdict() | (describe_crop(crop, page.path) if page else {})
         labelled = (name for each in outcomes for name in each.photos[0].get("label_names", ()))
         notes = collection.gaps(names) + specimen_notes(outcomes)
         notes += suggest_names(labelled, detector.method.classes)
+        drawers = [row["filename"] for row in rows if row["status"] == DRAWER]
+        notes += count_each({"Drawers or trays, to cut up first with `hybridwing split`": drawers})
         if detector.among:
             forced = [row["filename"] for row in rows if row.get("is_forced")]
             notes += [f"Names are limited to {name_some(detector.among)}.", *region_notes]
@@ -153,6 +161,7 @@ def predict(
             name for name in ("collection", "decision") if any(row.get(name) for row in rows)
         ]
         header += ["is_forced"] * bool(detector.among)
+        header += Origin._fields if crops else ()
         write_csv(table, header, (map(row.get, header) for row in rows))
         if specimens:
             made_by = _short(Path(model)), f"sha256:{identity.split()[-1][:12]}"

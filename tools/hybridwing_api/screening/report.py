@@ -12,6 +12,7 @@ from hybridwing_api.screening.outcomes import Outcome
 from hybridwing_api.screening.pictures import illustrate, plates_url
 from hybridwing_api.screening.reasons import explain
 from hybridwing_collection.identities import former_identity, photo_identity, twin_identity
+from hybridwing_collection.origins import Crop
 from hybridwing_io.outputs import Output
 from hybridwing_io.pages import write_page
 
@@ -38,6 +39,11 @@ def describe(detector: Detector, trace: Trace, report: Path) -> Row:
     else:
         row["former_id"] = former_identity(path)
     return row
+
+
+def describe_crop(crop: Crop, report: Path) -> Row:
+    """What the report shows of a crop's drawer, beyond the columns of the CSV."""
+    return {"overview": _address(crop.overview, report)} if crop.overview.is_file() else {}
 
 
 def _title(outcome: Outcome) -> str:

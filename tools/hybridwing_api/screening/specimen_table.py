@@ -9,6 +9,7 @@ from hybridwing_collection.decisions import DECISION_COLUMNS
 from hybridwing_collection.export import decision_cells, own_cells
 from hybridwing_collection.headers import beside
 from hybridwing_collection.names import scientific_name
+from hybridwing_collection.origins import Origin
 from hybridwing_collection.record import Collection
 from hybridwing_io.outputs import Output
 from hybridwing_io.spreadsheets import write_csv
@@ -33,6 +34,12 @@ def _predicted_name(outcome: Outcome) -> str:
     return scientific_name(sorted(filter(None, names)), main["species"])
 
 
+def _origin(outcome: Outcome) -> list[object]:
+    """That of its first photo that was cut from a drawer."""
+    crop = next((photo for photo in outcome.photos if "source" in photo), {})
+    return [crop.get(name) for name in Origin._fields]
+
+
 def write_specimens(
     output: Output,
     collection: Collection,
@@ -46,6 +53,8 @@ def write_specimens(
     is_numbered = all(outcome.specimen.number and not outcome.is_parted for outcome in outcomes)
     ours = [beside(header, name) for name in (*([] if is_numbered else ["specimen"]), *COLUMNS)]
     ours += [beside(header, "is_forced")] * bool(detector.among)
+    has_crops = any("source" in photo for outcome in outcomes for photo in outcome.photos)
+    ours += [beside(header, name) for name in Origin._fields if has_crops]
     rows = (
         [
             *own_cells(collection, outcome.specimen, names),
@@ -59,6 +68,7 @@ def write_specimens(
             *model,
             detector.threshold if math.isfinite(detector.threshold) else None,
             *[bool(outcome.photos[0].get("is_forced"))] * bool(detector.among),
+            *(_origin(outcome) if has_crops else ()),
         ]
         for outcome in outcomes
     )

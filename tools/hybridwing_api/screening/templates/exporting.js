@@ -24,6 +24,7 @@ const LISTED = [
   "decision_name",
   "decision_other_parent",
 ];
+const ORIGIN = ["source", "box_number", "left", "top", "right", "bottom"];
 // The keys of `table.columns`, in the order of the cells below.
 export const DECISION_COLUMNS = [
   "decision",
@@ -65,10 +66,11 @@ export function exportDecisions() {
 
 export function exportList() {
   const listed = specimens.filter(isFlagged).flatMap((specimen) => specimen.photos);
+  const columns = listed.some((photo) => photo.source) ? [...LISTED, ...ORIGIN] : LISTED;
   const rows = listed.map((photo) => {
     const { decision, name, parent, note } = entryFor(photo);
     const cells = { ...photo, decision, note, decision_name: name, decision_other_parent: parent };
-    return LISTED.map((column) => cells[column]);
+    return columns.map((column) => cells[column]);
   });
-  download("flagged.csv", [LISTED, ...rows]);
+  download("flagged.csv", [columns, ...rows]);
 }

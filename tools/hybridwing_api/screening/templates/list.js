@@ -29,6 +29,7 @@ function wordsOf(specimen) {
       .flatMap((photo) => [
         photo.filename,
         specimen.title,
+        photo.source,
         photo.label,
         photo.own_label,
         photo.status,

@@ -121,6 +121,18 @@ function labelOf({ main, score }) {
   );
 }
 
+// Where a crop was cut, with a link to its drawer's numbered overview.
+function originOf({ source, box_number: number, left, top, right, bottom, overview }) {
+  if (!source) return null;
+  const place = `No. ${number} in ${source}`;
+  return element(
+    "small",
+    { className: "origin" },
+    overview ? element("a", { href: overview, target: "_blank" }, place) : place,
+    `, from (${left}, ${top}) to (${right}, ${bottom})`,
+  );
+}
+
 function doubtsOf(specimen) {
   const doubted = specimen.photos.filter(isDoubted);
   const alike = Map.groupBy(doubted, ({ label, label_check: check }) => `${check} ${label}`);
@@ -145,5 +157,9 @@ export function remarks(specimen) {
     );
   }
   const notes = [...doubtsOf(specimen), ...warnings];
-  return [labelOf(specimen), ...notes.map((note) => element("p", { className: "note" }, note))];
+  return [
+    labelOf(specimen),
+    ...specimen.photos.map(originOf),
+    ...notes.map((note) => element("p", { className: "note" }, note)),
+  ];
 }

@@ -1,0 +1,116 @@
+"""Finding the pinned specimens in a picture of a drawer, whatever their size."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from PIL import Image
+from scipy import ndimage, special
+from scipy.spatial import KDTree
+
+from hybridwing.tensors import to_images
+from hybridwing.wings.masks import bounds, number_shapes
+from hybridwing.wings.specimen_finder import STRIDE
+from hybridwing_api.splitting.network import CENTRE, DOWN, SPANS, SPECIMEN, STEP, load_network
+
+SEARCH_PIXELS = 3_000_000  # Room for over a thousand specimens at the least wingspan.
+ZOOM = 1.5  # From one search to the next.
+LEAST_CONFIDENCE = 0.4
+# These are in the pixels of a search.
+PEAK_WINDOW = 15
+VOTE_REACH = 16  # A pixel is a specimen's if it points this near to its centre.
+SURROUND = 16  # How much of the maps is kept around a specimen.
+LEAST_PART = 0.15  # A smaller piece of a specimen, beside its largest, is a stray.
+MOST_SHARED = 0.4  # Two finds that have more of the smaller one in common are one specimen.
+
+
+@dataclass(frozen=True, eq=False)
+class Found:
+    """A specimen, with masks of the part of the picture around it."""
+
+    confidence: float
+    corner: np.ndarray  # The masks' left and top, in the picture's pixels.
+    scale: np.ndarray  # The width and height of a pixel of the masks, likewise.
+    own: np.ndarray
+    neighbours: np.ndarray
+
+    @property
+    def extent(self) -> np.ndarray:
+        """Its least and greatest (x, y) in the picture."""
+        rows, columns = bounds(self.own)
+        ends = [[columns.start, rows.start], [columns.stop, rows.stop]]
+        return self.corner + ends * self.scale
+
+    @property
+    def points(self) -> np.ndarray:
+        """The (x, y) in the picture of each pixel of its mask."""
+        return self.corner + (np.argwhere(self.own)[:, ::-1] + 0.5) * self.scale
+
+    def share_of(self, points: np.ndarray) -> float:
+        """How many of some points in the picture lie on it."""
+        places = ((points - self.corner) / self.scale - 0.5).T[::-1]
+        return float(ndimage.map_coordinates(self.own, places, order=0).mean())
+
+
+@torch.inference_mode()
+def _maps(picture: Image.Image) -> np.ndarray:
+    width, height = picture.size
+    padding = (0, -height % STRIDE), (0, -width % STRIDE), (0, 0)
+    images = to_images(np.pad(np.asarray(picture), padding, "edge"))[None]
+    return load_network()(images)[0, :, :height, :width].numpy()
+
+
+def _search(picture: Image.Image, scale: np.ndarray) -> Iterator[Found]:
+    """The specimens whose size suits the network. Each pixel joins the centre that it points to."""
+    maps = _maps(picture)
+    heat, inside = maps[CENTRE], maps[SPECIMEN] > 0
+    is_peak = heat == ndimage.maximum_filter(heat, PEAK_WINDOW)
+    centres = np.argwhere(is_peak & (heat > special.logit(LEAST_CONFIDENCE)))
+    if not len(centres):
+        return
+    votes = np.argwhere(inside) + STEP * maps[DOWN:, inside].T
+    numbers = np.zeros(inside.shape, np.int32)
+    numbers[inside] = 1 + KDTree(centres).query(votes, distance_upper_bound=VOTE_REACH)[1]
+    for number, box in enumerate(ndimage.find_objects(numbers, len(centres)), 1):
+        if box is None:
+            continue
+        window = tuple(slice(max(side.start - SURROUND, 0), side.stop + SURROUND) for side in box)
+        parts, sizes = number_shapes(numbers[window] == number)
+        own = (sizes >= LEAST_PART * sizes.max())[parts]
+        corner = np.array([window[1].start, window[0].start]) * scale
+        confidence = float(special.expit(heat[tuple(centres[number - 1])]))
+        yield Found(confidence, corner, scale, own, inside[window] & ~own)
+
+
+def _merit(found: Found) -> float:
+    """Of two searches that are as sure of a specimen, the closer one has the better outline."""
+    span = (np.ptp(found.extent, axis=0) / found.scale).max()
+    return found.confidence * float(np.interp(span, [SPANS[0], SPANS[2], SPANS[3]], [0.5, 1, 0.5]))
+
+
+def _distinct(finds: list[Found]) -> list[Found]:
+    """The best find of each specimen."""
+    finds = sorted(finds, key=_merit, reverse=True)
+    extents = np.array([each.extent for each in finds])
+    kept: list[int] = []
+    for place, found in enumerate(finds):
+        low, high = extents[place]
+        is_near = ((extents[kept, 0] < high) & (extents[kept, 1] > low)).all(axis=1)
+        near = (finds[other] for other in np.compress(is_near, kept))
+        shares = (max(found.share_of(each.points), each.share_of(found.points)) for each in near)
+        if max(shares, default=0) <= MOST_SHARED:
+            kept.append(place)
+    return [finds[place] for place in kept]
+
+
+def find_specimens(picture: Image.Image, search_pixels: int = SEARCH_PIXELS) -> list[Found]:
+    """It searches ever smaller copies, of which the first has at most `search_pixels`."""
+    size, finds = np.array(picture.size), []
+    shrink, smaller = max(math.sqrt(size.prod() / search_pixels), 1), picture
+    while size.max() / shrink >= SPANS[1] and size.min() / shrink >= SPANS[0]:
+        smaller = smaller.resize((size / shrink).round().astype(int).tolist(), reducing_gap=2)
+        finds += _search(smaller, size / smaller.size)
+        shrink *= ZOOM
+    return _distinct(finds)
