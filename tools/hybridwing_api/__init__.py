@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from hybridwing_api.measuring.measure import measure as measure
     from hybridwing_api.screening.predict import predict as predict
     from hybridwing_api.screening.species_predict import predict_species as predict_species
+    from hybridwing_api.splitting.split import split as split
     from hybridwing_api.training import crossval as crossval
     from hybridwing_api.training import evaluate_species as evaluate_species
     from hybridwing_api.training import train as train
@@ -37,6 +38,7 @@ _MODULES = {
     "pack": "hybridwing_api.entering.pack",
     "predict": "hybridwing_api.screening.predict",
     "predict_species": "hybridwing_api.screening.species_predict",
+    "split": "hybridwing_api.splitting.split",
     **dict.fromkeys(("evaluate", "ingest", "score"), "hybridwing_api.entering.leaderboard"),
     **dict.fromkeys(
         ("crossval", "evaluate_species", "train", "train_species"),

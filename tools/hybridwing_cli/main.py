@@ -15,7 +15,7 @@ import hybridwing_api as api
 from hybridwing import __version__
 from hybridwing.errors import HybridwingError
 from hybridwing.thresholds import FALSE_ALARM_RATE
-from hybridwing_cli import challenge, hosting, measuring, species
+from hybridwing_cli import challenge, hosting, measuring, species, splitting
 from hybridwing_cli.options import (
     Column,
     Device,
@@ -219,7 +219,7 @@ def crossval(
     print(summarise(result), f"See {out / 'crossval.html'}", sep="\n")
 
 
-for part in (measuring, challenge, hosting):
+for part in (splitting, measuring, challenge, hosting):
     app.registered_commands += part.app.registered_commands
 app.add_typer(species.app, name="species")
 
