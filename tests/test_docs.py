@@ -13,6 +13,7 @@ import pytest
 from typer.main import get_command
 
 import hybridwing_samples as samples
+from drawers import draw_drawer
 from helpers import ROOT, make_zip, read_rows, set_options
 from hybridwing_api.entering.starting import starter_files
 from hybridwing_cli.main import app
@@ -55,6 +56,9 @@ def lay_out(page):
     if page == "species.md":
         for name in ("photos", "new", "other-photos"):
             species_folder(Path(name), seed=len(name))
+    elif page == "drawers.md":
+        Path("drawers").mkdir()
+        draw_drawer(2, 2)[0].save("drawers/A12.jpg")
     elif page == "training.md":
         rows = [row | {"fold": str(number % 2)} for number, row in enumerate(train[4:20])]
         collection("IMAGES", "LABELS", rows)
