@@ -10,6 +10,7 @@ from typer.testing import CliRunner
 
 import hybridwing_api as api
 import hybridwing_samples as samples
+from drawers import draw_drawer, draw_pinned
 from helpers import SHARED, needs_shared, read_rows, visible
 from hybridwing import Detector
 from hybridwing.errors import HybridwingError
@@ -21,7 +22,6 @@ from hybridwing_api.splitting.teaching.__main__ import teach
 from hybridwing_cli.main import app
 from hybridwing_collection.specimens import group_photos
 from hybridwing_io.outputs import OutputError
-from drawers import draw_drawer, draw_pinned
 from pages import exported
 
 EDGES = "left", "top", "right", "bottom"
