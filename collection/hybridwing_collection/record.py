@@ -161,7 +161,7 @@ def find_photos_of(sheet: Sheet, wanted: Wanted, photos: Sequence[Path]) -> tupl
     numbers = {(row, name): number_of(row, name) for row, names in wanted.items() for name in names}
     taken, twins = {path for paths in named.values() for path in paths}, raw_twins(photos)
     # A number in a crop's name is its drawer's, and would make one specimen of all that it holds.
-    taken |= find_crops(photos).keys()
+    taken |= find_crops(photos if any(numbers.values()) else ()).keys()
     left = (path for path in photos if path not in taken and path not in twins)
     numbered = find_by_number(filter(None, numbers.values()), left, named)
     views = {path: view for path, (_, view) in zip(photos, views_by_name(photos), strict=True)}

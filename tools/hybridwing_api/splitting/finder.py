@@ -107,7 +107,8 @@ def _distinct(finds: list[Found]) -> list[Found]:
 
 def find_specimens(picture: Image.Image, search_pixels: int = SEARCH_PIXELS) -> list[Found]:
     """It searches ever smaller copies, of which the first has at most `search_pixels`."""
-    size, finds = np.array(picture.size), []
+    finds: list[Found] = []
+    size = np.array(picture.size)
     shrink, smaller = max(math.sqrt(size.prod() / search_pixels), 1), picture
     while size.max() / shrink >= SPANS[1] and size.min() / shrink >= SPANS[0]:
         smaller = smaller.resize((size / shrink).round().astype(int).tolist(), reducing_gap=2)

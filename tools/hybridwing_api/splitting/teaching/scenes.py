@@ -30,7 +30,7 @@ def make_lining(random: np.random.Generator) -> Image.Image:
         start, width = int(random.integers(FRAME)), int(random.choice([1, 2, 4, 8, 20, 40]))
         colour = tuple((LININGS[random.integers(5)] * random.uniform(0.4, 1)).astype(int))
         ImageDraw.Draw(lining).line([start, 0, start + random.normal(0, 3), FRAME], colour, width)
-        lining = lining.rotate(90 * random.integers(4))
+        lining = lining.rotate(90 * int(random.integers(4)))
     for _ in range(random.integers(-1, 5)):
         add_clutter(lining, random)
     return lining
@@ -64,7 +64,7 @@ def _arrange(cutouts: Sequence[Image.Image], random: np.random.Generator) -> Ite
         left, heights = -random.uniform(0, 1) * usual, []
         while left < SIDE:
             cutout, span = (
-                cutouts[random.integers(len(cutouts))],
+                cutouts[int(random.integers(len(cutouts)))],
                 usual * random.lognormal(0, spread),
             )
             size = round(span), max(round(span * cutout.height / cutout.width), 1)
