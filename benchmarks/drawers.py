@@ -136,7 +136,7 @@ def try_large(data: Path, out: Path, seed: int) -> None:
     )
 
 
-def main(data: Path, out: Path, seed: int = 1000, drawers: int = 42, large: bool = True) -> None:
+def main(data: Path, out: Path, seed: int = 1000, drawers: int = 21, large: bool = True) -> None:
     relatives = sorted(data.glob("relatives/*"))
     sources = [
         sorted(data.glob("museum/*/*0_?_*.png")),
@@ -148,7 +148,7 @@ def main(data: Path, out: Path, seed: int = 1000, drawers: int = 42, large: bool
     for number in range(seed, seed + drawers):
         random = np.random.default_rng(number)
         plan = draw_plan(list(LININGS)[number % len(LININGS)], random)
-        chosen = random.choice(len(sources), random.integers(6, 45), p=[0.4, 0.2, 0.4])
+        chosen = random.choice(len(sources), random.integers(6, 35), p=[0.4, 0.2, 0.4])
         paths = [random.choice(sources[source]) for source in chosen]
         counts = try_drawer(paths, plan, number, out, detector)
         totals["Dark linings" if plan.lining in ("slate", "black") else "Pale linings"] += counts
