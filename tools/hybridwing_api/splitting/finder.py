@@ -17,7 +17,8 @@ from hybridwing_api.splitting.network import CENTRE, DOWN, SPANS, SPECIMEN, STEP
 
 SEARCH_PIXELS = 3_000_000  # Room for over a thousand specimens at the least wingspan.
 ZOOM = 1.5  # From one search to the next.
-LEAST_CONFIDENCE = 0.4
+LEAST_CONFIDENCE, SURE = 0.4, 0.8
+LEAST_SPAN = 0.5  # Of the sure finds' median, for a find that is not sure.
 # These are in the pixels of a search.
 PEAK_WINDOW = 15
 VOTE_REACH = 16  # A pixel is a specimen's if it points this near to its centre.
@@ -42,6 +43,11 @@ class Found:
         rows, columns = bounds(self.own)
         ends = [[columns.start, rows.start], [columns.stop, rows.stop]]
         return self.corner + ends * self.scale
+
+    @property
+    def span(self) -> float:
+        """The longer side of its extent."""
+        return float(np.ptp(self.extent, axis=0).max())
 
     @property
     def points(self) -> np.ndarray:
@@ -86,7 +92,7 @@ def _search(picture: Image.Image, scale: np.ndarray) -> Iterator[Found]:
 
 def _merit(found: Found) -> float:
     """Of two searches that are as sure of a specimen, the closer one has the better outline."""
-    span = (np.ptp(found.extent, axis=0) / found.scale).max()
+    span = found.span / found.scale.mean()
     return found.confidence * float(np.interp(span, [SPANS[0], SPANS[2], SPANS[3]], [0.5, 1, 0.5]))
 
 
@@ -105,6 +111,13 @@ def _distinct(finds: list[Found]) -> list[Found]:
     return [finds[place] for place in kept]
 
 
+def _credible(finds: list[Found]) -> list[Found]:
+    """Seen close up, the grain of cork or a chart's squares can pass for a tiny butterfly."""
+    sure = [each.span for each in finds if each.confidence >= SURE]
+    least = LEAST_SPAN * np.median(sure) if sure else math.inf
+    return [each for each in finds if each.confidence >= SURE or each.span >= least]
+
+
 def find_specimens(picture: Image.Image, search_pixels: int = SEARCH_PIXELS) -> list[Found]:
     """It searches ever smaller copies, of which the first has at most `search_pixels`."""
     finds: list[Found] = []
@@ -114,4 +127,4 @@ def find_specimens(picture: Image.Image, search_pixels: int = SEARCH_PIXELS) -> 
         smaller = smaller.resize((size / shrink).round().astype(int).tolist(), reducing_gap=2)
         finds += _search(smaller, size / smaller.size)
         shrink *= ZOOM
-    return _distinct(finds)
+    return _distinct(_credible(finds))

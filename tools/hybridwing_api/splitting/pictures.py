@@ -9,15 +9,14 @@ from hybridwing.wings.masks import grow
 from hybridwing_api.splitting.finder import Found
 
 Box = tuple[int, int, int, int]  # Left, top, right and bottom.
-MARGIN = 0.06  # Around a specimen in its crop, as a share of its wingspan.
+MARGIN = 0.08  # Around a specimen in its crop, as a share of its wingspan.
 OVERVIEW_SIZE = 2400, 2400
 INK = 0, 90, 220
 
 
 def box_around(found: Found, size: tuple[int, int]) -> Box:
     """What its crop shows of a picture of this size."""
-    extent = found.extent
-    widened = extent + MARGIN * np.ptp(extent, axis=0).max() * np.array([[-1], [1]])
+    widened = found.extent + MARGIN * found.span * np.array([[-1], [1]])
     left, top, right, bottom = widened.clip(0, size).round().astype(int).ravel().tolist()
     return left, top, right, bottom
 
