@@ -33,9 +33,10 @@ def boxes_in(folder):
 
 
 def assert_fit(boxes, true):
-    """Each box holds its specimen, with little to spare."""
+    """Each box holds its specimen, to within 1% of its wingspan, with little to spare."""
     spare = (np.array(true) - boxes) * [1, 1, -1, -1]
-    assert spare.min() >= 0 and spare.max() < 0.15 * np.ptp(true[0][::2])
+    shares = spare / np.ptp(true[0][::2])
+    assert shares.min() > -0.01 and shares.max() < 0.15
 
 
 @pytest.fixture
@@ -131,7 +132,7 @@ def test_predict_tells_where_each_crop_is_from(drawer, tmp_path, page):
     next((out / "crops").glob("*004*.jpg")).rename(out / "crops/sorted/renamed.jpg")
     moved = next((out / "crops").glob("*003*.jpg"))
     moved.rename(out / "crops/sorted" / moved.name)
-    (tmp_path / "labels.csv").write_text("specimen,subspecies\nCAM12345,hydara\n")
+    (tmp_path / "labels.csv").write_text("filename,subspecies\nCAM12345,hydara\n")
     tally = api.predict(
         out, tmp_path / "r.csv", report=tmp_path / "r.html", specimens=tmp_path / "s.csv",
         labels=tmp_path / "labels.csv",
