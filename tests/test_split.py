@@ -132,7 +132,8 @@ def test_predict_tells_where_each_crop_is_from(drawer, tmp_path, page):
     next((out / "crops").glob("*004*.jpg")).rename(out / "crops/sorted/renamed.jpg")
     moved = next((out / "crops").glob("*003*.jpg"))
     moved.rename(out / "crops/sorted" / moved.name)
-    (tmp_path / "labels.csv").write_text("filename,subspecies\nCAM12345,hydara\n")
+    labels = ["filename,subspecies", "CAM12345,hydara", "CAM12345_v_002_ventral.jpg,lativitta"]
+    (tmp_path / "labels.csv").write_text("\n".join(labels))
     tally = api.predict(
         out, tmp_path / "r.csv", report=tmp_path / "r.html", specimens=tmp_path / "s.csv",
         labels=tmp_path / "labels.csv",

@@ -70,6 +70,7 @@ export function exportList() {
   const rows = listed.map((photo) => {
     const { decision, name, parent, note } = entryFor(photo);
     const cells = { ...photo, decision, note, decision_name: name, decision_other_parent: parent };
+    for (const column of ORIGIN) cells[column] = cells[column]?.toString(); // Without decimals.
     return columns.map((column) => cells[column]);
   });
   download("flagged.csv", [columns, ...rows]);
