@@ -71,6 +71,10 @@ def test_what_fails_on_the_platform_is_a_fault(tmp_path, files, advice):
         ({"model.py": model("return image.getpixel((0, 0))[0]")}, "on grey.jpg"),
         ({"unused.py": "print 'old'"}, "unused.py, line 1"),
         ({"model.py": model("time.sleep(0.4); return 1", "import time")}, "too slow"),
+        (
+            {"model.py": "\ufeff" + model(top="import itertools\ndef rare(): itertools.batched")},
+            "model.py uses something that came with Python 3.12",
+        ),
     ],
 )
 def test_what_runs_there_is_a_warning_at_most(tmp_path, files, warning):

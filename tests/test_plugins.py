@@ -102,6 +102,9 @@ def test_a_zip_that_would_hide_an_error_behind_the_fallback_is_not_written(run, 
     "top, line, cause",
     [
         ("import typer", "typer.echo", "Entropy, in the plug-in .* needs typer"),
+        ("", "if self.limit < 0: import myutil", "Entropy, in the plug-in .* needs myutil"),
+        ("import itertools", "if self.limit < 0: itertools.batched", r"(?s)came with Python 3\.12"),
+        ("", "return ranked.sum(dim=-1) * torch.nan", r"(?s)fails on a photo.*NaN or infinite"),
         ("", "1 / 0", r"(?s)fails on a photo.*mine.py, line \d+: ZeroDivisionError"),
         ("password = 'k9Xq2" + "Lm7Zp4W'", "password", "may hold a secret"),
     ],
@@ -111,6 +114,18 @@ def test_pack_refuses_a_plugin_that_is_unfit(run, load, tmp_path, top, line, cau
     with pytest.raises(ValueError, match=cause):
         api.pack(run, tmp_path / "s.zip")
     assert visible(tmp_path) == ["mine.py"]
+
+
+def test_evidence_that_is_no_number_gives_no_verdict(run, load):
+    load(SOURCE.replace(".log()", ".log() * torch.nan"))
+    with pytest.raises(ValueError, match="NaN or infinite"):
+        scores_of(run)
+
+
+def test_a_rule_for_wings_alone_says_so_to_another_method(run, load):
+    load(SOURCE.replace("def mixture_odds(self, ranked)", "def wing_evidence(self, ranked, hind)"))
+    with pytest.raises(ValueError, match="'entropy' has no `mixture_odds`"):
+        scores_of(run)
 
 
 def test_a_plugins_packages_are_required(run, load):

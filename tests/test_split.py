@@ -13,10 +13,13 @@ import hybridwing_samples as samples
 from drawers import draw_drawer, draw_pinned
 from helpers import SHARED, needs_shared, read_rows, visible
 from hybridwing import Detector
+from hybridwing.detector import Trace, Verdict
 from hybridwing.errors import HybridwingError
 from hybridwing.photo_files import find_photos
+from hybridwing.status import OK
 from hybridwing_api.splitting.names import crop_name, stem_of_crop, stems_of
 from hybridwing_api.splitting.network import load_network
+from hybridwing_api.splitting.noticing import DRAWER, noticing_drawers
 from hybridwing_api.splitting.order import reading_order
 from hybridwing_api.splitting.teaching.__main__ import teach
 from hybridwing_cli.main import app
@@ -163,6 +166,13 @@ def test_predict_says_that_a_drawer_is_one(drawer, tmp_path):
     rows = read_rows(tmp_path / "r.csv")
     assert ["hybridwing split" in row["status"] for row in rows] == [True, False, False]
     assert "`hybridwing split`: 1 (a.jpg)" in tally.notes[0] and "source" not in rows[0]
+
+
+def test_a_drawer_whose_butterflies_pass_for_wings_keeps_no_score(drawer):
+    for path, is_drawer in ((drawer, True), (samples.VAL / "drawn_val_01.jpg", False)):
+        scored = Trace(Verdict(path, OK, 0.9, flagged=True, wing_quality=0.1))
+        verdict = noticing_drawers(scored).verdict
+        assert verdict == (Verdict(path, DRAWER) if is_drawer else scored.verdict)
 
 
 def test_a_damaged_table_of_boxes_does_not_stop_the_screening(drawer, tmp_path, caplog):

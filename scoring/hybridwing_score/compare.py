@@ -221,6 +221,7 @@ def compare(
     page = load_template(Path(__file__).with_name("templates") / "leaderboard.html").render(
         result,
         names=metrics.NAMES,
+        recall_keys=list(metrics.RECALL_KEYS.values()),
         plain=labels.is_plain,
         target=metrics.TARGET,
         resamples=RESAMPLES,

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from hybridwing.atlas import Atlas
 from hybridwing.backbones import Backbone, BackboneSpec
 from hybridwing.ensemble import Ensemble
+from hybridwing.errors import HybridwingError
 from hybridwing.heads import Head
 from hybridwing.photos import Photo
 from hybridwing.registry import Registry
@@ -116,7 +117,13 @@ class Method(nn.Module):
     @torch.inference_mode()
     def predict(self, batch: Batch) -> Prediction:
         """`forward`, with no gradients."""
-        return self(*self.to_tensors(batch))
+        prediction = self(*self.to_tensors(batch))
+        if not prediction.evidence.isfinite().all():
+            raise HybridwingError(
+                "the model's evidence for a photo is NaN or infinite; if it has a plug-in, "
+                "look there for a log of zero or a division by it"
+            )
+        return prediction
 
     def rank(self, prediction: Prediction) -> dict[str, float]:
         """The first photo's probabilities by class, likeliest first."""

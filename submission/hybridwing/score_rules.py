@@ -10,6 +10,7 @@ from typing import ClassVar
 import torch
 from torch import Tensor
 
+from hybridwing.errors import HybridwingError
 from hybridwing.registry import Registry
 from hybridwing.score_scale import ScoreScale as ScoreScale
 from hybridwing.settings import Named
@@ -28,7 +29,9 @@ class Rule(Named):
 
     def mixture_odds(self, ranked: Tensor) -> Tensor:
         """[..., subspecies] log-probabilities, likeliest first -> [...] log-odds."""
-        raise NotImplementedError
+        raise HybridwingError(
+            f"the rule {self.name!r} has no `mixture_odds`, so it needs a recipe that sees the wings apart"
+        )
 
     def photo_evidence(self, logits: Tensor, hybrid_class: bool) -> Tensor:
         """[..., classes] -> [...]. With `hybrid_class`, the last class is that of hybrids."""

@@ -85,9 +85,12 @@ def evaluate(
         force=force, device=device,
     )  # fmt: skip
     top1, recall = figure(result["top1"]), figure(result["mean_recall"])
-    print(
-        f"{result['photos']} photos: top-1 {top1}, mean recall {recall}", *result["notes"], sep="\n"
-    )
+    lines = [f"{result['photos']} photos: top-1 {top1}, mean recall {recall}"]
+    if unknown := result["unknown_species"]:
+        lines.append(
+            f"{unknown['photos']} photos of species that it does not know: {unknown['accepted']} accepted"
+        )
+    print(*lines, *result["notes"], sep="\n")
 
 
 @app.command()

@@ -3,7 +3,10 @@
 import ast
 import contextlib
 import re
+from collections.abc import Iterable
 from pathlib import Path
+
+import vermin
 
 from hybridwing_api.entering.descriptions import description_in
 from hybridwing_api.entering.findings import Findings
@@ -55,6 +58,25 @@ def syntax_errors(folder: Path) -> dict[Path, str]:
     return errors
 
 
+def too_new(folder: Path, files: Iterable[Path]) -> list[str]:
+    """A line for each file that uses a part of the standard library which the platform's lacks."""
+    lines = []
+    for path in sorted(files):
+        try:
+            needed = max(filter(None, vermin.detect(path.read_bytes())), default=PYTHON)
+        except (
+            RecursionError
+        ):  # Generated code, such as a forest of trees, nests too deeply for it.
+            continue
+        if needed > PYTHON:
+            lines.append(
+                f"{path.relative_to(folder)} uses something that came with Python {needed[0]}.{needed[1]}, "
+                "and the platform has 3.10; `vermin -vvv FILE` names it. "
+                "If that line is guarded, end it with `# novermin`"
+            )
+    return lines
+
+
 def examine(submission: PathLike) -> tuple[Findings, Trial]:
     """`check`, with its trial run."""
     findings = Findings()
@@ -72,6 +94,8 @@ def examine(submission: PathLike) -> tuple[Findings, Trial]:
         # A file that is never imported harms nothing, whatever it holds.
         errors = syntax_errors(folder)
         findings.warnings += [error for path, error in errors.items() if path not in trial.opened]
+        imported = trial.opened & {*folder.rglob("*.py")} - errors.keys()
+        findings.warnings += too_new(folder, imported)
         if causes := [error for path, error in errors.items() if path in trial.opened]:
             findings.faults += causes
         elif mangled and (trial.findings.faults or trial.findings.unchecked):

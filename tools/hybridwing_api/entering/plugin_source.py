@@ -50,6 +50,17 @@ def _packages(node: ast.AST) -> list[str]:
     return [module.partition(".")[0] for module in modules]
 
 
+def _required(node: ast.AST) -> Iterator[str]:
+    """The packages that it can't do without, even if only a rare branch imports them."""
+    if isinstance(node, ast.Try) and node.handlers:
+        return
+    if isinstance(node, ast.If) and ast.unparse(node.test).endswith("TYPE_CHECKING"):
+        return
+    yield from _packages(node)
+    for child in ast.iter_child_nodes(node):
+        yield from _required(child)
+
+
 @dataclass(frozen=True, eq=False)
 class _Statement:
     node: ast.stmt
@@ -82,7 +93,7 @@ def _unable_to_run(statements: list[_Statement]) -> dict[_Statement, str]:
     causes = {
         each: package
         for each in statements
-        for package in _packages(each.node)
+        for package in _required(each.node)
         if package not in there
     }
     pending = list(causes)

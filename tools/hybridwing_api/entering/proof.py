@@ -9,7 +9,7 @@ from hybridwing.codabench import FALLBACK_SCORE
 from hybridwing.detector import Detector
 from hybridwing.plugins import PACKED_PLUGINS, blame
 from hybridwing.saved import SavedModel
-from hybridwing_api.entering.check import syntax_errors
+from hybridwing_api.entering.check import syntax_errors, too_new
 from hybridwing_api.entering.findings import refusal
 from hybridwing_api.entering.trial import try_out
 from hybridwing_ingest.requirements import read_requirements
@@ -40,8 +40,9 @@ def prove(folder: Path, saved: SavedModel) -> None:
     detector.method.score_every_photo()
     expected, again = _scores(detector, photos), _scores(detector, photos)
     advice = [ADVICE] * (folder / PACKED_PLUGINS).exists()
-    if errors := syntax_errors(folder):
-        raise refusal("the zip would fail on the platform", list(errors.values()))
+    plugins = (folder / PACKED_PLUGINS).rglob("*.py")
+    if errors := list(syntax_errors(folder).values()) or too_new(folder, plugins):
+        raise refusal("the zip would fail on the platform", errors)
     trial = try_out(folder, read_requirements(folder), photos=photos)
     if trial.findings.faults or trial.scores.keys() != expected.keys():
         causes = [*trial.findings.faults, *trial.findings.unchecked, *advice]
