@@ -156,6 +156,16 @@ def test_a_column_comes_before_the_ruler(photos):
         measure(photos, ruler=True, pixels_per_mm=10)
 
 
+def test_a_scale_that_no_butterfly_fits_is_pointed_out(photos, tmp_path):
+    def doubts(scale):
+        done = api.measure(
+            min(photos.iterdir()), tmp_path / str(scale), pixels_per_mm=scale, pictures=False
+        )
+        return [note for note in done.notes if "check their scale" in note]
+
+    assert doubts(0.1) and doubts(1000) and not doubts(10)
+
+
 def test_a_resumed_run_reads_each_ruler_once(photos, monkeypatch):
     for options in {}, {"ruler": True}:
         with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):

@@ -166,6 +166,8 @@ def test_predict_says_that_a_drawer_is_one(drawer, tmp_path):
     rows = read_rows(tmp_path / "r.csv")
     assert ["hybridwing split" in row["status"] for row in rows] == [True, False, False]
     assert "`hybridwing split`: 1 (a.jpg)" in tally.notes[0] and "source" not in rows[0]
+    measured = api.measure(drawer.parent, tmp_path / "m", pictures=False)
+    assert any("`hybridwing split`: 1 (a.jpg)" in note for note in measured.notes)
 
 
 def test_a_drawer_whose_butterflies_pass_for_wings_keeps_no_score(drawer):
@@ -183,14 +185,42 @@ def test_a_damaged_table_of_boxes_does_not_stop_the_screening(drawer, tmp_path, 
     assert "row 3: a box's number and edges must be whole numbers" in caplog.text
 
 
-def test_a_second_run_replaces_only_its_own_files(drawer):
+def test_a_second_run_adds_drawers_and_cuts_none_twice(drawer, tmp_path):
+    out = tmp_path / "out"
+    api.split(drawer, out)
+    (out / "crops/checked").mkdir()
+    (out / "crops/a_002.jpg").rename(out / "crops/checked/a_002.jpg")
+    draw_drawer(1, 2)[0].save(drawer.with_name("=b.jpg"))
+    assert [path.name for path in api.split(drawer.with_name("=b.jpg"), out).crops] == [
+        "=b_001.jpg",
+        "=b_002.jpg",
+    ]
+    table = (out / "boxes.csv").read_bytes()
+    drawer.rename(drawer.with_name("renamed.jpg"))
+    again = api.split(drawer.parent, out)
+    assert not again.crops and "cut before: 2" in again.notes[0]
+    assert len(api.split(drawer.parent, out, force=True).crops) == 2  # Not the renamed one's.
+    assert len(find_photos([out])) == len(boxes_in(out)) == 6
+    assert (out / "boxes.csv").read_bytes() == table
+
+    draw_drawer(1, 3)[0].save(drawer)
+    with pytest.raises(OutputError, match="checked.a_002.jpg is an earlier crop"):
+        api.split(drawer, out, force=True)
+
+
+def test_a_crops_name_passes_to_another_specimen_only_by_force(drawer):
     out = drawer.parent / "out"
     api.split(drawer.parent, out)
     assert len(find_photos([out])) == 4  # The crops, and not the overview.
-    (out / "crops/a_004.jpg").write_text("retouched")
-    with pytest.raises(OutputError, match="a_004.jpg is not this command's earlier output"):
-        api.split(drawer.parent, out)
+    drawer.write_bytes(drawer.read_bytes()[:2000])
+    with pytest.raises(HybridwingError, match="damaged"):
+        api.split(drawer.parent, out, force=True)
     draw_drawer(1, 2)[0].save(drawer)
+    with pytest.raises(OutputError, match="another photo called a.jpg was cut"):
+        api.split(drawer.parent, out)
+    assert len(find_photos([out])) == len(boxes_in(out)) == 4
+
+    (out / "crops/a_004.jpg").write_text("retouched")
     done = api.split(drawer.parent, out, force=True)
     assert visible(out / "crops") == ["a_001.jpg", "a_002.jpg", "a_004.jpg"]
     assert done.photos == 1 and "a_003.jpg" in done.notes[0] and "a_004.jpg" in done.notes[1]

@@ -29,19 +29,22 @@ class Crop(NamedTuple):
 
     origin: Origin
     overview: Path
+    source_checksum: str
 
 
-BOX_COLUMNS = ("filename", *Origin._fields, "overview")
+BOX_COLUMNS = ("filename", *Origin._fields, "overview", "source_checksum")
 
 
-def _read_boxes(path: Path) -> dict[str, Crop]:
+def read_boxes(path: Path) -> dict[str, Crop]:
+    """By the crops' names."""
     table, crops = read_table(path, BOX_COLUMNS), {}
     rows = zip(*(table.columns[name] for name in BOX_COLUMNS), strict=True)
-    for index, (filename, source, *numbers, overview) in enumerate(rows):
+    for index, (filename, source, *numbers, overview, checksum) in enumerate(rows):
         if not all(map(str.isdecimal, numbers)):
             raise table.error(index, "a box's number and edges must be whole numbers")
         origin = Origin(source, *map(int, numbers))
-        crops[same_text(filename)] = Crop(origin, path.parent / OVERVIEWS / Path(overview).name)
+        picture = path.parent / OVERVIEWS / Path(overview).name
+        crops[same_text(filename)] = Crop(origin, picture, checksum)
     return crops
 
 
@@ -53,7 +56,7 @@ def find_crops(photos: Iterable[Path]) -> dict[Path, Crop]:
         if folder.name == CROPS and (boxes := folder.with_name(BOXES)).is_file():
             try:
                 with contextlib.suppress(NoHeaderError):  # Another program's file.
-                    return _read_boxes(boxes)
+                    return read_boxes(boxes)
             except (TableError, OSError) as error:
                 logging.getLogger("hybridwing").warning("The crops' boxes are left out: %s", error)
         above = Path(os.path.abspath(folder / os.pardir))

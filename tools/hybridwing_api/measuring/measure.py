@@ -16,13 +16,14 @@ from hybridwing_api.measuring.page import write_figures
 from hybridwing_api.measuring.readings import EDITION, VIEWS, read
 from hybridwing_api.measuring.rulers.reader import read_ruler
 from hybridwing_api.measuring.scales import read_scales
-from hybridwing_api.measuring.sizes import forewing_sizes
+from hybridwing_api.measuring.sizes import doubt_sizes, forewing_sizes
 from hybridwing_api.measuring.space import principal_components, who_shapes
 from hybridwing_api.measuring.species import fill_in_species, tell_species_apart
 from hybridwing_api.measuring.subjects import list_subjects, subject_notes, take_in, usual_view
 from hybridwing_api.measuring.tables import PCS, write_specimens, write_wings
 from hybridwing_api.screening.journal import Row, journalled, model_identity
 from hybridwing_api.screening.listing import Sources, name_photos
+from hybridwing_api.splitting.noticing import drawer_notes, noticing_drawers
 from hybridwing_collection.record import count_each, gather, suggest_names
 from hybridwing_collection.rows import Sheet
 from hybridwing_collection.sheets import read_sheet
@@ -111,7 +112,7 @@ def measure(
 
     def work(paths: list[Path]) -> Iterator[Row]:
         for path, trace in zip(paths, detector.trace_batch(paths), strict=True):
-            reading = read(detector, trace, stated[path])
+            reading = read(detector, noticing_drawers(trace), stated[path])
             row: Row = reading.row | {"stated_view": stated[path], "checksums": []}
             try:
                 if ruler and row["wings"]:
@@ -160,12 +161,14 @@ def measure(
         notes += tell_species_apart(subjects, species_of(ends))
 
         notes += scales.notes + on_axis + subject_notes(subjects, view) + on_shaping
-        notes += _photo_notes(stored(), stated.values()) + collection.gaps(names)
+        notes += _photo_notes(stored(), stated.values()) + drawer_notes(stored())
+        notes += collection.gaps(names)
         labelled = (name for subject in subjects for name in subject.ancestry)
         notes += suggest_names(labelled, detector.method.classes)
 
         write_wings(outputs[WINGS], stored(), subjects, scales, pictures)
         sizes = forewing_sizes(subjects, stored(), scales.values) if scales.values else None
+        notes += doubt_sizes(sizes or {}, names)
         notes += write_specimens(
             outputs[SPECIMENS], collection, names, subjects, view, bool(ends), sizes
         )

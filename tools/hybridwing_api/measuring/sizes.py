@@ -6,9 +6,11 @@ from statistics import fmean
 
 from hybridwing_api.measuring.subjects import Subject
 from hybridwing_api.screening.journal import Row
+from hybridwing_io.tables import count_each
 
 _MEASURES = "length_mm", "area_mm2", "quality"
 SIZES = [f"forewing_{name}" for name in _MEASURES]
+SHORTEST, LONGEST = 10, 100  # Millimetres: well beyond any forewing of the tribe.
 AS_GOOD = 0.1  # A wing whose quality is further below the best one's is torn, or no wing at all.
 
 
@@ -41,3 +43,13 @@ def forewing_sizes(
         for photo, own in wings.items()
         if (best := best_forewings(own))
     }
+
+
+def doubt_sizes(sizes: dict[int, Row], names: Sequence[str]) -> list[str]:
+    """A note on any that a scale in other units would explain."""
+    odd = [
+        names[photo]
+        for photo, size in sizes.items()
+        if not SHORTEST <= size["forewing_length_mm"] <= LONGEST
+    ]
+    return count_each({f"Forewings under {SHORTEST} or over {LONGEST} mm; check their scale": odd})

@@ -16,7 +16,7 @@ from hybridwing_api.screening.listing import Sources, as_paths, claim_listing, n
 from hybridwing_api.screening.outcomes import Outcome, judge, specimen_notes
 from hybridwing_api.screening.report import describe, describe_crop, write_report
 from hybridwing_api.screening.specimen_table import write_specimens
-from hybridwing_api.splitting.noticing import DRAWER, noticing_drawers
+from hybridwing_api.splitting.noticing import drawer_notes, noticing_drawers
 from hybridwing_collection.export import record_for_review
 from hybridwing_collection.names import read_name
 from hybridwing_collection.origins import Origin, find_crops
@@ -147,8 +147,7 @@ def predict(
         labelled = (name for each in outcomes for name in each.photos[0].get("label_names", ()))
         notes = collection.gaps(names) + specimen_notes(outcomes)
         notes += suggest_names(labelled, detector.method.classes)
-        drawers = [row["filename"] for row in rows if row["status"] == DRAWER]
-        notes += count_each({"Drawers or trays, to cut up first with `hybridwing split`": drawers})
+        notes += drawer_notes(rows)
         if detector.among:
             forced = [row["filename"] for row in rows if row.get("is_forced")]
             notes += [f"Names are limited to {name_some(detector.among)}.", *region_notes]

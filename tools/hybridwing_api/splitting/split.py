@@ -5,16 +5,19 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from PIL import Image
+
 from hybridwing.errors import HybridwingError, PhotoError
 from hybridwing.photos import read_photo
 from hybridwing.pillow_setup import MAX_PIXELS
 from hybridwing.status import StatusKind
 from hybridwing_api.screening.listing import Sources, name_photos
-from hybridwing_api.splitting.finder import find_specimens
+from hybridwing_api.splitting.boxes import Boxes, source_checksum
+from hybridwing_api.splitting.finder import Found, find_specimens
 from hybridwing_api.splitting.names import crop_name, stem_of_crop, stems_of
 from hybridwing_api.splitting.order import reading_order
 from hybridwing_api.splitting.pictures import box_around, crop_alone, draw_overview
-from hybridwing_collection.origins import BOX_COLUMNS, BOXES, CROPS, OVERVIEWS, Origin
+from hybridwing_collection.origins import BOXES, CROPS, OVERVIEWS, Origin
 from hybridwing_io.outputs import (
     Output,
     OutputError,
@@ -24,7 +27,6 @@ from hybridwing_io.outputs import (
     require_writable,
 )
 from hybridwing_io.progress import progress
-from hybridwing_io.spreadsheets import write_csv
 from hybridwing_io.tables import count_each
 
 # A search for photos takes the first kind for a photo, and passes over the second.
@@ -36,13 +38,17 @@ class Split:
     """What `split` did."""
 
     photos: int
-    crops: dict[Path, Origin]  # Source by source, in reading order.
+    crops: dict[Path, Origin]  # Those of this run, source by source, in reading order.
     skipped: dict[str, str]  # Why each of the other sources gave no crop.
     notes: list[str]
 
 
 def _output(path: Path, force: bool = False) -> Output:
     return Output(path, KINDS[path.parent.name], force)
+
+
+def _overview(out: Path, stem: str) -> Path:
+    return out / OVERVIEWS / f"{stem}.png"
 
 
 def _pictures_in(out: Path) -> list[Path]:
@@ -73,13 +79,9 @@ def _require_free(out: Path, stems: Collection[str], inputs: Collection[Path], f
 
 
 def _cut_up(
-    path: Path, name: str, stem: str, table: Output, force: bool
+    drawer: Image.Image, finds: list[Found], name: str, stem: str, out: Path, force: bool
 ) -> Iterator[tuple[Path, Origin]]:
-    """Write one drawer's crops and its overview beside the table. Raises PhotoError."""
-    drawer, out = read_photo(path, MAX_PIXELS), table.path.parent
-    if not (finds := find_specimens(drawer)):
-        raise PhotoError(StatusKind.NO_WINGS, "it shows no pinned specimen with its wings spread")
-    table.remove()  # If this run is killed, an earlier one's boxes must not pass for these crops'.
+    """Write one drawer's crops and its overview."""
     finds = [finds[place] for place in reading_order([each.extent for each in finds])]
     boxes = [box_around(found, drawer.size) for found in finds]
     for number, (found, box) in enumerate(zip(finds, boxes, strict=True), 1):
@@ -87,8 +89,15 @@ def _cut_up(
         with _output(crop, force).replacing() as draft:
             crop_alone(drawer, found, box).save(draft, "JPEG", quality=95, subsampling=0)
         yield crop, Origin(name, number, *box)
-    with _output(out / OVERVIEWS / f"{stem}.png", force).replacing() as draft:
+    with _output(_overview(out, stem), force).replacing() as draft:
         draw_overview(drawer, boxes).save(draft, "PNG", compress_level=1)
+
+
+def _search(path: Path) -> tuple[Image.Image, list[Found]]:
+    drawer = read_photo(path, MAX_PIXELS)
+    if not (finds := find_specimens(drawer)):
+        raise PhotoError(StatusKind.NO_WINGS, "it shows no pinned specimen with its wings spread")
+    return drawer, finds
 
 
 def _clear_away(pictures: list[Path]) -> list[str]:
@@ -108,26 +117,36 @@ def _clear_away(pictures: list[Path]) -> list[str]:
 
 
 def split(photos: Sources, out: PathLike, *, force: bool = False) -> Split:
-    """Write each pinned specimen's crop to the folder `out`. docs/drawers.md describes each file."""
+    """Add each pinned specimen's crop to the folder `out`. docs/drawers.md describes each file."""
     folder = Path(out)
     named = _sources(photos, folder)
-    stems = dict(zip(named.values(), stems_of(list(named.values())), strict=True))
+    stems = dict(zip(named, stems_of(list(named.values())), strict=True))
     crops: dict[Path, Origin] = {}
     skipped: dict[str, str] = {}
     with claim_folder(folder, [BOXES], named, force, "split") as outputs:
-        _require_free(folder, set(stems.values()), named, force)
-        for path, name in progress(named.items(), unit="photo"):
+        boxes = Boxes(outputs[BOXES])
+        marks = {path: source_checksum(path) for path in named}
+        again = {path for path in named if force and boxes.has_drawer(stems[path])}
+        done = {path for path in named if boxes.has_source(marks[path])} - again
+        fresh = {path: name for path, name in named.items() if path not in done}
+        for path, name in fresh.items():
+            boxes.require_unclaimed(name, stems[path], force)
+        _require_free(folder, {stems[path] for path in fresh}, named, force)
+        for path, name in progress(fresh.items(), unit="photo"):
             try:
-                crops.update(_cut_up(path, name, stems[name], outputs[BOXES], force))
+                drawer, finds = _search(path)
             except PhotoError as error:
                 skipped[name] = error.status
+                continue
+            boxes.forget(stems[path])
+            own = dict(_cut_up(drawer, finds, name, stems[path], folder, force))
+            del drawer  # Before the next is read.
+            boxes.add(own, _overview(folder, stems[path]), marks[path])
+            crops |= own
         causes = [f"{name}: {status}" for name, status in skipped.items()]
-        if not crops:
+        if not (crops or done):
             raise HybridwingError("\n".join(["no specimen was found", *causes[:10]]))
-        rows = [
-            [crop.name, *origin, f"{stems[origin.source]}.png"] for crop, origin in crops.items()
-        ]
-        write_csv(outputs[BOXES], BOX_COLUMNS, rows)
-        written = {*crops, *(folder / OVERVIEWS / str(row[-1]) for row in rows)}
-        notes = _clear_away([path for path in _pictures_in(folder) if path not in written])
+        boxes.save()
+        notes = count_each({"Drawers that were cut before": [named[path] for path in sorted(done)]})
+        notes += _clear_away([path for path in _pictures_in(folder) if not boxes.lists(path)])
     return Split(len(named), crops, skipped, [*(f"Skipped {cause}" for cause in causes), *notes])
