@@ -45,9 +45,10 @@ Column = Annotated[
 ]
 
 
-def _load_plugins(paths: list[Path] | None) -> None:
+def _load_plugins(paths: list[Path] | None) -> list[Path]:
     for path in paths or ():
         load_plugin(path)
+    return paths or []
 
 
 # The option does its work while it is parsed, so a command only has to declare it.
