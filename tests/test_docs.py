@@ -56,12 +56,11 @@ def collection(folder, table, rows):
 
 def lay_out(page):
     train, val = read_rows(samples.TRAIN_TABLE), read_rows(samples.REFERENCE)
+    Path("drawers").mkdir()
+    draw_drawer(2, 2)[0].save("drawers/A12.jpg")
     if page == "species.md":
         for name in ("photos", "new", "other-photos"):
             species_folder(Path(name), seed=len(name))
-    elif page == "drawers.md":
-        Path("drawers").mkdir()
-        draw_drawer(2, 2)[0].save("drawers/A12.jpg")
     elif page == "training.md":
         rows = [row | {"fold": str(number % 2)} for number, row in enumerate(train[4:20])]
         collection("IMAGES", "LABELS", rows)
