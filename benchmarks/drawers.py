@@ -64,7 +64,7 @@ def try_drawer(paths: list[Path], plan: Plan, seed: int, out: Path, detector: De
     cuts = list(map(cached_cut_out, paths))
     drawer, true = compose(cuts, plan, seed)
     drawer.save(photo := out / f"{seed}.jpg", quality=90)
-    crops = split(photo, out / str(seed)).crops
+    crops = split(photo, out / str(seed), force=True).crops
     files, boxes = list(crops), [origin[2:] for origin in crops.values()]
     pairs = pair_up(true, boxes)
     counts = Counter(drawers=1, specimens=len(true), found=len(pairs), boxes=len(boxes))
@@ -119,6 +119,7 @@ def try_large(data: Path, out: Path, seed: int) -> None:
         out / "large.jpg",
         "--out",
         out / "large",
+        "--force",
     ]
     watcher = (
         "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True); "
