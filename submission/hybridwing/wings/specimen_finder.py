@@ -118,8 +118,8 @@ class SpecimenFinder(WingFinder):
         return finder.eval()
 
     @torch.inference_mode()
-    def locate(self, photo: Photo) -> Specimen:
-        """The one specimen in a photo. Otherwise, PhotoError."""
+    def locate(self, photo: Photo, accept_lone: bool = False) -> Specimen:
+        """The one specimen in a photo; with `accept_lone`, even wings of one kind. Otherwise, PhotoError."""
         try:
             return self._locate(photo, assume_pinned=False)
         except PhotoError as first:
@@ -129,9 +129,11 @@ class SpecimenFinder(WingFinder):
             with contextlib.suppress(PhotoError):
                 if (specimen := self._locate(photo, assume_pinned=True)).mount == "pinned":
                     return specimen
+            if accept_lone and first.status.kind is StatusKind.LONE_WING:
+                return self._locate(photo, assume_pinned=False, accept_lone=True)
             raise
 
-    def _locate(self, photo: Photo, assume_pinned: bool) -> Specimen:
+    def _locate(self, photo: Photo, assume_pinned: bool, accept_lone: bool = False) -> Specimen:
         settings, box = self.settings, WHOLE
         picture = whole = photo.decode(settings.decode_side)
         if min(whole.size) < settings.min_wing_length:
@@ -164,7 +166,7 @@ class SpecimenFinder(WingFinder):
         if thoraxes:
             wings, mount = self._pinned(pixels, maps, thoraxes[0]), "pinned"
         else:
-            wings, mount = self._detached(pixels, maps), "detached"
+            wings, mount = self._detached(pixels, maps, accept_lone), "detached"
         shown = np.divide(_edges(whole, box), whole.size * 2)
         box = tuple(shown.tolist())
         specimen = Specimen(picture, wings, mount, box, turns, photo.size, winglike)
@@ -252,7 +254,7 @@ class SpecimenFinder(WingFinder):
                 poses.append(2 * kind + right)
         return self.grade(pixels, masks, np.stack(frames), np.array(poses))
 
-    def _detached(self, pixels: Tensor, maps: np.ndarray) -> list[Wing]:
+    def _detached(self, pixels: Tensor, maps: np.ndarray, accept_lone: bool) -> list[Wing]:
         settings = self.settings
         masks = self.separate(maps[WING], (maps[CORE] > 0.5) & (maps[WING] > 0.5))
         chances, frames = read_poses(
@@ -264,7 +266,7 @@ class SpecimenFinder(WingFinder):
             raise PhotoError(*SEVERAL)
         if len(poses) == 4 and len(set(poses)) == 2 and not settings.accepts_twin_pairs:
             raise PhotoError(*TWIN_PAIRS)
-        if len(set(poses // 2)) == 2:
+        if len(set(poses // 2)) == 2 or accept_lone:
             return self.grade(pixels, masks[shapes], frames[shapes, poses], poses)
         if self._count_good(masks[shapes], chances[shapes], frames[shapes]):
             raise PhotoError(StatusKind.LONE_WING, "it takes a forewing and a hindwing")
