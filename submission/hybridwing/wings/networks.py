@@ -1,10 +1,13 @@
 """The wing finder's two small networks."""
 
+from collections.abc import Sequence
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 FRAME = 224  # Every photo is squashed to this square before wings are looked for.
+WIDTHS = 16, 24, 32, 48, 64  # A segmenter's channels, from its finest level to its coarsest.
 POSE_CROP = 32
 POSES = ("left forewing", "right forewing", "left hindwing", "right hindwing", "no wing")
 
@@ -28,9 +31,8 @@ def _unfold_pixels(maps: Tensor) -> Tensor:
 class Segmenter(nn.Module):
     """A U-Net that marks wings, and their cores, which stay apart where two wings touch."""
 
-    def __init__(self, maps: int = 2) -> None:
+    def __init__(self, maps: int = 2, widths: Sequence[int] = WIDTHS) -> None:
         super().__init__()
-        widths = (16, 24, 32, 48, 64)
         pairs = list(zip(widths, widths[1:], strict=False))
         self.stem = convolution(3, widths[0], 2)
         self.down = nn.ModuleList(

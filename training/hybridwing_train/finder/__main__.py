@@ -8,8 +8,7 @@ from safetensors.torch import save
 
 from hybridwing.photo_files import find_photos
 from hybridwing_io.outputs import claim_file
-from hybridwing_train.finder.teach import teach_finder
-from hybridwing_train.finder.teach_specimens import teach_specimen_finder
+from hybridwing_train.finder.teach import teach_finder, teach_specimen_finder
 
 
 def main(
@@ -18,14 +17,29 @@ def main(
     specimens: Annotated[
         bool, typer.Option("--specimens", help="The finder of both mounts.")
     ] = False,
+    pinned: Annotated[
+        list[Path] | None,
+        typer.Option(help="Pinned specimens on a pale card, for that finder. Repeatable."),
+    ] = None,
+    steps: Annotated[int, typer.Option(min=10)] = 6000,
+    scenes: Annotated[int, typer.Option(min=1, help="Made-up photos to each step.")] = 6,
     force: Annotated[bool, typer.Option("--force", help="Replace weights that are there.")] = False,
 ) -> None:
     """Teach a finder from photos of detached wings in the challenge's layout."""
-    paths = find_photos([photos])
-    with claim_file(out, "finder", paths, force) as output:
-        weights = (teach_specimen_finder if specimens else teach_finder)(paths).state_dict()
+    if pinned and not specimens:
+        raise typer.BadParameter(
+            "the challenge's finder takes no outside data", param_hint="--pinned"
+        )
+    paths, others = find_photos([photos]), find_photos(pinned) if pinned else []
+    with claim_file(out, "finder", [*paths, *others], force) as output:
+        weights = (
+            teach_specimen_finder(paths, others, steps, scenes)
+            if specimens
+            else teach_finder(paths, steps, scenes)
+        ).state_dict()
         with output.replacing() as draft:
             draft.write_bytes(save({name: value.contiguous() for name, value in weights.items()}))
 
 
-typer.run(main)
+if __name__ == "__main__":
+    typer.run(main)

@@ -1,203 +1,180 @@
-"""Teach the wing finder's networks from the rules' model-labelled masks."""
+"""Teach either finder's segmenter, on made-up photos of model-labelled wings."""
 
-from collections.abc import Callable, Sequence
+import contextlib
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
 import torch
-from scipy import ndimage
-from torch import Tensor, nn
+from PIL import Image
+from torch import Tensor
 from torch.nn import functional
+from torch.utils.data import DataLoader, Dataset
 
+from hybridwing.devices import choose_device
+from hybridwing.errors import HybridwingError, PhotoError
+from hybridwing.parallel import map_photos
 from hybridwing.photos import read_photo
-from hybridwing.tensors import to_images
 from hybridwing.wings.finder import FinderSettings, WingFinder
-from hybridwing.wings.geometry import cut_small, turned, whitening_frame
-from hybridwing.wings.networks import FRAME, POSES, Poser, Segmenter
-from hybridwing.wings.pose import read_poses
-from hybridwing_io.progress import progress
+from hybridwing.wings.networks import FRAME, Segmenter
+from hybridwing.wings.specimen_finder import (
+    ALONG,
+    CORE,
+    MAPS,
+    SpecimenFinder,
+    SpecimenFinderSettings,
+)
 from hybridwing_train.data.augment import Augmentation, jitter_colour
-from hybridwing_train.finder.colour_rules import label_wings, solidity
+from hybridwing_train.finder.bench import make_backdrop
+from hybridwing_train.finder.colour_rules import label_wings
+from hybridwing_train.finder.optimise import optimise
+from hybridwing_train.finder.pieces import (
+    Source,
+    detached_piece,
+    detached_source,
+    label_detached,
+    label_pinned,
+)
+from hybridwing_train.finder.poser import teach_poser_twice
 from hybridwing_train.finder.scenes import make_scene
 
 LIGHT = Augmentation(brightness=0.35, contrast=0.3, saturation=0.5, hue=0.08)
-# Strong changes of hue leave the poser with shape and veins rather than one subspecies' colours.
-ANY_COLOUR = Augmentation(brightness=0.5, contrast=0.3, saturation=1.0, hue=0.5)
-ORIGINAL_ASPECT = 1.5  # The teaching photos are 3:2 frames, squashed square.
+SIZES = [(192, 192), (192, 192), (224, 160), (256, 128), (256, 160), (160, 224)]
+MAP_WEIGHTS = 2.0, 1.0, 1.5, 1.5, 6.0  # Of the masks among MAPS. A thorax is small.
+POSE_WEIGHT, STEADINESS_WEIGHT = 0.6, 3.0
+SCENES_TO_A_BACKDROP = 4
+EMPTY_SHARE = 0.04
+ORIGINAL_COPIES = 25
+RATE = 8e-3
 
 
-def optimise(network: nn.Module, loss: Callable[[], Tensor], steps: int, rate: float) -> None:
-    """The finder's own small loop: its batches are made up, so it has no epochs and no validation."""
-    optimiser = torch.optim.AdamW(network.parameters(), rate, weight_decay=0.02)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(
-        optimiser, rate, total_steps=steps, pct_start=0.15
-    )
-    network.train()
-    for _ in (bar := progress(range(steps), type(network).__name__)):
-        optimiser.zero_grad()
-        value = loss()
-        value.backward()
-        optimiser.step()
-        schedule.step()
-        bar.set_postfix(loss=value.item(), refresh=False)
-    network.eval()
+class SceneBatches(Dataset):
+    """Each step's pictures and maps, drawn from its number alone."""
 
+    def __init__(self, sources: Sequence[Source], scenes: int, pinning: bool) -> None:
+        if not sources:
+            raise HybridwingError("no photo has wings that could be labelled")
+        self.sources, self.scenes, self.pinning = sources, scenes, pinning
+        # Two-wing photos are few, and hold most of the unusual backdrops and clutter.
+        self.chances = np.array([3.0 if len(source.pieces) == 2 else 1.0 for source in sources])
+        self.chances /= self.chances.sum()
 
-def teach_segmenter(
-    photos: np.ndarray, labels: np.ndarray, steps: int, random: np.random.Generator
-) -> Segmenter:
-    """A segmenter, taught on made-up scenes of these labelled photos."""
-    # Two-wing photos are few, and hold most of the unusual backdrops and clutter.
-    chance = np.where(labels.max(axis=(1, 2)) == 2, 3.0, 1.0)
-    network = Segmenter().to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    def __getitem__(self, step: int) -> tuple[np.ndarray, np.ndarray]:
+        random = np.random.default_rng(step)
+        size, scenes = SIZES[random.integers(len(SIZES))], []
+        for number, rows in enumerate(
+            random.choice(len(self.sources), (self.scenes, 2), p=self.chances)
+        ):
+            if number % SCENES_TO_A_BACKDROP == 0:
+                bench = make_backdrop(random)
+            if random.random() < EMPTY_SHARE:
+                pictures = [make_backdrop(random, busy).resize(size) for busy in (False, True)]
+                maps = np.zeros((len(MAPS), *size[::-1]), np.uint8)
+                scenes.append((np.stack([np.asarray(picture) for picture in pictures]), maps))
+                continue
+            backdrop = bench.transpose(Image.Transpose(random.integers(7))).resize(size)
+            sources = [self.sources[row] for row in rows]
+            scenes.append(make_scene(sources, backdrop, self.pinning, random))
+        pictures_of_all, maps_of_all = zip(*scenes, strict=True)
+        return np.stack(pictures_of_all), np.stack(maps_of_all)
 
-    def loss() -> Tensor:
-        chosen = random.choice(len(photos), 12, p=chance / chance.sum())
-        scenes, targets = zip(*(make_scene(photos, labels, i, random) for i in chosen), strict=True)
-        logits = network(jitter_colour(to_images(np.stack(scenes)).contiguous(), LIGHT, random))
-        return functional.binary_cross_entropy_with_logits(
-            logits, torch.from_numpy(np.stack(targets)).float()
+    def load(self, steps: int, device: torch.device) -> Iterator[tuple[Tensor, Tensor]]:
+        """Images [2 N, 3, H, W] and maps [N, MAPS, H, W] in 0..1. A GPU leaves the cores free to draw."""
+        workers = 0 if device.type == "cpu" else torch.get_num_threads()
+        loader = DataLoader(
+            self, None, sampler=range(steps), num_workers=workers, pin_memory=bool(workers)
         )
-
-    optimise(network, loss, steps, 6e-3)
-    return network
-
-
-def frame_by_place(mask: np.ndarray, right: bool) -> np.ndarray:
-    """A wing's frame in the standard layout: its long axis level, its base to the plate's right."""
-    frame = whitening_frame(mask)
-    unsquash = np.diag([ORIGINAL_ASPECT, 1.0])
-    long_axis = np.linalg.svd(unsquash @ frame[:, :2])[2][0]
-    points_right = (frame[:, :2] @ long_axis)[0] > 0
-    return turned(frame, long_axis if points_right != right else -long_axis, right)
+        random = np.random.default_rng(0)
+        for pictures, maps in loader:
+            images = pictures.to(device, non_blocking=True).flatten(0, 1).movedim(-1, 1) / 255
+            images = jitter_colour(images.contiguous(), LIGHT, random)
+            noise = random.uniform(0, 0.15) ** 2 * torch.randn_like(images)
+            yield (
+                (images + noise).contiguous(memory_format=torch.channels_last),
+                maps.to(device, non_blocking=True) / 255,
+            )
 
 
-def _torn(mask: np.ndarray, random: np.random.Generator) -> np.ndarray:
-    edge = np.argwhere(mask & ~ndimage.binary_erosion(mask))
-    rows, columns = np.ogrid[: mask.shape[0], : mask.shape[1]]
-    row, column = edge[random.integers(len(edge))]
-    radius = np.sqrt(mask.sum()) * random.uniform(0.15, 0.5)
-    return mask & ((rows - row) ** 2 + (columns - column) ** 2 > radius**2)
+def scene_loss(logits: Tensor, maps: Tensor) -> Tensor:
+    """Of as many maps as the network gives. A shadow must not change them, even where they are unsure."""
+    logits = logits.unflatten(0, (-1, 2))
+    masks, places = logits[:, :, :ALONG], logits[:, :, ALONG:]
+    wanted = maps[:, None, : masks.shape[2]].expand_as(masks)
+    errors = functional.binary_cross_entropy_with_logits(masks, wanted, reduction="none")
+    loss = sum(w * e for w, e in zip(MAP_WEIGHTS, errors.mean(dim=(0, 1, 3, 4)), strict=False))
+    loss = loss + STEADINESS_WEIGHT * functional.mse_loss(*masks.sigmoid().unbind(dim=1))
+    if places.shape[2]:
+        # On the scale of `WingFinder.segment`.
+        wanted = (maps[:, None, ALONG:] - 0.5).expand_as(places) * FinderSettings.edge_logits
+        errors = functional.smooth_l1_loss(places, wanted, reduction="none", beta=0.1)
+        loss = loss + POSE_WEIGHT * (errors.sum(dim=2) * maps[:, None, CORE]).mean()
+    return loss
 
 
-def _not_a_wing(mask: np.ndarray, random: np.random.Generator) -> np.ndarray:
-    """A blob or a box somewhere in the photo that holds no wing."""
-    rows, columns = np.ogrid[: mask.shape[0], : mask.shape[1]]
-    (row, column), (height, width) = random.integers(10, 214, 2), random.integers(8, 35, 2)
-    power = random.choice([1.3, 2, 2, 8])
-    return (
-        abs((rows - row) / height) ** power + abs((columns - column) / width) ** power < 1
-    ) & ~mask
-
-
-# A wing that teaches the poser: its photo's index, its number there, its kind (0 fore), its frame.
-Example = tuple[int, int, int, np.ndarray]
-
-
-def examples_by_place(labels: np.ndarray) -> list[Example]:
-    """The intact wings of four-wing photos, whose place gives their kind and side."""
-    return [
-        (index, place + 1, place // 2, frame_by_place(wings == place + 1, place % 2 == 1))
-        for index, wings in enumerate(labels)
-        if wings.max() == 4
-        for place in range(4)
-        if solidity(wings == place + 1) > 0.89
-    ]
-
-
-def _pose_sample(
-    photos: np.ndarray, labels: np.ndarray, example: Example, random: np.random.Generator
-) -> tuple[Tensor, int, np.ndarray]:
-    """A crop at any angle, its index in POSES, and the wing's x axis in the crop."""
-    index, number, kind, true_frame = example
-    mask, junk = labels[index] == number, False
-    if random.random() < 0.08 and (blob := _not_a_wing(labels[index] > 0, random)).sum() > 100:
-        mask, junk = blob, True
-    elif random.random() < 0.3:
-        mask = _torn(mask, random)
-    frame = turned(whitening_frame(mask), random.normal(size=2), random.random() < 0.5)
-    crop = cut_small(to_images(photos[index]), mask[None], frame[None])
-    to_crop = np.linalg.solve(frame[:, :2], true_frame[:, :2])
-    pose = POSES.index("no wing") if junk else 2 * kind + int(np.linalg.det(to_crop) < 0)
-    return crop[0], pose, to_crop[:, 0] / np.hypot(*to_crop[:, 0])
-
-
-def teach_poser(
-    network: Poser,
-    photos: np.ndarray,
-    labels: np.ndarray,
-    examples: list[Example],
-    steps: int,
-    random: np.random.Generator,
-) -> None:
-    """Teach the poser on the examples, turned, mirrored, torn and recoloured."""
-    samples = [
-        _pose_sample(photos, labels, examples[choice], random)
-        for choice in random.integers(len(examples), size=12 * steps)
-    ]
-    crops = torch.stack([crop for crop, _, _ in samples])
-    poses = torch.tensor([pose for _, pose, _ in samples])
-    axes = torch.tensor(np.stack([axis for _, _, axis in samples]), dtype=torch.float32)
+def teach_segmenter(network: Segmenter, batches: SceneBatches, steps: int) -> None:
+    """On a GPU, if there is one."""
+    device = choose_device()
+    drawn = batches.load(steps, device)
 
     def loss() -> Tensor:
-        chosen = torch.from_numpy(random.integers(len(crops), size=64))
-        batch, pose, axis = crops[chosen], poses[chosen], axes[chosen]
-        for _ in range(random.integers(4)):
-            batch, axis = batch.rot90(1, (2, 3)), torch.stack([axis[:, 1], -axis[:, 0]], dim=1)
-        alpha = batch[:, 3:]
-        colours = jitter_colour(batch[:, :3].contiguous(), ANY_COLOUR, random) * alpha
-        logits, directions = network(torch.cat([colours, alpha], dim=1))
-        wing = pose < 4
-        error = functional.smooth_l1_loss(directions[wing, pose[wing]], axis[wing], beta=0.1)
-        return functional.cross_entropy(logits, pose, label_smoothing=0.02) + 3 * error
+        images, maps = next(drawn)
+        return scene_loss(network(images), maps)
 
-    optimise(network, loss, steps, 4e-3)
+    optimise(network.to(device), loss, steps, RATE)
+    network.cpu()
 
 
-def mean_outlines(photos: np.ndarray, labels: np.ndarray, examples: list[Example]) -> Tensor:
-    """The mean masks of a forewing and a hindwing."""
-    masks: tuple[list[Tensor], list[Tensor]] = [], []
-    for index, number, kind, frame in examples:
-        mask = (labels[index] == number)[None]
-        masks[kind].append(cut_small(to_images(photos[index]), mask, frame[None])[0, 3])
-    return torch.stack([torch.stack(of_kind).mean(dim=0) for of_kind in masks])
+def label_all(label: Callable[[Path], Source], paths: Sequence[Path]) -> list[Source]:
+    """Those of the photos that can be labelled."""
 
+    def attempt(path: Path) -> Source | None:
+        with contextlib.suppress(PhotoError):
+            return label(path)
+        return None
 
-def examples_by_poser(network: Poser, photos: np.ndarray, labels: np.ndarray) -> list[Example]:
-    """Two-wing photos have no fixed layout: the poser labels those where it is sure of both."""
-    examples = []
-    for index in np.nonzero(labels.max(axis=(1, 2)) == 2)[0]:
-        masks = np.stack([labels[index] == 1, labels[index] == 2])
-        chances, frames = read_poses(network, to_images(photos[index]), masks)
-        poses = chances[:, :4].argmax(axis=1)
-        if sorted(poses // 2) == [0, 1] and chances[[0, 1], poses].min() > 0.6:
-            examples += [(int(index), i + 1, poses[i] // 2, frames[i, poses[i]]) for i in (0, 1)]
-    return examples
-
-
-def teach_poser_twice(
-    photos: np.ndarray, labels: np.ndarray, steps: int, random: np.random.Generator
-) -> Poser:
-    """First on four-wing photos, then also on the two-wing ones that it has labelled itself."""
-    network = Poser().to(memory_format=torch.channels_last)  # type: ignore[call-overload]
-    by_place = examples_by_place(labels)
-    network.outlines.copy_(mean_outlines(photos, labels, by_place))
-    teach_poser(network, photos, labels, by_place, steps, random)
-    two_wing = examples_by_poser(network, photos, labels)
-    teach_poser(network, photos, labels, by_place + 4 * two_wing, steps, random)
-    return network
+    return [source for source in map_photos(attempt, paths) if source]
 
 
 def teach_finder(
-    paths: Sequence[Path], segmenter_steps: int = 3500, poser_steps: int = 3000
+    paths: Sequence[Path], steps: int, scenes: int, poser_steps: int = 3000
 ) -> WingFinder:
-    """The finder of detached wings."""
-    squashed = (np.array(read_photo(path, FRAME).resize((FRAME, FRAME))) for path in paths)
-    labelled = [(photo, wings) for photo in squashed if (wings := label_wings(photo)) is not None]
-    photos, labels = (np.stack(part) for part in zip(*labelled, strict=True))
+    """The finder of detached wings, from the masks that colour rules give to these photos alone."""
+    squashed = (read_photo(path, FRAME).resize((FRAME, FRAME)) for path in paths)
+    labelled = [
+        (photo, wings) for photo in squashed if (wings := label_wings(np.array(photo))) is not None
+    ]
+    sources = [
+        detached_source(
+            photo, [detached_piece(photo, 1.0 * (wings == n)) for n in range(1, wings.max() + 1)]
+        )
+        for photo, wings in labelled
+    ]
+    torch.manual_seed(0)
     finder = WingFinder(FinderSettings())
-    torch.manual_seed(0)
-    finder.segmenter = teach_segmenter(photos, labels, segmenter_steps, np.random.default_rng(0))
-    torch.manual_seed(0)
+    teach_segmenter(finder.segmenter, SceneBatches(sources, scenes, pinning=False), steps)
+    photos, labels = (np.stack(part) for part in zip(*labelled, strict=True))
     finder.poser = teach_poser_twice(photos, labels, poser_steps, np.random.default_rng(0))
-    return finder
+    return finder.eval()
+
+
+def label_both_mounts(detached: Sequence[Path], pinned: Sequence[Path]) -> list[Source]:
+    """By this release's finders. Sharp originals are rare among thumbnails, so they count many times."""
+    wing_finder, specimen_finder = WingFinder.load(), SpecimenFinder.load()
+    sharp = [path for path in pinned if read_photo(path, FRAME).width >= 2 * FRAME]
+    return [
+        *label_all(lambda path: label_detached(wing_finder, path), detached),
+        *label_all(lambda path: label_pinned(specimen_finder, path), pinned),
+        *label_all(lambda path: label_pinned(specimen_finder, path), sharp) * ORIGINAL_COPIES,
+    ]
+
+
+def teach_specimen_finder(
+    detached: Sequence[Path], pinned: Sequence[Path], steps: int, scenes: int
+) -> SpecimenFinder:
+    """The finder of both mounts. It shares the other's poser."""
+    sources = label_both_mounts(detached, pinned)
+    torch.manual_seed(0)
+    finder = SpecimenFinder(SpecimenFinderSettings())
+    teach_segmenter(finder.segmenter, SceneBatches(sources, scenes, pinning=True), steps)
+    finder.poser = WingFinder.load().poser
+    return finder.eval()

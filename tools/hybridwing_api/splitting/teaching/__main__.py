@@ -15,14 +15,15 @@ from torch.nn import functional
 from hybridwing.photo_files import find_photos
 from hybridwing.photos import read_photo
 from hybridwing.tensors import to_images
+from hybridwing.wings.finder import WingFinder
 from hybridwing.wings.networks import Segmenter
-from hybridwing.wings.specimen_finder import SpecimenFinder
 from hybridwing_api.splitting.network import ACROSS, CENTRE, DOWN, MAPS, SPANS, SPECIMEN, STEP
 from hybridwing_api.splitting.teaching.cutouts import cut_from_card, vary
 from hybridwing_api.splitting.teaching.scenes import SIDE, make_lining, make_scene
 from hybridwing_io.outputs import claim_file
 from hybridwing_train.data.augment import jitter_colour
-from hybridwing_train.finder.teach import LIGHT, optimise
+from hybridwing_train.finder.optimise import optimise
+from hybridwing_train.finder.teach import LIGHT
 
 SCENES_AT_ONCE, NEW_SCENES, RECENT = 6, 2, 400
 LININGS, VARIANTS = 1200, 2
@@ -41,7 +42,7 @@ def _loss(maps: Tensor, wanted: Tensor) -> Tensor:
 
 
 def teach(pinned: list[Path], others: list[Path], steps: int) -> Segmenter:
-    """It starts from the specimen finder's segmenter."""
+    """It starts from the wing finder's segmenter."""
     random = np.random.default_rng(0)
     originals = [cut_from_card(path, 64) for path in pinned]
     cutouts = [vary(cutout, random) for cutout in originals * VARIANTS]
@@ -56,7 +57,7 @@ def teach(pinned: list[Path], others: list[Path], steps: int) -> Segmenter:
 
     torch.manual_seed(0)
     network = Segmenter(len(MAPS)).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
-    known = SpecimenFinder.load().segmenter.state_dict()
+    known = WingFinder.load().segmenter.state_dict()
     network.load_state_dict({k: v for k, v in known.items() if not k.startswith("out.")}, False)
 
     # A scene takes as long to make as to learn from, so each is shown a few times.

@@ -8,12 +8,7 @@ from scipy import ndimage
 
 from hybridwing.photos import read_photo
 from hybridwing.wings.masks import number_shapes, shrink
-
-# White, yellow, orange, brown, black, blue and green.
-WING_COLOURS = np.array([
-    [238, 236, 222], [235, 215, 90], [225, 120, 35], [110, 80, 50], [22, 18, 20], [50, 110, 210],
-    [150, 195, 130],
-])  # fmt: skip
+from hybridwing_train.finder.repaint import recoloured
 
 
 def trimmed(cutout: Image.Image) -> Image.Image:
@@ -50,31 +45,12 @@ def _broadened(cutout: Image.Image, random: np.random.Generator) -> Image.Image:
     return trimmed(fanned)
 
 
-def _recoloured(cutout: Image.Image, random: np.random.Generator) -> Image.Image:
-    pixels = np.array(cutout, np.float32)
-    colours = pixels[..., :3]
-    if random.random() < 0.55:  # As it was before it faded.
-        colours[:] = (colours - random.uniform(0, 70)).clip(0) * random.uniform(1, 1.6)
-        colours[..., 1] *= np.where(colours[..., 1] < 170, random.uniform(0.55, 1), 1)
-    else:
-        ground, marks = WING_COLOURS[random.integers(len(WING_COLOURS), size=2)]
-        lightness = colours.max(axis=2, keepdims=True) / 255
-        painted = ground + (marks - ground) * (2 * lightness - 0.7).clip(0, 1)
-        painted = painted * (0.8 + 0.4 * lightness) + random.normal(0, 10, 3)
-        from_body = np.abs(np.linspace(-1, 1, cutout.width))[:, None]
-        colours += (painted - colours) * (from_body / random.uniform(0.03, 0.2)).clip(0, 1)
-        if random.random() < 0.4:
-            depth = ndimage.distance_transform_edt(pixels[..., 3] > 128)[..., None]
-            colours *= (depth / random.uniform(1, 7)).clip(0.2, 1)  # A dark border.
-    return Image.fromarray(pixels.clip(0, 255).astype(np.uint8))
-
-
 def vary(cutout: Image.Image, random: np.random.Generator) -> Image.Image:
     """The specimen as it is; or fresh, torn, or like a butterfly of another family."""
     if random.random() < 0.25:
         cutout = _broadened(cutout, random)
     if random.random() < 0.8:
-        cutout = _recoloured(cutout, random)
+        cutout = recoloured(cutout, random)
     cutout = cutout.resize((cutout.width, round(cutout.height * random.uniform(0.85, 1.3))))
     if random.random() < 0.12:
         corners = np.array([[0, 0], [0, 1], random.uniform(0.1, 0.5, 2)]) * cutout.size

@@ -8,7 +8,7 @@ from PIL import Image, ImageChops, ImageDraw, ImageFilter
 
 from hybridwing.wings.networks import FRAME
 from hybridwing_api.splitting.network import ACROSS, CENTRE, DOWN, MAPS, SPANS, SPECIMEN, STEP
-from hybridwing_train.finder.scenes import add_clutter, random_colour, texture
+from hybridwing_train.finder.bench import add_clutter, add_label, texture
 
 SIDE = 160
 # Foam, old paper, cork, grey card and black cloth.
@@ -34,20 +34,6 @@ def make_lining(random: np.random.Generator) -> Image.Image:
     for _ in range(random.integers(-1, 5)):
         add_clutter(lining, random)
     return lining
-
-
-def _add_label(
-    scene: Image.Image, at: np.ndarray, span: float, random: np.random.Generator
-) -> None:
-    half = span * random.uniform([0.1, 0.05], [0.3, 0.18])
-    paper = random_colour(random, 120) if random.random() < 0.3 else (242, 236, 215)
-    draw = ImageDraw.Draw(scene)
-    outline = random_colour(random) if random.random() < 0.5 else None
-    draw.rectangle([*(at - half), *(at + half)], paper, outline)
-    for down in np.arange(-0.7, 0.8, random.uniform(0.35, 0.8)):
-        for across in np.arange(-0.85, 0.6, 0.3):
-            ends = at + half * [[across, down], [across + random.uniform(0, 0.3), down]]
-            draw.line(ends.ravel().tolist(), (int(random.integers(30, 170)),) * 3)
 
 
 def _arrange(cutouts: Sequence[Image.Image], random: np.random.Generator) -> Iterator[Placed]:
@@ -110,7 +96,7 @@ def make_scene(
         numbers.paste(number, corner, cutout.getchannel("A").point([0] * 128 + [255] * 128))
         if random.random() < labelled:
             at = corner + np.multiply(cutout.size, random.normal([0.5, 0.85], [0.08, 0.2]))
-            _add_label(scene, at, span, random)
+            add_label(scene, at, span, random)
     span = placed[0][2] if placed else 0
     for _ in range(random.integers(3)):  # A shadow for each lamp.
         shade = numbers.point([255] + [int(255 * random.uniform(0.45, 1))] * 255)
