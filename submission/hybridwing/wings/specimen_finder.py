@@ -188,6 +188,8 @@ class SpecimenFinder(WingFinder):
         first = departures(colours, colours)
         furthest = first >= quantile(first, 1 - self.settings.second_colour_share)
         second = departures(colours, colours[:, furthest])
+        if (nearer := first < second).any():  # The median of two equal shares is neither colour.
+            first = departures(colours, colours[:, nearer])
         return float(quantile(np.minimum(first, second), self.settings.backdrop_quantile))
 
     def _quarter_turns(self, maps: np.ndarray) -> int:

@@ -8,9 +8,15 @@ from torch import Tensor, nn
 from hybridwing_io.progress import progress
 
 
-def optimise(network: nn.Module, loss: Callable[[], Tensor], steps: int, rate: float) -> None:
+def optimise(
+    network: nn.Module,
+    loss: Callable[[], Tensor],
+    steps: int,
+    rate: float,
+    kind: type[torch.optim.AdamW] = torch.optim.AdamW,
+) -> None:
     """Lower the loss, which draws its own batch at each call."""
-    optimiser = torch.optim.AdamW(network.parameters(), rate, weight_decay=0.02)
+    optimiser = kind(network.parameters(), rate, weight_decay=0.02)
     schedule = torch.optim.lr_scheduler.OneCycleLR(
         optimiser, rate, total_steps=steps, pct_start=0.15
     )

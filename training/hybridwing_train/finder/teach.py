@@ -21,10 +21,12 @@ from hybridwing.wings.specimen_finder import (
     ALONG,
     CORE,
     MAPS,
+    THORAX,
     SpecimenFinder,
     SpecimenFinderSettings,
 )
 from hybridwing_train.data.augment import Augmentation, jitter_colour
+from hybridwing_train.engine.muon import Muon
 from hybridwing_train.finder.bench import make_backdrop
 from hybridwing_train.finder.colour_rules import label_wings
 from hybridwing_train.finder.optimise import optimise
@@ -40,12 +42,12 @@ from hybridwing_train.finder.scenes import make_scene
 
 LIGHT = Augmentation(brightness=0.35, contrast=0.3, saturation=0.5, hue=0.08)
 SIZES = [(192, 192), (192, 192), (224, 160), (256, 128), (256, 160), (160, 224)]
-MAP_WEIGHTS = 2.0, 1.0, 1.5, 1.5, 6.0  # Of the masks among MAPS. A thorax is small.
+MAP_WEIGHTS = 2.0, 1.0, 1.5, 1.5, 10.0  # Of the masks among MAPS. A thorax is small.
 POSE_WEIGHT, STEADINESS_WEIGHT = 0.6, 3.0
 SCENES_TO_A_BACKDROP = 4
 EMPTY_SHARE = 0.04
 ORIGINAL_COPIES = 25
-RATE = 8e-3
+RATE = 4e-3
 
 
 class SceneBatches(Dataset):
@@ -101,7 +103,9 @@ def scene_loss(logits: Tensor, maps: Tensor) -> Tensor:
     masks, places = logits[:, :, :ALONG], logits[:, :, ALONG:]
     wanted = maps[:, None, : masks.shape[2]].expand_as(masks)
     errors = functional.binary_cross_entropy_with_logits(masks, wanted, reduction="none")
-    loss = sum(w * e for w, e in zip(MAP_WEIGHTS, errors.mean(dim=(0, 1, 3, 4)), strict=False))
+    weights = maps.new_tensor(MAP_WEIGHTS[: masks.shape[2]]).repeat(len(maps), 1)
+    weights[:, CORE] *= 1 - maps[:, THORAX].amax(dim=(1, 2))  # Pinned wings need no cores.
+    loss = (weights * errors.mean(dim=(1, 3, 4))).sum(dim=1).mean()
     loss = loss + STEADINESS_WEIGHT * functional.mse_loss(*masks.sigmoid().unbind(dim=1))
     if places.shape[2]:
         # On the scale of `WingFinder.segment`.
@@ -120,7 +124,7 @@ def teach_segmenter(network: Segmenter, batches: SceneBatches, steps: int) -> No
         images, maps = next(drawn)
         return scene_loss(network(images), maps)
 
-    optimise(network.to(device), loss, steps, RATE)
+    optimise(network.to(device), loss, steps, RATE, Muon)
     network.cpu()
 
 
