@@ -149,16 +149,13 @@ class Detector:
             except PhotoError as error:
                 traces[photo] = Trace(Verdict(photo.path, error.status), photo.overview)
         if samples:
-            together = unlimited = self.runner.predict(Batch.of(list(samples.values())))
-            if self.among:
-                allowed = [name in self.among for name in self.method.classes]
-                together = together.among(torch.tensor(allowed))
+            together = self.runner.predict(Batch.of(list(samples.values())))
+            allowed = torch.tensor([name in self.among for name in self.method.classes])
             for place, (photo, sample) in enumerate(samples.items()):
-                prediction = together.of_photo(place)
+                unlimited = together.of_photo(place)
+                prediction = unlimited.among(allowed) if self.among else unlimited
                 verdict = self._verdict(photo, sample, prediction)
-                stages = (
-                    () if verdict.score is None else (sample, prediction, unlimited.of_photo(place))
-                )
+                stages = () if verdict.score is None else (sample, prediction, unlimited)
                 traces[photo] = Trace(verdict, photo.overview, *stages)
         return [traces[photo] for photo in photos]
 

@@ -1,6 +1,7 @@
 """The finder of detached wings: each wing's mask, kind, frame and quality."""
 
 import itertools
+import math
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,14 +9,13 @@ import numpy as np
 import torch
 from PIL import Image
 from safetensors.torch import load_file
-from scipy import ndimage
 from torch import Tensor, nn
 
 from hybridwing.errors import PhotoError
 from hybridwing.status import StatusKind
 from hybridwing.tensors import to_images
 from hybridwing.wings.geometry import REACH, cut_outlines
-from hybridwing.wings.masks import bounds, grow, number_shapes, quantile
+from hybridwing.wings.masks import bounds, grow, nearest_shapes, number_shapes, quantile
 from hybridwing.wings.networks import FRAME, Poser, Segmenter
 from hybridwing.wings.pose import read_poses
 
@@ -145,22 +145,14 @@ class WingFinder(nn.Module):
         numbers = largest[sizes[largest] >= settings.min_core_pixels]
         if not len(numbers):
             raise PhotoError(StatusKind.NO_WINGS)
-        places = np.full(len(sizes), -1, np.int8)
-        places[numbers] = range(len(numbers))
-        owners, soft = places.take(cores), wing[box]
-        nearest = ndimage.distance_transform_edt(
-            owners < 0, return_distances=False, return_indices=True
-        )
-        rim = np.flatnonzero((soft > 0) & (owners < 0))
-        rows, columns = np.divmod(rim, owners.shape[1])
-        down, across = nearest.reshape(2, -1).take(rim, axis=1)
-        distance = np.sqrt((down - rows) ** 2 + (across - columns) ** 2)
-        owners.put(rim, owners[down, across])
-        reached = soft.copy()
-        reached.ravel()[rim] *= np.clip(settings.core_reach - distance, 0, 1).astype(np.float32)
+        places = np.zeros(len(sizes), np.uint8)
+        places[numbers] = range(1, len(numbers) + 1)
+        owners, reached = places.take(cores), wing[box].copy()
+        rim = (reached > 0) & (owners == 0)
+        owners[rim], distance = nearest_shapes(owners, rim, math.ceil(settings.core_reach))
+        reached[rim] *= (settings.core_reach - distance).clip(0, 1).astype(np.float32)
         masks = np.zeros((len(numbers), *wing.shape), np.float32)
-        for place, mask in enumerate(masks):
-            np.multiply(reached, owners == place, out=mask[box])
+        np.multiply(reached, owners == places[numbers, None, None], out=masks[:, box[0], box[1]])
         return masks
 
     def plausible_wings(self, chances: np.ndarray, masks: np.ndarray) -> np.ndarray:

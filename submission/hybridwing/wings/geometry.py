@@ -65,17 +65,17 @@ def frame_from_base(
 
 @functools.cache
 def _plate_points(height: int, width: int) -> np.ndarray:
-    """[pixels, (x, y, 1)], at the centre of each pixel of a plate."""
+    """[(x, y, 1), pixels], at the centre of each pixel of a plate."""
     points = functional.affine_grid(torch.eye(2, 3)[None], [1, 1, height, width], False)
-    return functional.pad(points.view(-1, 2), (0, 1), value=1).numpy()
+    return functional.pad(points.view(-1, 2), (0, 1), value=1).T.contiguous().numpy()
 
 
 def _grid(frames: np.ndarray, size: tuple[int, int]) -> Tensor:
     # As `affine_grid`, which spends most of its time making the same points again. It must agree
     # to the bit, since a resumed run knows its photos by their plates' checksums.
-    matrices = torch.as_tensor(frames, dtype=torch.float32)
+    matrices = torch.from_numpy(frames.astype(np.float32))
     points = torch.from_numpy(_plate_points(*size)).expand(len(frames), -1, -1)
-    return points.bmm(matrices.mT).unflatten(1, size)
+    return matrices.bmm(points).mT.unflatten(1, size)
 
 
 def cut_masked(photo: Tensor, masks: Tensor, frames: np.ndarray, size: tuple[int, int]) -> Tensor:

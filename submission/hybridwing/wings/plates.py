@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn import functional
 
 from hybridwing.settings import added_later
 from hybridwing.wings.finder import KINDS, Wing
 from hybridwing.wings.geometry import cut_masked
+from hybridwing.wings.masks import erode
 
 COLUMNS = 3  # A feature map is pooled over a wing's tip, its middle and its base.
 
@@ -36,20 +36,15 @@ def pair_by_side(wings: list[Wing]) -> list[Wing]:
     return first + second
 
 
-def _erode(masks: np.ndarray) -> Tensor:
-    rows = np.minimum(np.minimum(masks[:, :-2], masks[:, 1:-1]), masks[:, 2:])
-    inner = np.minimum(np.minimum(rows[..., :-2], rows[..., 1:-1]), rows[..., 2:])
-    return functional.pad(torch.from_numpy(inner), (1, 1, 1, 1))
-
-
 def make_plates(photo: Tensor, paired: list[Wing], size: int) -> tuple[np.ndarray, np.ndarray]:
     """Two uint8 plates [2, size, size, RGBA] of paired wings, and their quality [2, (fore, hind)]."""
     # The outermost pixels are part backdrop, whose colour must not reach the network.
-    inner = _erode(np.stack([wing.alpha for wing in paired]))
+    inner = torch.from_numpy(erode(np.stack([wing.alpha for wing in paired])))
     frames = np.stack([wing.frame for wing in paired])
     halves = cut_masked(photo, inner, frames, (size // 2, size))
-    plates = (halves * 255).round().byte().permute(0, 2, 3, 1).reshape(2, size, size, 4)
-    return plates.numpy(), np.array([wing.quality for wing in paired], np.float32).reshape(2, 2)
+    levels = np.rint(halves.numpy() * 255).astype(np.uint8)
+    plates = np.stack(list(levels.swapaxes(0, 1)), axis=-1).reshape(2, size, size, 4)
+    return plates, np.array([wing.quality for wing in paired], np.float32).reshape(2, 2)
 
 
 def split_wings(plates: Tensor) -> Tensor:
@@ -69,6 +64,7 @@ class Exposure:
 
     def even_out(self, plates: Tensor) -> Tensor:
         """Scale [N, sides, 3, H, W] plates so that the forewings' marks are equally bright."""
+        plates = plates.contiguous()  # Three channels of interleaved RGBA are slow to work on.
         forewings = plates[..., : plates.shape[-2] // 2, :].amax(dim=2).flatten(1)
         brightest = forewings.topk(forewings.shape[1] // self.one_pixel_in).values
         gain = self.level / brightest.mean(dim=1).detach().clamp(min=self.darkest)

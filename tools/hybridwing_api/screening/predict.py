@@ -14,7 +14,6 @@ from hybridwing_api.screening.journal import Row, journalled, model_identity
 from hybridwing_api.screening.label_check import AGREES, DISAGREES, OTHER_SPECIES
 from hybridwing_api.screening.listing import Sources, as_paths, claim_listing, name_photos
 from hybridwing_api.screening.outcomes import Outcome, judge, specimen_notes
-from hybridwing_api.screening.report import describe, describe_crop, write_report
 from hybridwing_api.screening.specimen_table import write_specimens
 from hybridwing_api.splitting.noticing import drawer_notes, noticing_drawers
 from hybridwing_collection.export import record_for_review
@@ -118,6 +117,8 @@ def predict(
             for kind, path in targets.items()
         }
         table, page = outputs["predictions"], outputs.get("report")
+        if page:  # It needs SciPy, which is slow to import.
+            from hybridwing_api.screening.report import describe, describe_crop, write_report
         detector = Detector.load(
             model, false_alarm_rate=false_alarm_rate, device=device, among=epithets
         )

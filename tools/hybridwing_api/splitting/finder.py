@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
+from numpy.lib.stride_tricks import sliding_window_view
 from PIL import Image
 from scipy import ndimage, special
 from scipy.spatial import KDTree
@@ -68,12 +69,19 @@ def _maps(picture: Image.Image) -> np.ndarray:
     return load_network()(images)[0, :, :height, :width].numpy()
 
 
+def _peaks(heat: np.ndarray) -> np.ndarray:
+    """The rows and columns [N, 2] of the confident pixels that are the highest around."""
+    places = np.argwhere(heat > special.logit(LEAST_CONFIDENCE))
+    windows = sliding_window_view(np.pad(heat, PEAK_WINDOW // 2, "edge"), (PEAK_WINDOW,) * 2)
+    rows, columns = places.T
+    return places[heat[rows, columns] == windows[rows, columns].max(axis=(1, 2))]
+
+
 def _search(picture: Image.Image, scale: np.ndarray) -> Iterator[Found]:
     """The specimens whose size suits the network. Each pixel joins the centre that it points to."""
     maps = _maps(picture)
     heat, inside = maps[CENTRE], maps[SPECIMEN] > 0
-    is_peak = heat == ndimage.maximum_filter(heat, PEAK_WINDOW)
-    centres = np.argwhere(is_peak & (heat > special.logit(LEAST_CONFIDENCE)))
+    centres = _peaks(heat)
     if not len(centres):
         return
     votes = np.argwhere(inside) + STEP * maps[DOWN:, inside].T
