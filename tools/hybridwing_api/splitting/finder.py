@@ -1,4 +1,7 @@
-"""Finding the pinned specimens in a picture of a drawer, whatever their size."""
+"""Finding the pinned specimens in a picture of a drawer, whatever their size.
+
+`predict` looks for a drawer in any doubtful photo, so this does without SciPy, which is slow to import.
+"""
 
 import math
 from collections.abc import Iterator
@@ -8,8 +11,6 @@ import numpy as np
 import torch
 from numpy.lib.stride_tricks import sliding_window_view
 from PIL import Image
-from scipy import ndimage, special
-from scipy.spatial import KDTree
 
 from hybridwing.tensors import to_images
 from hybridwing.wings.masks import bounds, number_shapes
@@ -57,8 +58,10 @@ class Found:
 
     def share_of(self, points: np.ndarray) -> float:
         """How many of some points in the picture lie on it."""
-        places = ((points - self.corner) / self.scale - 0.5).T[::-1]
-        return float(ndimage.map_coordinates(self.own, places, order=0).mean())
+        places = (points - self.corner) / self.scale - 0.5
+        within = ((places >= 0) & (places <= np.array(self.own.shape[::-1]) - 1)).all(axis=1)
+        columns, rows = (places[within] + 0.5).astype(int).T
+        return float(self.own[rows, columns].sum() / len(points))
 
 
 @torch.inference_mode()
@@ -71,31 +74,50 @@ def _maps(picture: Image.Image) -> np.ndarray:
 
 def _peaks(heat: np.ndarray) -> np.ndarray:
     """The rows and columns [N, 2] of the confident pixels that are the highest around."""
-    places = np.argwhere(heat > special.logit(LEAST_CONFIDENCE))
+    places = np.argwhere(heat > math.log(LEAST_CONFIDENCE / (1 - LEAST_CONFIDENCE)))
     windows = sliding_window_view(np.pad(heat, PEAK_WINDOW // 2, "edge"), (PEAK_WINDOW,) * 2)
     rows, columns = places.T
     return places[heat[rows, columns] == windows[rows, columns].max(axis=(1, 2))]
 
 
+def _around(centre: np.ndarray) -> tuple[slice, ...]:
+    """Room for the largest specimen that can have this centre."""
+    return tuple(slice(max(middle - SPANS[-1], 0), middle + SPANS[-1]) for middle in centre)
+
+
+def _share_out(maps: np.ndarray, centres: np.ndarray) -> np.ndarray:
+    """Each pixel's specimen, from 1: the one to whose centre it points most nearly."""
+    numbers = np.zeros(maps.shape[1:], np.int32)
+    least = (maps[SPECIMEN] > 0) * np.float32(VOTE_REACH**2)
+    for number, centre in enumerate(centres, 1):
+        window = rows, columns = _around(centre)
+        down, across = STEP * maps[DOWN:, rows, columns]
+        down += np.arange(len(down), dtype=np.float32)[:, None] + int(rows.start - centre[0])
+        across += np.arange(len(across.T), dtype=np.float32) + int(columns.start - centre[1])
+        misses = down**2 + across**2
+        numbers[window][misses < least[window]] = number
+        least[window] = np.minimum(least[window], misses)
+    return numbers
+
+
 def _search(picture: Image.Image, scale: np.ndarray) -> Iterator[Found]:
-    """The specimens whose size suits the network. Each pixel joins the centre that it points to."""
+    """The specimens whose size suits the network."""
     maps = _maps(picture)
-    heat, inside = maps[CENTRE], maps[SPECIMEN] > 0
-    centres = _peaks(heat)
-    if not len(centres):
-        return
-    votes = np.argwhere(inside) + STEP * maps[DOWN:, inside].T
-    numbers = np.zeros(inside.shape, np.int32)
-    numbers[inside] = 1 + KDTree(centres).query(votes, distance_upper_bound=VOTE_REACH)[1]
-    for number, box in enumerate(ndimage.find_objects(numbers, len(centres)), 1):
-        if box is None:
+    centres = _peaks(maps[CENTRE])
+    numbers = _share_out(maps, centres)
+    for number, centre in enumerate(centres, 1):
+        room = _around(centre)
+        if not (claimed := numbers[room] == number).any():
             continue
-        window = tuple(slice(max(side.start - SURROUND, 0), side.stop + SURROUND) for side in box)
+        window = tuple(
+            slice(max(wide.start + side.start - SURROUND, 0), wide.start + side.stop + SURROUND)
+            for wide, side in zip(room, bounds(claimed), strict=True)
+        )
         parts, sizes = number_shapes(numbers[window] == number)
         own = (sizes >= LEAST_PART * sizes.max())[parts]
         corner = np.array([window[1].start, window[0].start]) * scale
-        confidence = float(special.expit(heat[tuple(centres[number - 1])]))
-        yield Found(confidence, corner, scale, own, inside[window] & ~own)
+        confidence = 1 / (1 + math.exp(-maps[CENTRE][tuple(centre)]))
+        yield Found(confidence, corner, scale, own, (maps[SPECIMEN][window] > 0) & ~own)
 
 
 def _merit(found: Found) -> float:
