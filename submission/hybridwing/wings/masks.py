@@ -9,7 +9,7 @@ import numpy as np
 
 def bounds(mask: np.ndarray) -> tuple[slice, slice]:
     """The rows and columns that hold all of a boolean mask; everything, if it is empty."""
-    rows, columns = mask.any(axis=1), mask.any(axis=0)
+    rows, columns = mask.max(axis=1), mask.max(axis=0)
     return (
         slice(rows.argmax(), len(rows) - rows[::-1].argmax()),
         slice(columns.argmax(), len(columns) - columns[::-1].argmax()),
@@ -87,8 +87,8 @@ def nearest_shapes(
 def grow(mask: np.ndarray, window: int) -> np.ndarray:
     """Where a square of this odd side touches a boolean mask."""
     wider = _bordered(mask, window // 2)
-    tall = _shifts(wider.ravel(), window, wider.shape[1]).any(axis=0)
-    grown = _shifts(tall, window, 1).any(axis=0)
+    tall = _shifts(wider.ravel(), window, wider.shape[1]).max(axis=0)
+    grown = _shifts(tall, window, 1).max(axis=0)
     return np.ndarray(mask.shape, bool, grown, strides=wider.strides)
 
 
