@@ -20,12 +20,12 @@ def convolution(inputs: int, outputs: int, stride: int = 1) -> nn.Sequential:
 
 
 def _unfold_pixels(maps: Tensor) -> Tensor:
-    """As `pixel_shuffle` by 2, in a third of its time, and with each map in one block of memory."""
-    count, channels, height, width = maps.shape
-    fine = maps.new_empty(count, channels // 4, 2 * height, 2 * width)
-    for corner in range(4):
-        fine[..., corner // 2 :: 2, corner % 2 :: 2] = maps[:, corner::4]
-    return fine
+    """As `pixel_shuffle` by 2, in far less time, and with each map in one block of memory."""
+    count, _, height, width = maps.shape
+    corners = maps.float().permute(0, 2, 3, 1).contiguous().unflatten(3, (-1, 2, 2))
+    # As complex numbers, two pixels that lie side by side move as one.
+    rows = torch.view_as_complex(corners).permute(0, 3, 1, 4, 2).contiguous()
+    return torch.view_as_real(rows).view(count, -1, 2 * height, 2 * width)
 
 
 class Segmenter(nn.Module):
