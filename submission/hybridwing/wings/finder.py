@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,7 +17,7 @@ from hybridwing.status import StatusKind
 from hybridwing.tensors import to_images
 from hybridwing.wings.geometry import REACH, cut_outlines
 from hybridwing.wings.masks import bounds, grow, nearest_shapes, number_shapes, quantile
-from hybridwing.wings.networks import FRAME, Poser, Segmenter
+from hybridwing.wings.networks import FRAME, WIDTHS, Poser, Segmenter
 from hybridwing.wings.pose import read_poses
 
 WEIGHTS = Path(__file__).with_name("finder.safetensors")
@@ -101,10 +102,12 @@ def _deal_kinds(gains: np.ndarray) -> np.ndarray:
 class WingFinder(nn.Module):
     """Finds a butterfly's detached wings on a plain backdrop."""
 
-    def __init__(self, settings: FinderSettings, maps: int = 2) -> None:
+    def __init__(
+        self, settings: FinderSettings, maps: int = 2, widths: Sequence[int] = WIDTHS
+    ) -> None:
         super().__init__()
         self.settings = settings
-        self.segmenter = Segmenter(maps)
+        self.segmenter = Segmenter(maps, widths)
         self.poser = Poser()
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 

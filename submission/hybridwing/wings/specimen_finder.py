@@ -19,12 +19,11 @@ from hybridwing.tensors import resized
 from hybridwing.wings.finder import FinderSettings, Wing, WingFinder, departures
 from hybridwing.wings.geometry import WING_BASES, frame_from_base, whitening_frame
 from hybridwing.wings.masks import bounds, centre, number_shapes, quantile, shrink
-from hybridwing.wings.networks import WIDTHS, Segmenter
-from hybridwing.wings.pose import fit_poses, read_poses
+from hybridwing.wings.networks import WIDTHS
+from hybridwing.wings.pose import read_poses
 
 WEIGHTS = Path(__file__).with_name("specimen_finder.safetensors")
-# The last two give each pixel of a detached wing its place on the plate.
-MAPS = WING, CORE, FOREWINGS, HINDWINGS, THORAX, ALONG, ACROSS = range(7)
+MAPS = WING, CORE, FOREWINGS, HINDWINGS, THORAX = range(5)
 STRIDE = 32  # The segmenter's input is a multiple of this.
 Box = tuple[float, float, float, float]  # Left, top, right and bottom, as fractions of the photo.
 WHOLE: Box = (0, 0, 1, 1)
@@ -64,8 +63,6 @@ class SpecimenFinderSettings(FinderSettings):
     sure_pose: float | None = added_later(0.9, released=None)  # See `read_poses`.
     quick_resize: bool = added_later(True, released=False)  # See `resized`.
     widths: tuple[int, ...] = added_later(WIDTHS, released=WIDTHS)  # Of the segmenter.
-    # The poser reads only the wings whose maps agree less than this on a pose. Without it, all.
-    clear_pose: float | None = added_later(None, released=None)
 
 
 @dataclass(frozen=True)
@@ -113,9 +110,7 @@ class SpecimenFinder(WingFinder):
     settings: SpecimenFinderSettings
 
     def __init__(self, settings: SpecimenFinderSettings) -> None:
-        super().__init__(settings)
-        maps = ALONG if settings.clear_pose is None else len(MAPS)
-        self.segmenter = Segmenter(maps, settings.widths).to(memory_format=torch.channels_last)
+        super().__init__(settings, len(MAPS), settings.widths)
 
     @classmethod
     def load(cls, settings: SpecimenFinderSettings = SpecimenFinderSettings()) -> "SpecimenFinder":
@@ -266,7 +261,9 @@ class SpecimenFinder(WingFinder):
     def _detached(self, pixels: Tensor, maps: np.ndarray, accept_lone: bool) -> list[Wing]:
         settings = self.settings
         masks = self.separate(maps[WING], (maps[CORE] > 0.5) & (maps[WING] > 0.5))
-        chances, frames = self._poses(pixels, maps, masks)
+        chances, frames = read_poses(
+            self.poser, pixels, masks, settings.plate_reach, settings.sure_pose
+        )
         shapes, poses = self.assign_poses(chances, masks)
         spare = np.setdiff1d(self.plausible_wings(chances, masks), shapes)
         if self._count_good(masks[spare], chances[spare], frames[spare]) >= 2:
@@ -278,25 +275,6 @@ class SpecimenFinder(WingFinder):
         if self._count_good(masks[shapes], chances[shapes], frames[shapes]):
             raise PhotoError(StatusKind.LONE_WING, "it takes a forewing and a hindwing")
         raise PhotoError(StatusKind.NO_WINGS, "nothing has the outline of a single wing")
-
-    def _poses(
-        self, pixels: Tensor, maps: np.ndarray, masks: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """As `read_poses`, which takes as long as the segmenter."""
-        reach, sure, clear = (
-            self.settings.plate_reach,
-            self.settings.sure_pose,
-            self.settings.clear_pose,
-        )
-        if clear is None:
-            return read_poses(self.poser, pixels, masks, reach, sure)
-        said = maps[[CORE, FOREWINGS, HINDWINGS, ALONG, ACROSS]]
-        chances, frames, agreement = fit_poses(said, masks, reach)
-        if (unclear := agreement < clear).any():
-            chances[unclear], frames[unclear] = read_poses(
-                self.poser, pixels, masks[unclear], reach, sure
-            )
-        return chances, frames
 
     def _count_good(self, masks: np.ndarray, chances: np.ndarray, frames: np.ndarray) -> int:
         """How many of these shapes have a wing's outline."""

@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-MOMENTUM, WEIGHT_DECAY = 0.9, 0.1
+MOMENTUM = 0.9
 RATE = 5.0  # Times the group's own. Its steps have length 1, where AdamW's have 1 in each weight.
 POLYNOMIAL, ROUNDS = (3.4445, -4.775, 2.0315), 4
 
@@ -30,6 +30,8 @@ class Muon(torch.optim.AdamW):
     torch's own Muon takes no convolutions, and works in bfloat16, which most CPUs are slow at.
     """
 
+    convolution_decay = 0.1
+
     @torch.no_grad()
     def step(self, closure: Any = None) -> Any:
         for group in self.param_groups:
@@ -45,4 +47,6 @@ class Muon(torch.optim.AdamW):
             state.update(step=torch.zeros(()), momentum=torch.zeros_like(weight))
         momentum = state["momentum"].mul_(MOMENTUM).add_(gradient)
         direction = orthogonalise(gradient.add(momentum, alpha=MOMENTUM).flatten(1))
-        weight.mul_(1 - rate * WEIGHT_DECAY).sub_(direction.view(weight.shape), alpha=rate)
+        weight.mul_(1 - rate * self.convolution_decay).sub_(
+            direction.view(weight.shape), alpha=rate
+        )

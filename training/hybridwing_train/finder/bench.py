@@ -5,7 +5,7 @@ from PIL import Image, ImageDraw, ImageFilter
 
 from hybridwing.wings.networks import FRAME
 
-CLUTTER = "ruler", "label", "chart", "disc", "line", "handwriting"
+CLUTTER = "ruler", "label", "chart", "disc", "line", "handwriting", "stain"
 
 
 def random_colour(random: np.random.Generator, darkest: int = 0) -> tuple[int, ...]:
@@ -28,13 +28,17 @@ def texture(random: np.random.Generator, darkest: int, roughness: float) -> Imag
 
 
 def add_clutter(scene: Image.Image, random: np.random.Generator) -> None:
-    """Draw something like a ruler, a label, a colour chart, a coin, a pin or handwriting."""
+    """Draw something like a ruler, a label, a colour chart, a coin, a pin, handwriting or a stain."""
     x, y = (int(value) for value in random.integers(-20, FRAME, 2))
     width, height = (int(value) for value in random.integers(8, 110, 2))
     kind = random.choice(CLUTTER)
-    # Charts have black cases, which are as dark as a wing.
-    is_black = random.random() < (0.6 if kind == "chart" else 0.1)
-    thing = Image.new("RGB", scene.size, (30, 28, 30) if is_black else random_colour(random))
+    # Charts have black cases. A black disc is left out, since a plain hindwing is one.
+    is_black = kind != "disc" and random.random() < (0.6 if kind == "chart" else 0.1)
+    thing = Image.new(
+        "RGB",
+        scene.size,
+        (30, 28, 30) if is_black else random_colour(random, 110 * (kind == "disc")),
+    )
     shape = Image.new("L", scene.size)
     draw, outline = ImageDraw.Draw(thing), ImageDraw.Draw(shape)
     if kind == "disc":
@@ -42,8 +46,17 @@ def add_clutter(scene: Image.Image, random: np.random.Generator) -> None:
     elif kind == "line":
         outline.line([x, y, x + 3 * width - 165, y + 3 * height - 165], 255, 1 + width % 3)
     elif kind == "handwriting":
-        strokes = random.normal((1, 0), 3, (width, 2)).cumsum(axis=0) + (x, y)
-        outline.line(strokes.ravel().tolist(), 255)
+        for row in range(y, y + height // 2, 7):
+            strokes = random.normal((0.5, 0), (1.5, 1.2), (width, 2)).cumsum(axis=0) + (x, row)
+            outline.line(strokes.ravel().tolist(), 255)
+    elif kind == "stain":  # Such as the scales that a wing leaves in its envelope.
+        draw.rectangle(
+            [0, 0, FRAME, FRAME], tuple(random.integers(60, 130) + random.integers(15, size=3))
+        )
+        for across, down, reach in random.normal((x, y, 4), (width / 14, height / 14, 2), (14, 3)):
+            corners = random.normal((across, down), abs(reach), (5, 2))
+            outline.polygon(corners.ravel().tolist(), int(random.integers(60, 200)))
+        shape = shape.filter(ImageFilter.GaussianBlur(0.8))
     elif kind == "ruler":
         wood = np.array([170, 115, 60]) * random.uniform(0.5, 1.3) + random.normal(0, 10, 3)
         if random.random() < 0.6:

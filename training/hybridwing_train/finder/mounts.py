@@ -8,6 +8,7 @@ from dataclasses import replace
 import numpy as np
 from PIL import Image, ImageChops, ImageDraw
 
+from hybridwing.wings.finder import KINDS
 from hybridwing.wings.geometry import WING_BASES
 from hybridwing.wings.masks import centre
 from hybridwing_train.finder.pieces import Piece
@@ -62,8 +63,8 @@ def _draw_body(cutout: Image.Image, parts: Image.Image, random: np.random.Genera
 
 def intact_pair(wings: list[Piece]) -> list[Piece]:
     """A forewing and a hindwing that are fit to be pinned, or nothing."""
-    good = {not wing.parts.getextrema()[0][1]: wing for wing in wings if wing.quality >= INTACT}  # type: ignore[index]
-    return [good[False], good[True]] if len(good) == 2 else []
+    good = {wing.kind: wing for wing in wings if wing.quality >= INTACT}
+    return [good[kind] for kind in KINDS] if len(good) == len(KINDS) else []
 
 
 def pin(pair: list[Piece], random: np.random.Generator) -> Piece:

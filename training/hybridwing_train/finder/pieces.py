@@ -12,7 +12,7 @@ from hybridwing.errors import PhotoError
 from hybridwing.photos import Photo, PhotoSource, read_photo
 from hybridwing.status import StatusKind
 from hybridwing.tensors import to_images
-from hybridwing.wings.finder import KINDS, Wing, WingFinder
+from hybridwing.wings.finder import Wing, WingFinder
 from hybridwing.wings.masks import bounds, grow, number_shapes, shrink
 from hybridwing.wings.networks import FRAME
 from hybridwing.wings.specimen_finder import (
@@ -34,10 +34,12 @@ class Piece:
     """A detached wing, or a whole pinned specimen."""
 
     cutout: Image.Image  # RGBA
-    parts: Image.Image  # Forewings, hindwings and thorax as three channels, hidden parts included.
+    # Forewings, hindwings and thorax as three channels, hidden parts included. A lone wing is in the first.
+    parts: Image.Image
     corner: np.ndarray  # Where it lay in its photo.
     is_pinned: bool = False
     to_plate: np.ndarray | None = None  # [2, 3], from a wing's pixels to its plate, if known.
+    kind: str = ""  # Of a wing, likewise.
     quality: float = 0.0
 
 
@@ -67,14 +69,14 @@ def detached_piece(photo: Image.Image, alpha: np.ndarray, wing: Wing | None = No
     """One wing of a photo. Without the finder's `wing`, only its outline can be taught."""
     box = bounds(grow(alpha > 0, 3))
     corner, parts = np.array([box[1].start, box[0].start]), np.zeros((*alpha[box].shape, 3))
-    parts[..., KINDS.index(wing.kind) if wing else 0] = alpha[box]
+    parts[..., 0] = alpha[box]
     cutout = _cut(photo, alpha, box)
     if wing is None:
         return Piece(cutout, as_picture(parts), corner)
     half = np.array(photo.size) / 2
     linear = np.linalg.inv(half[:, None] * wing.frame[:, :2])
     to_plate = np.c_[linear, linear @ (corner - half * (wing.frame[:, 2] + 1))]
-    return Piece(cutout, as_picture(parts), corner, False, to_plate, wing.quality)
+    return Piece(cutout, as_picture(parts), corner, False, to_plate, wing.kind, wing.quality)
 
 
 def detached_source(photo: Image.Image, pieces: Sequence[Piece]) -> Source:

@@ -24,6 +24,15 @@ def faded(cutout: Image.Image, random: np.random.Generator) -> Image.Image:
     return Image.fromarray(pixels.clip(0, 255).astype(np.uint8))
 
 
+def darkened(cutout: Image.Image, random: np.random.Generator) -> Image.Image:
+    """As a scanner shows it, with no detail left in the black."""
+    lost = random.uniform(30, 130)
+    levels = ((np.arange(256) - lost).clip(0) * 255 / (255 - lost) + random.uniform(0, 25)).clip(
+        0, 255
+    )
+    return cutout.point(3 * levels.astype(int).tolist() + list(range(256)))
+
+
 def blotched(cutout: Image.Image, random: np.random.Generator) -> Image.Image:
     """With sharp marks of one colour anywhere, up to the very edge."""
     noise = Image.fromarray(random.random(random.integers(2, 22, 2), np.float32))

@@ -7,11 +7,11 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from hybridwing.wings.masks import grow
-from hybridwing.wings.specimen_finder import ALONG, CORE, FOREWINGS, MAPS, THORAX, WING
+from hybridwing.wings.specimen_finder import CORE, FOREWINGS, MAPS, WING
 from hybridwing_train.finder.bench import add_label, cast_shadows, uneven_light
 from hybridwing_train.finder.mounts import Size, intact_pair, one_side, pin, place, torn, turn
 from hybridwing_train.finder.pieces import Piece, Source
-from hybridwing_train.finder.repaint import blotched, faded, recoloured
+from hybridwing_train.finder.repaint import blotched, darkened, faded, recoloured
 
 CORE_WINDOW = 5  # A core is what a square this wide covers while it stays inside one wing.
 MOST_OVERLAP = 0.08  # A piece is left out if more of it would lie on others.
@@ -54,18 +54,14 @@ class Scene:
         if painted:
             self.picture.paste(cutout.convert("RGB"), (left, top), alpha)
         self.covered.paste(255, (left, top), alpha)
-        if labelled:
-            maps[WING] = np.maximum(maps[WING], wing)
+        if not labelled:
+            return
+        maps[WING] = np.maximum(maps[WING], wing)
+        if piece.is_pinned:
+            np.maximum(maps[FOREWINGS:], levels.transpose(2, 0, 1), out=maps[FOREWINGS:])
+        else:
             maps[CORE] *= ~grow(wing > 127, CORE_WINDOW)
-            own = maps[FOREWINGS : THORAX + 1]
-            np.maximum(own * (wing <= 127), levels.transpose(2, 0, 1), out=own)
-        if labelled and not piece.is_pinned:
-            core = ~grow(wing <= 127, CORE_WINDOW)
-            maps[CORE, core] = 255
-            if piece.to_plate is not None:
-                points = np.linalg.solve(linear, (np.argwhere(core)[:, ::-1] + 0.5 - shift).T)
-                on_plate = piece.to_plate[:, :2] @ points + piece.to_plate[:, 2:]
-                maps[ALONG:, core] = (127.5 * (on_plate + 1)).clip(0, 255).round()
+            maps[CORE, ~grow(wing <= 127, CORE_WINDOW)] = 255
 
 
 def _resample(image: Image.Image, linear: np.ndarray, shift: np.ndarray, size: Size) -> Image.Image:
@@ -96,7 +92,7 @@ def _altered(source: Source, pinning: bool, random: np.random.Generator) -> Sour
         pieces = [
             pieces[place] for place in random.permutation(len(pieces))[: random.integers(1, 4)]
         ]
-    for repaint, chance in (faded, 0.2), (blotched, 0.2), (recoloured, 0.35):
+    for repaint, chance in (faded, 0.2), (blotched, 0.2), (recoloured, 0.35), (darkened, 0.15):
         if random.random() < chance:
             seed = random.integers(2**32)  # All its wings change alike.
             pieces = [

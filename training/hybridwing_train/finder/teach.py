@@ -18,8 +18,6 @@ from hybridwing.photos import read_photo
 from hybridwing.wings.finder import FinderSettings, WingFinder
 from hybridwing.wings.networks import FRAME, Segmenter
 from hybridwing.wings.specimen_finder import (
-    ALONG,
-    CORE,
     MAPS,
     THORAX,
     SpecimenFinder,
@@ -42,12 +40,17 @@ from hybridwing_train.finder.scenes import make_scene
 
 LIGHT = Augmentation(brightness=0.35, contrast=0.3, saturation=0.5, hue=0.08)
 SIZES = [(192, 192), (192, 192), (224, 160), (256, 128), (256, 160), (160, 224)]
-MAP_WEIGHTS = 2.0, 1.0, 1.5, 1.5, 10.0  # Of the masks among MAPS. A thorax is small.
-POSE_WEIGHT, STEADINESS_WEIGHT = 0.6, 3.0
+STEADINESS_WEIGHT = 0.5
 SCENES_TO_A_BACKDROP = 4
 EMPTY_SHARE = 0.04
 ORIGINAL_COPIES = 25
 RATE = 4e-3
+
+
+class GentleMuon(Muon):
+    """Scenes never repeat, so there is little to overfit."""
+
+    convolution_decay = 0.02
 
 
 class SceneBatches(Dataset):
@@ -99,20 +102,16 @@ class SceneBatches(Dataset):
 
 def scene_loss(logits: Tensor, maps: Tensor) -> Tensor:
     """Of as many maps as the network gives. A shadow must not change them, even where they are unsure."""
-    logits = logits.unflatten(0, (-1, 2))
-    masks, places = logits[:, :, :ALONG], logits[:, :, ALONG:]
-    wanted = maps[:, None, : masks.shape[2]].expand_as(masks)
-    errors = functional.binary_cross_entropy_with_logits(masks, wanted, reduction="none")
-    weights = maps.new_tensor(MAP_WEIGHTS[: masks.shape[2]]).repeat(len(maps), 1)
-    weights[:, CORE] *= 1 - maps[:, THORAX].amax(dim=(1, 2))  # Pinned wings need no cores.
-    loss = (weights * errors.mean(dim=(1, 3, 4))).sum(dim=1).mean()
-    loss = loss + STEADINESS_WEIGHT * functional.mse_loss(*masks.sigmoid().unbind(dim=1))
-    if places.shape[2]:
-        # On the scale of `WingFinder.segment`.
-        wanted = (maps[:, None, ALONG:] - 0.5).expand_as(places) * FinderSettings.edge_logits
-        errors = functional.smooth_l1_loss(places, wanted, reduction="none", beta=0.1)
-        loss = loss + POSE_WEIGHT * (errors.sum(dim=2) * maps[:, None, CORE]).mean()
-    return loss
+    logits, count = logits.unflatten(0, (-1, 2)), logits.shape[1]
+    wanted = maps[:, None, :count].expand_as(logits)
+    errors = functional.binary_cross_entropy_with_logits(logits, wanted, reduction="none")
+    # Cores are read only from detached wings, and kinds only from pinned ones. A thorax is small.
+    pinned = maps[:, THORAX].amax(dim=(1, 2))
+    ones = torch.ones_like(pinned)
+    weights = torch.stack([2 * ones, 1 - pinned, 1.5 * pinned, 1.5 * pinned, 10 * ones], dim=1)
+    weights = weights[:, :count, None, None]
+    changes = logits.sigmoid().diff(dim=1)[:, 0].square()
+    return count * (weights * (errors.mean(dim=1) + STEADINESS_WEIGHT * changes)).mean()
 
 
 def teach_segmenter(network: Segmenter, batches: SceneBatches, steps: int) -> None:
@@ -124,7 +123,7 @@ def teach_segmenter(network: Segmenter, batches: SceneBatches, steps: int) -> No
         images, maps = next(drawn)
         return scene_loss(network(images), maps)
 
-    optimise(network.to(device), loss, steps, RATE, Muon)
+    optimise(network.to(device), loss, steps, RATE, GentleMuon)
     network.cpu()
 
 
