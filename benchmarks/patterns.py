@@ -19,7 +19,7 @@ from scipy.stats import binomtest
 
 from hybridwing import Detector
 from hybridwing_api.measuring.known_traits import known_states
-from hybridwing_api.measuring.outlines import RED_MARK, draw_mask
+from hybridwing_api.measuring.pictures import RED_MARK, draw_mask
 from hybridwing_api.measuring.readings import read
 from hybridwing_api.measuring.traits import MARGIN, PRESENT, TRAITS, sure_states, trait_states
 from hybridwing_collection.labels import list_photos
@@ -73,12 +73,13 @@ def marks(data, out, detector):
         if not is_held_out(path.name):
             continue
         reading = read(detector, detector.trace(data / "challenge/val" / path.stem))
-        if not reading.specimen:
+        if not reading.wings:
             overlaps.append(0)
             continue
-        whole = np.array(draw_mask(reading.specimen, reading.wings))
-        forewings = [each for each in reading.wings if each[0].kind == "forewing"]
-        fore = np.array(draw_mask(reading.specimen, forewings))
+        size = reading.wings[0][0].photo_size
+        whole = np.array(draw_mask(size, reading.wings))
+        forewings = [each for each in reading.wings if each[0].wing.kind == "forewing"]
+        fore = np.array(draw_mask(size, forewings))
         nearest = ndimage.distance_transform_edt(whole == 0, None, False, True)
         drawn = (np.array(Image.open(path).convert("L")) > 127) & (fore[tuple(nearest)] > 0)
         overlaps.append(

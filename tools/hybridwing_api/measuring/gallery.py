@@ -13,7 +13,7 @@ from PIL import Image
 from hybridwing.photo_files import sort_files
 from hybridwing.photos import read_photo
 from hybridwing.wings.finder import KINDS, SIDES
-from hybridwing_api.measuring.outlines import cut_out, cutout_width, draw_mask
+from hybridwing_api.measuring.pictures import cut_out, cutout_scale, draw_mask
 from hybridwing_api.measuring.readings import Reading
 from hybridwing_api.screening.journal import Row
 from hybridwing_collection.record import count_each
@@ -91,14 +91,13 @@ class Gallery:
 
     def draw(self, path: Path, filename: str, reading: Reading) -> list[str]:
         """Write a photo's pictures, and give their checksums. PhotoError if it can no longer be read."""
-        if not (specimen := reading.specimen):
+        if not (outlines := [outline for outline, _ in reading.wings]):
             return []
-        length = max(wing["length_px"] for wing in reading.row["wings"])
-        width = cutout_width(length)
-        photo = read_photo(path, math.ceil(min(specimen.photo_size) * 0.8 * width / length))
+        size, (width, scale) = outlines[0].photo_size, cutout_scale(outlines)
+        photo = read_photo(path, math.ceil(min(size) * 0.8 * scale))
         pictures: list[Image.Image] = [
-            *(cut_out(photo, specimen, wing, width) for wing, _ in reading.wings),
-            draw_mask(specimen, reading.wings),
+            *(cut_out(photo, outline, width, scale) for outline in outlines),
+            draw_mask(size, reading.wings),
         ]
         names = picture_names(filename, reading.row["wings"])
         for name, picture in zip(names, pictures, strict=True):

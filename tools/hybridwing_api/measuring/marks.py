@@ -15,7 +15,7 @@ SIDE = 96  # Of the plates that are read. A wing is half as high, with its base 
 FORE, HIND = RED, PALE = range(2)
 ALONG = (np.arange(SIDE, dtype=np.float32) + 0.5) / SIDE  # From beyond the tip to the base.
 LEAST_ALPHA = 0.7
-WHOLE_QUALITY = 0.85
+WHOLE_QUALITY = 0.6
 LEAST_CONTRAST = 0.15  # Wings with no mark so much brighter than the ground are plain.
 PALEST_RED, PINK_ALLOWANCE, SALMON = 0.64, 0.22, 0.25  # As hues; see `find_marks`.
 RED_EDGE, PALE_EDGE = (0.18, 0.48), (0.25, 0.55)  # Of the way from the ground to a full mark.
@@ -121,7 +121,7 @@ def find_marks(
     # The outer half wears to a reddish brown, so faint red counts there only beside a full mark.
     peaks = ndimage.maximum_filter(blur(lift[:, FORE], 2) * core, 7, axes=(-2, -1))
     red[:, FORE] *= np.maximum(ramp(peaks / full_red[:, FORE], *FULL_MARK), ALONG > 0.55)
-    # In a hindwing's tears, backdrop cannot be told from a pale margin.
+    # In a tattered hindwing's finest tears, backdrop cannot be told from a pale margin.
     is_torn = np.zeros(len(plates), bool) if quality is None else quality[:, HIND] < WHOLE_QUALITY
     pale[is_torn, HIND] *= ramp(depth[is_torn, HIND], 0.72, 0.62)
     maps = _fill_rim(np.stack([red, pale], axis=2), inside[:, :, None])

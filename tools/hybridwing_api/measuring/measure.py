@@ -39,7 +39,7 @@ class Measured:
 
     photos: int
     specimens: int
-    measured: int  # The specimens that have a pattern: those with a usable photo of `view`.
+    measured: int  # The specimens with a usable photo of `view`, if only of a lone wing.
     view: str
     explained: list[float]  # Each principal component's share of the variance.
     notes: list[str]
@@ -63,16 +63,19 @@ def _load(model: ModelSource, device: str | None) -> tuple[Detector, Atlas]:
 
 
 def _photo_notes(rows: Iterable[Row], stated: Iterable[str]) -> list[str]:
-    failed, turned = [], []
+    failed, turned, unstated = [], [], []
     for row, view in zip(rows, stated, strict=True):
         if not row["sides"]:
             failed.append(f"{row['filename']}: {row['status'].partition(':')[0]}")
         elif {view, row["seen_view"]} == set(VIEWS):
             turned.append(row["filename"])
+        elif not (view or row["seen_view"]):
+            unstated.append(row["filename"])
     return count_each(
         {
             "Photos that could not be measured": failed,
             "Photos taken as the side that their row or name gives, but like the other": turned,
+            "Lone wings taken as upper sides, since no row or name gives their side": unstated,
         }
     )
 
@@ -147,8 +150,8 @@ def measure(
 
         view = view or usual_view(stored())
         patterns = take_in(subjects, stored(), view)
-        measured = [subject for subject in subjects if subject.values]
-        patterns = patterns[[bool(subject.values) for subject in subjects]]
+        measured = [subject for subject in subjects if subject.has_pattern]
+        patterns = patterns[[subject.has_pattern for subject in subjects]]
         shaping, on_shaping = who_shapes(measured)
         components, notes = principal_components(patterns, shaping), []
         for subject, scores in zip(measured, components.scores.tolist(), strict=True):
@@ -181,4 +184,5 @@ def measure(
             name for row in stored() for name in picture_names(row["filename"], row["wings"])
         )
         notes += gallery.keep_only(set(written)) if pictures else gallery.leave_alone()
-    return Measured(len(names), len(subjects), len(measured), view, components.explained, notes)
+    count = sum(bool(subject.values) for subject in subjects)
+    return Measured(len(names), len(subjects), count, view, components.explained, notes)

@@ -9,7 +9,7 @@ import numpy as np
 from PIL import Image
 
 from hybridwing_api.measuring.index import End, species_of
-from hybridwing_api.measuring.outlines import PALETTE
+from hybridwing_api.measuring.pictures import PALETTE
 from hybridwing_api.measuring.space import Components
 from hybridwing_api.measuring.species import is_among
 from hybridwing_api.measuring.subjects import DOUBTFUL, SIDE_NAMES, STRANGERS, Subject

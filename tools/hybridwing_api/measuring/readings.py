@@ -7,21 +7,25 @@ import numpy as np
 from PIL import Image
 
 from hybridwing.atlas import Atlas
+from hybridwing.colour import is_greyscale
 from hybridwing.detector import Detector, Trace, Verdict
-from hybridwing.methods.specimens import SpecimenView
-from hybridwing.photos import thumbnail_jpeg
-from hybridwing.status import StatusKind
+from hybridwing.errors import PhotoError
+from hybridwing.methods.specimens import Specimens
+from hybridwing.photos import Photo, thumbnail_jpeg
+from hybridwing.status import GREYSCALE, Status, StatusKind
 from hybridwing.wings.finder import KINDS, SIDES, Wing
 from hybridwing.wings.plates import pair_by_side, pair_up
 from hybridwing.wings.specimen_finder import Specimen
+from hybridwing_api.measuring.frames import as_picture
 from hybridwing_api.measuring.marks import SIDE, Marks, find_marks
-from hybridwing_api.measuring.outlines import aligned_outline, length_and_area
+from hybridwing_api.measuring.outlines import Outline
+from hybridwing_api.measuring.refining import refine
 from hybridwing_api.measuring.traits import trait_values
 from hybridwing_api.screening.journal import Row
 from hybridwing_api.screening.pictures import on_card
 from hybridwing_io.pages import data_url
 
-EDITION = 2  # Raise it when a photo would get another row, so that no run mixes old and new ones.
+EDITION = 3  # Raise it when a photo would get another row, so that no run mixes old and new ones.
 SURE_SPECIES = 0.75  # With a lesser chance, the wings may as well be those of a mimic.
 VIEWS = ("dorsal", "ventral")
 PATTERN_SHAPE = 2, 3, SIDE // 4, SIDE // 2  # (Fore, hind), (red, pale, wing), and the cells.
@@ -30,7 +34,7 @@ PATTERN_SHAPE = 2, 3, SIDE // 4, SIDE // 2  # (Fore, hind), (red, pale, wing), a
 def pattern_of(marks: Marks, weights: np.ndarray) -> np.ndarray:
     """uint8 PATTERN_SHAPE: the mean of the plates, by their [plates, (fore, hind)] weights."""
     layers = np.concatenate([marks.colours, np.ones_like(marks.colours[:, :, :1])], axis=2)
-    shares = (weights / weights.sum(axis=0)).astype(np.float32)[..., None, None, None]
+    shares = (weights / weights.sum(axis=0).clip(1e-9)).astype(np.float32)[..., None, None, None]
     mean = (layers * marks.inside[:, :, None] * shares).sum(axis=0)
     rows = mean[..., ::2, :] + mean[..., 1::2, :]
     return ((rows[..., ::2] + rows[..., 1::2]) * 255 / 4).round().astype(np.uint8)
@@ -53,8 +57,7 @@ class Reading:
     """A photo's row, and what its pictures are made from: each of the row's wings, with its marks."""
 
     row: Row
-    specimen: Specimen | None = None
-    wings: tuple[tuple[Wing, np.ndarray], ...] = ()
+    wings: tuple[tuple[Outline, np.ndarray], ...] = ()
 
 
 def _thumbnail(plates: np.ndarray) -> str:
@@ -63,17 +66,16 @@ def _thumbnail(plates: np.ndarray) -> str:
     return data_url(thumbnail_jpeg(picture, 2 * SIDE), "image/jpeg")
 
 
-def _describe_wing(specimen: Specimen, wing: Wing, marks: np.ndarray, view: str) -> Row:
-    length, area = length_and_area(specimen, wing)
-    outline = np.asarray(aligned_outline(wing, (SIDE, SIDE // 2)), np.float32)
-    red, pale = ((marks * outline).sum(axis=(1, 2)) / outline.sum()).tolist()
+def _describe_wing(outline: Outline, marks: np.ndarray, view: str) -> Row:
+    wing, shown = outline.wing, outline.on_plate(as_picture(outline.alpha))
+    red, pale = ((marks * shown).sum(axis=(1, 2)) / max(shown.sum(), 1)).tolist()
     return {
         "view": view,
         "kind": wing.kind,
         "side": SIDES[SIDES.index(wing.side) ^ (view == "ventral")],
         "quality": wing.quality,
-        "length_px": length,
-        "area_px": area,
+        "length_px": outline.length,
+        "area_px": outline.area,
         "red": red,
         "pale": pale,
     }
@@ -93,35 +95,64 @@ def read(detector: Detector, trace: Trace, stated_view: str = "") -> Reading:
     """
     verdict, sample, prediction = trace.verdict, trace.sample, trace.prediction
     row: Row = {"status": verdict.status, "seen_view": verdict.view, "wings": [], "sides": {}}
+    assert isinstance(method := detector.method, Specimens)
+    if verdict.status.kind is StatusKind.LONE_WING and verdict.path:
+        return _read_lone(method, Photo(verdict.path), row, stated_view or VIEWS[0])
     if not (sample and sample.located and prediction and prediction.ventral is not None):
         return Reading(row)
     row["seen_species"] = _seen_species(verdict, detector.model.atlas)
-    row["photo_size"] = sorted(sample.located.photo_size)  # Whichever way the camera was held.
     views = [VIEWS[below] for below in prediction.ventral[0].tolist()]
     if stated_view and len(set(views)) == 1:
         views = [stated_view] * 2
-    marks = find_marks(sample.pixels, [view == "ventral" for view in views], sample.quality)
+    paired = (pair_by_side if method.settings.view.mixed_views else pair_up)(sample.wings)
+    return _measure(row, sample.located, [paired[:2], paired[2:]], views)
 
-    plating = detector.method.settings.view
-    assert isinstance(plating, SpecimenView)
-    paired = (pair_by_side if plating.mixed_views else pair_up)(sample.wings)
-    found = {}
-    for wing in sorted(sample.wings, key=lambda wing: (wing.kind, wing.side)):
-        plate = paired.index(wing) // 2
-        found[wing] = marks.colours[plate, KINDS.index(wing.kind)]
-        described = _describe_wing(sample.located, wing, found[wing], views[plate])
-        row["wings"].append(described | {"mount": sample.mount})
-    if verdict.status.kind == StatusKind.GREYSCALE:
+
+def _read_lone(method: Specimens, photo: Photo, row: Row, view: str) -> Reading:
+    """The model needs both kinds of wing, so it says nothing of these: not their side, nor their species."""
+    try:
+        specimen = method.finder.locate(photo, accept_lone=True)
+    except PhotoError as error:
+        return Reading(row | {"status": error.status})
+    missing = KINDS[1 - KINDS.index(specimen.wings[0].kind)]
+    status = Status(StatusKind.LONE_WING, f"no {missing}")
+    row |= {"status": GREYSCALE if is_greyscale(specimen.picture) else status, "seen_species": ""}
+    return _measure(
+        row, specimen, [[wing] for wing in specimen.wings], [view] * len(specimen.wings)
+    )
+
+
+def _measure(row: Row, specimen: Specimen, plated: list[list[Wing]], views: list[str]) -> Reading:
+    """Fill in the row, given the wings of each plate and the side that they show."""
+    outlines = {each.wing: each for each in refine(specimen, views[0] == "ventral")}
+    halves = np.zeros((len(plated), len(KINDS), SIDE // 2, SIDE, 4), np.uint8)
+    quality = np.zeros(halves.shape[:2], np.float32)
+    places: dict[Wing, tuple[int, int]] = {}
+    for plate, wings in enumerate(plated):
+        for wing in wings:
+            place = plate, KINDS.index(wing.kind)
+            halves[place], quality[place] = outlines[wing].plate(), wing.quality
+            places.setdefault(wing, place)
+    plates = halves.reshape(-1, SIDE, SIDE, 4)
+    marks = find_marks(plates, [view == "ventral" for view in views], quality)
+
+    row["photo_size"] = sorted(specimen.photo_size)  # Whichever way the camera was held.
+    found = []
+    for wing in sorted(specimen.wings, key=lambda wing: (wing.kind, wing.side)):
+        found.append((outlines[wing], marks.colours[places[wing]]))
+        described = _describe_wing(*found[-1], views[places[wing][0]])
+        row["wings"].append(described | {"mount": specimen.mount})
+    if row["status"] == GREYSCALE:
         row["wings"] = [wing | {"red": None, "pale": None} for wing in row["wings"]]
-        return Reading(row, sample.located, tuple((wing, 0 * own) for wing, own in found.items()))
+        return Reading(row, tuple((outline, 0 * own) for outline, own in found))
 
     for view in set(views):
         shown = np.equal(views, view)
-        weights = sample.quality * shown[:, None]
+        weights = quality * shown[:, None]
         row["sides"][view] = {
-            "weight": float(weights.mean()),
+            "weights": (weights.sum(axis=0) / 2).tolist(),  # Of the forewings and the hindwings.
             "values": trait_values(marks, weights),
             "pattern": base64.b64encode(pattern_of(marks, weights).tobytes()).decode(),
-            "picture": _thumbnail(sample.pixels[shown]),
+            "picture": _thumbnail(plates[shown]),
         }
-    return Reading(row, sample.located, tuple(found.items()))
+    return Reading(row, tuple(found))

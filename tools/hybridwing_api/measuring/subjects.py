@@ -8,7 +8,7 @@ import numpy as np
 
 from hybridwing.status import OK, UNFAMILIAR, Status, StatusKind
 from hybridwing_api.measuring.readings import PATTERN_SHAPE, cells_of, stored_pattern
-from hybridwing_api.measuring.traits import PARTIAL, States, Values, sure_states
+from hybridwing_api.measuring.traits import PARTIAL, States, Values, kind_of, sure_states
 from hybridwing_api.screening.journal import Row
 from hybridwing_api.screening.outcomes import shared_name
 from hybridwing_collection.record import Collection, Specimen, count_each
@@ -17,6 +17,7 @@ SIDE_NAMES = {"dorsal": "upper side", "ventral": "underside"}
 UNLABELLED, STRANGERS = "unlabelled", "unlabelled, unfamiliar"
 DOUBTFUL = " (doubtful)"
 UNLIKE = Status(StatusKind.SEVERAL_SPECIMENS, "its photos of one side show unlike patterns")
+APART = Status(StatusKind.LONE_WING, "its forewing and hindwing are in separate photos")
 # Between photos of one butterfly. Its left and right are seldom so far apart.
 MOST_UNLIKENESS = 0.35
 MOST_COMPARED = 12  # Each photo is compared with so many earlier ones, which bounds the time.
@@ -35,13 +36,18 @@ class Subject:
     photo: int  # The best of that side; or else the one whose status says why there is none.
     status: str = ""
     shown_in: list[int] = field(default_factory=list)  # All its photos of that side.
-    weight: float = 0
+    weights: np.ndarray = field(default_factory=lambda: np.zeros(2))  # Of its fore- and hindwings.
     values: Values = field(default_factory=dict)
     place: Values = field(default_factory=dict)  # In pattern space, by column.
     along: float | None = None
     seen_species: str = ""  # As the model names that photo's wings.
     is_species_seen: bool = False  # Whether `species` rests on that alone.
     qualifier: str = ""  # What tells it from others of its group that are of another species.
+
+    @property
+    def has_pattern(self) -> bool:
+        """Whether both kinds of wing were measured, as pattern space and the index need."""
+        return bool(self.values and self.weights.all())
 
     @property
     def full_group(self) -> str:
@@ -76,7 +82,8 @@ def usual_view(rows: Iterable[Row]) -> str:
 
 def unlikeness(patterns: np.ndarray) -> float:
     """Of two patterns: 0 if their marks are the same, and towards 1 if none overlap."""
-    first, second = cells_of(patterns)
+    in_both = patterns[:, :, -1].any(axis=(2, 3)).all(axis=0)  # Either may be of a lone wing.
+    first, second = cells_of(patterns * in_both[:, None, None, None])
     return float(np.abs(first - second).sum() / ((first + second).sum() + 20))
 
 
@@ -105,30 +112,35 @@ def take_in(subjects: Sequence[Subject], rows: Iterable[Row], view: str) -> np.n
     """
     owners = {at: place for place, each in enumerate(subjects) for at in each.specimen.photos}
     patterns = np.zeros((len(subjects), *PATTERN_SHAPE), np.uint8)
-    best = np.zeros(len(subjects))
+    best = [(False, 0.0)] * len(subjects)
     sightings: dict[int, _Sightings] = defaultdict(_Sightings)
     for at, row in enumerate(rows):
         subject, side = subjects[place := owners[at]], row["sides"].get(view)
         if not side:
-            if not subject.weight and row["status"] != OK:
+            if not subject.shown_in and row["status"] != OK:
                 subject.photo, subject.status = at, row["status"]
             continue
         pattern = stored_pattern(side)
         if len(subject.specimen.photos) > 1:
             sightings[place].add(pattern, sure_states(side["values"], view))
         subject.shown_in.append(at)
-        if side["weight"] > best[place]:
-            best[place], subject.photo, subject.status = side["weight"], at, row["status"]
+        weights = np.array(side["weights"])
+        if (merit := (bool(weights.all()), weights.sum())) > best[place]:
+            best[place], subject.photo, subject.status = merit, at, row["status"]
             subject.seen_species = row["seen_species"]
-        subject.weight += side["weight"]
-        share = side["weight"] / subject.weight
-        patterns[place] = ((1 - share) * patterns[place] + share * pattern).round()
-        subject.values = {
-            name: (1 - share) * subject.values.get(name, 0) + share * value
-            for name, value in side["values"].items()
-        }
+        subject.weights += weights
+        shares = weights / subject.weights.clip(1e-9)
+        change = pattern - patterns[place].astype(float)
+        patterns[place] = (patterns[place] + shares[:, None, None, None] * change).round()
+        for name, value in side["values"].items():
+            share = shares[kind_of(name)]
+            so_far = subject.values.get(name, np.nan)
+            told = so_far + share * (value - so_far)
+            subject.values[name] = next((v for v in (told, so_far) if not np.isnan(v)), value)
     for place, subject in enumerate(subjects):
         subject.status = subject.status or f"no photo of the {SIDE_NAMES[view]}"
+        if subject.has_pattern and not best[place][0]:
+            subject.status = APART
         if place in sightings and sightings[place].are_unlike:
             subject.status, subject.values = UNLIKE, {}
         if subject.status == UNFAMILIAR and subject.group == UNLABELLED:
@@ -147,6 +159,9 @@ def subject_notes(subjects: Sequence[Subject], view: str) -> list[str]:
             ],
             "Specimens left out because their photos show unlike butterflies": [
                 each.name for each in left_out if each.status == UNLIKE
+            ],
+            "Specimens with one kind of wing, which get only its traits, and no components or index": [
+                each.name for each in measured if not each.has_pattern
             ],
             "Unfamiliar patterns, whose traits and index mean nothing if they are of another species": [
                 each.name for each in measured if each.status == UNFAMILIAR
