@@ -1,6 +1,6 @@
 """The figures of docs/measuring.md: python -m benchmarks.patterns DATA OUT [PART...]
 
-DATA holds challenge/, museum/, marks/ and zone.csv. The maps and traits were tuned on photos whose names have
+DATA holds challenge/, museum/, marks/, originals/ and zone.csv. The maps and traits were tuned on photos whose names have
 an even checksum, so every figure here comes from the others.
 """
 
@@ -190,6 +190,43 @@ def steadiness(data, out, detector):
         )
 
 
+def alone(photo, reading, kept):
+    """The photo, with all wings but one painted out."""
+    others = np.array(draw_mask(photo.size, [each for each in reading.wings if each is not kept]))
+    own = ndimage.binary_dilation(np.array(draw_mask(photo.size, [kept])), iterations=2)
+    painted = ndimage.binary_dilation(others, iterations=5) & ~own
+    nearest = ndimage.distance_transform_edt(painted | own, None, False, True)
+    pixels = np.array(photo)
+    return Image.fromarray(np.where(painted[..., None], pixels[tuple(nearest)], pixels))
+
+
+def lone(data, out, detector):
+    """A wing's measures when it lies alone, against those that it has beside the other three."""
+    sets = [some for (mount, _), some in pure_photos(data).items() if mount != "pinned"]
+    photos = [path for some in sets for path, _ in some[:: len(some) // 50]]
+    found, kept, tried = defaultdict(list), defaultdict(list), Counter()
+    out.mkdir(parents=True, exist_ok=True)
+    for path in photos:
+        whole = read(detector, detector.trace(path), "dorsal")
+        if "dorsal" not in whole.row["sides"]:
+            continue
+        states = trait_states(whole.row["sides"]["dorsal"]["values"], "dorsal")
+        kinds = {wing["kind"]: at for at, wing in enumerate(whole.row["wings"])}
+        for kind, at in kinds.items():
+            alone(Image.open(path).convert("RGB"), whole, whole.wings[at]).save(out / "lone.png")
+            row = read(detector, detector.trace(out / "lone.png"), "dorsal").row
+            tried[kind] += 1
+            if [wing["kind"] for wing in row["wings"]] == [kind] and row["sides"]:
+                found[kind].append(gaps(whole.row["wings"][at], row["wings"][0]))
+                own = trait_states(row["sides"]["dorsal"]["values"], "dorsal")
+                kept[kind] += [own[each] == states[each] for each in TRAITS if own[each] and states[each]]
+    for kind, count in tried.items():
+        report_gaps(
+            f"A lone {kind}; {len(found[kind])} of {count} measured, {np.mean(kept[kind]):.1%} of states kept",
+            found[kind],
+        )
+
+
 def cpu_seconds(*arguments):
     def used():
         return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
@@ -201,18 +238,21 @@ def cpu_seconds(*arguments):
 
 
 def speed(data, out, detector):
-    """CPU time of the whole command, against that of `predict`."""
-    photos = sorted((data / "challenge/val").iterdir())[::3]
-    predicting = cpu_seconds("predict", *photos, "--out", out / "predicted.csv")
-    for option in ("--no-pictures", "--pictures"):
-        measuring = cpu_seconds("measure", *photos, "--out", out / option.strip("-"), option)
-        print(
-            f"{option}, {len(photos)} photos: {measuring / predicting:.2f} of the time of predict"
-        )
+    """CPU time of whole commands, start-up included."""
+    sets = {
+        "small": sorted((data / "challenge/val").iterdir())[::6],
+        "originals": sorted((data / "originals").rglob("*.jpg")),
+    }
+    for name, photos in sets.items():
+        seconds = {"predict": cpu_seconds("predict", *photos, "--out", out / f"{name}.csv")}
+        for option in ["--no-pictures", "--pictures", *["--ruler"] * (name == "originals")]:
+            folder = out / f"{name}{option}"
+            seconds[f"measure {option}"] = cpu_seconds("measure", *photos, "--out", folder, option)
+        print(f"{len(photos)} {name}:", *(f"{key} {took:.1f} s;" for key, took in seconds.items()))
 
 
 if __name__ == "__main__":
     data, out, *parts = sys.argv[1:]
-    for part in (marks, traits, zone, steadiness, speed):
+    for part in (marks, traits, zone, steadiness, lone, speed):
         if part.__name__ in parts or not parts:
             part(Path(data), Path(out), Detector.load())

@@ -4,6 +4,7 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 from PIL import Image, ImageOps
+from scipy import ndimage
 
 import hybridwing_api as api
 import hybridwing_samples as samples
@@ -14,6 +15,7 @@ from hybridwing_api.measuring import measure as measuring
 from hybridwing_api.measuring.along import read_along
 from hybridwing_api.measuring.gallery import picture_names
 from hybridwing_api.measuring.marks import FORE, HIND, PALE, find_marks
+from hybridwing_api.measuring.pictures import draw_mask
 from hybridwing_api.measuring.readings import PATTERN_SHAPE
 from hybridwing_api.measuring.space import principal_components
 from hybridwing_api.measuring.subjects import list_subjects
@@ -309,3 +311,37 @@ def test_components_are_those_of_a_plain_decomposition():
     found = principal_components(patterns, np.ones(6, bool))
     assert np.allclose(abs(found.scores), abs(left * values)[:, :5], atol=1e-3)
     assert sum(found.explained) == pytest.approx(1)
+
+
+def _only(kind, source, path):
+    """The photo, with its other kind of wing painted out."""
+    detector, _ = measuring._load(measuring.DEFAULT_MODEL, None)
+    wings = measuring.read(detector, detector.trace(source)).wings
+    pixels = np.array(photo := Image.open(source))
+    others = np.array(draw_mask(photo.size, [each for each in wings if each[0].wing.kind != kind]))
+    pixels[ndimage.binary_dilation(others, iterations=4)] = np.median(pixels, axis=(0, 1))
+    Image.fromarray(pixels).save(path)
+
+
+def test_lone_wings_get_their_own_traits_and_nothing_else(tmp_path):
+    shutil.copy(LATIVITTA, tmp_path / "a.jpg")
+    shutil.copy(NOTABILIS, tmp_path / "b.jpg")
+    for name, kind in zip("cdef", ["forewing", "hindwing"] * 2, strict=True):
+        _only(kind, LATIVITTA, tmp_path / f"{name}.png")
+    lines = "filename,specimen a.jpg,1 b.jpg,2 c.png,3 d.png,4 e.png,5 f.png,5"
+    (table := tmp_path / "t.csv").write_text(lines.replace(" ", "\n"))
+    options = {"between": ("notabilis", "lativitta"), "pixels_per_mm": 2}
+    done = api.measure(tmp_path, out := tmp_path / "out", labels=table, **options)
+    whole, _, fore, hind, apart = read_rows(out / "specimens.csv")
+    of_fore, of_hind = ["dennis", "band_colour", "forewing_length_mm"], ["rays", "hindwing_bar"]
+    for row, shown, unseen in (fore, of_fore, of_hind), (hind, of_hind, of_fore):
+        assert row["status"].startswith("lone wing") and all(map(row.get, shown))
+        assert row[shown[0]] == apart[shown[0]] == whole[shown[0]] == "present"
+        assert not any(row[column] for column in [*unseen, "pc1", "index"])
+    assert float(apart["index"]) == pytest.approx(float(whole["index"]), abs=0.1)
+    wings = [row for row in read_rows(out / "wings.csv") if row["filename"] == "c.png"]
+    assert {row["kind"] for row in wings} == {"forewing"} and (out / "masks/c.png.png").exists()
+    assert all(float(row["red"]) > 0.05 and (out / row["cutout"]).exists() for row in wings)
+    assert done.measured == 5 and any("taken as upper sides" in note for note in done.notes)
+    only = api.measure(tmp_path / "d.png", tmp_path / "only", pictures=False, **options)
+    assert (only.measured, only.explained) == (1, [])

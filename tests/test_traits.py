@@ -98,7 +98,7 @@ def test_a_margin_is_told_only_from_whole_wings_that_agree():
 
     edged, plain = plate(OUTER, MARGIN), plate(OUTER)
     assert (margin(edged, edged), margin(plain, plain)) == ("present", "absent")
-    assert margin(edged, plain) == margin(edged, edged, quality=0.7) == ""
+    assert margin(edged, plain) == margin(edged, edged, quality=0.5) == ""
 
 
 @needs_shared

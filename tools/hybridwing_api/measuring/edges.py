@@ -20,13 +20,17 @@ def matte(pixels: np.ndarray, guess: np.ndarray, width: int) -> tuple[np.ndarray
     either side. Where those are alike, or it is no blend of them, the guess stands.
     """
     mask = guess > 0.5
-    inner, outer = ~grow(~mask, 2 * width + 1), ~grow(mask, 2 * width + 1)
-    edge = np.nonzero(~(inner | outer))
-    steps = (np.transpose(edge) + (2 * width + 1) * _COMPASS[:, None]).T
+    rim = np.zeros_like(mask)
+    rim[1:] = mask[1:] ^ mask[:-1]
+    rim[:, 1:] |= mask[:, 1:] ^ mask[:, :-1]
+    doubtful = grow(rim, 2 * width + 1)
+    edge = np.divmod(np.flatnonzero(doubtful), mask.shape[1])
+    steps = (np.transpose(edge) + (2 * width + 2) * _COMPASS[:, None]).T
     about = np.ravel_multi_index(tuple(steps), mask.shape, "clip")
     colours = pixels.reshape(-1, 3).take(about, axis=0).astype(np.float32)
+    is_sure, is_wing = ~doubtful.take(about), mask.take(about)
     (wing, has_wing), (beyond, has_beyond) = (
-        _mean_colour(colours, side.take(about)) for side in (inner, outer)
+        _mean_colour(colours, is_sure & side) for side in (is_wing, ~is_wing)
     )
     line, seen = wing - beyond, pixels[edge] - beyond
     contrast = _dot(line, line).clip(1)

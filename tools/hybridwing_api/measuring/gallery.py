@@ -3,6 +3,7 @@
 import hashlib
 import math
 import os
+import zlib
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -102,7 +103,7 @@ class Gallery:
         names = picture_names(filename, reading.row["wings"])
         for name, picture in zip(names, pictures, strict=True):
             with self._output(self.out / name).replacing() as draft:
-                picture.save(draft, "PNG", compress_level=1)
+                picture.save(draft, "PNG", compress_level=1, compress_type=zlib.Z_RLE)
         return [checksum(self.out / name) for name in names]
 
     def _name(self, path: Path) -> str:
