@@ -219,7 +219,9 @@ def lone(data, out, detector):
             if [wing["kind"] for wing in row["wings"]] == [kind] and row["sides"]:
                 found[kind].append(gaps(whole.row["wings"][at], row["wings"][0]))
                 own = trait_states(row["sides"]["dorsal"]["values"], "dorsal")
-                kept[kind] += [own[each] == states[each] for each in TRAITS if own[each] and states[each]]
+                kept[kind] += [
+                    own[each] == states[each] for each in TRAITS if own[each] and states[each]
+                ]
     for kind, count in tried.items():
         report_gaps(
             f"A lone {kind}; {len(found[kind])} of {count} measured, {np.mean(kept[kind]):.1%} of states kept",

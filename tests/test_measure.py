@@ -345,3 +345,16 @@ def test_lone_wings_get_their_own_traits_and_nothing_else(tmp_path):
     assert done.measured == 5 and any("taken as upper sides" in note for note in done.notes)
     only = api.measure(tmp_path / "d.png", tmp_path / "only", pictures=False, **options)
     assert (only.measured, only.explained) == (1, [])
+
+
+def test_a_wing_that_fills_its_photo_has_the_size_that_it_has_among_the_others(tmp_path):
+    detector, _ = measuring._load(measuring.DEFAULT_MODEL, None)
+    _only("forewing", LATIVITTA, path := tmp_path / "a.png")
+    outline, _ = measuring.read(detector, detector.trace(LATIVITTA)).wings[0]
+    rim = outline.rim()
+    Image.open(path).crop((*rim.min(axis=1) - 5, *rim.max(axis=1) + 5)).save(path)
+    api.measure(path, tmp_path / "out")
+    [wing] = read_rows(tmp_path / "out/wings.csv")
+    assert float(wing["area_px"]) == pytest.approx(outline.area, rel=0.04)
+    mask = np.array(Image.open(tmp_path / "out/masks/a.png.png"))
+    assert (mask > 0).sum() == pytest.approx(outline.area, rel=0.04)

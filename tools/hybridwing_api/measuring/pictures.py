@@ -48,23 +48,21 @@ def cutout_scale(outlines: Sequence[Outline]) -> tuple[int, float]:
 def cut_out(photo: Image.Image, outline: Outline, width: int, scale: float) -> Image.Image:
     """The wing in its true shape, as RGBA. `photo` is the whole upright one, at any size."""
     ends, size = _turned_ends(outline), _cutout_size(outline, width)
-    # Only the part that holds the wing is worked on.
-    span = scale * np.ptp(ends, axis=0) + (1 - CUTOUT_FILL) * width
-    across, down = np.minimum(span, size).astype(int).tolist()
+    zoom = max(1, scale * abs(np.linalg.det(outline.to_original)) ** 0.5)
+    doubt = math.ceil(zoom)  # The outline is right to within one of its own pixels.
+    # Only the wing is worked on, with enough backdrop to take its colour from.
+    across, down = (scale * np.ptp(ends, axis=0) + 8 * doubt + 4).astype(int).tolist()
     back = _turn(outline).T
     to_original = np.eye(3)
     to_original[:2] = np.c_[back * [across, down] / (2 * scale), back @ ends.mean(axis=0)]
     to_photo = np.linalg.solve(to_pixels(outline.photo_size), to_original)
     to_outline = np.linalg.solve(outline.to_photo, to_photo)
 
-    zoom = scale * abs(np.linalg.det(outline.to_original)) ** 0.5
     smooth = as_picture(ndimage.gaussian_filter(outline.alpha, 0.9))
-    levels = ramp(
-        np.arange(256, dtype=np.float32) / 255 - 0.5, -0.5 / max(zoom, 1), 0.5 / max(zoom, 1)
-    )
+    levels = ramp(np.linspace(-zoom, zoom, 256, dtype=np.float32), -0.5, 0.5)
     guess = levels.take(np.asarray(warp(smooth, to_outline, (across, down))))
     pixels = np.asarray(warp(photo, to_photo, (across, down)))
-    alpha, colours = matte(pixels, guess, math.ceil(zoom))
+    alpha, colours = matte(pixels, guess, doubt)
 
     # Programs that ignore transparency then see plain white, not the backdrop.
     cut, opacity = Image.new("RGBA", size, (255, 255, 255, 0)), as_picture(alpha)

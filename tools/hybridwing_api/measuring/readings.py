@@ -9,7 +9,6 @@ from PIL import Image
 from hybridwing.atlas import Atlas
 from hybridwing.colour import is_greyscale
 from hybridwing.detector import Detector, Trace, Verdict
-from hybridwing.errors import PhotoError
 from hybridwing.methods.specimens import Specimens
 from hybridwing.photos import Photo, thumbnail_jpeg
 from hybridwing.status import GREYSCALE, Status, StatusKind
@@ -17,6 +16,7 @@ from hybridwing.wings.finder import KINDS, SIDES, Wing
 from hybridwing.wings.plates import pair_by_side, pair_up
 from hybridwing.wings.specimen_finder import Specimen
 from hybridwing_api.measuring.frames import as_picture
+from hybridwing_api.measuring.lone import find_lone
 from hybridwing_api.measuring.marks import SIDE, Marks, find_marks
 from hybridwing_api.measuring.outlines import Outline
 from hybridwing_api.measuring.refining import refine
@@ -96,8 +96,10 @@ def read(detector: Detector, trace: Trace, stated_view: str = "") -> Reading:
     verdict, sample, prediction = trace.verdict, trace.sample, trace.prediction
     row: Row = {"status": verdict.status, "seen_view": verdict.view, "wings": [], "sides": {}}
     assert isinstance(method := detector.method, Specimens)
-    if verdict.status.kind is StatusKind.LONE_WING and verdict.path:
-        return _read_lone(method, Photo(verdict.path), row, stated_view or VIEWS[0])
+    if verdict.path and (
+        lone := find_lone(Photo(verdict.path), verdict.status.kind, method.finder)
+    ):
+        return _read_lone(row, lone, stated_view or VIEWS[0])
     if not (sample and sample.located and prediction and prediction.ventral is not None):
         return Reading(row)
     row["seen_species"] = _seen_species(verdict, detector.model.atlas)
@@ -108,12 +110,8 @@ def read(detector: Detector, trace: Trace, stated_view: str = "") -> Reading:
     return _measure(row, sample.located, [paired[:2], paired[2:]], views)
 
 
-def _read_lone(method: Specimens, photo: Photo, row: Row, view: str) -> Reading:
+def _read_lone(row: Row, specimen: Specimen, view: str) -> Reading:
     """The model needs both kinds of wing, so it says nothing of these: not their side, nor their species."""
-    try:
-        specimen = method.finder.locate(photo, accept_lone=True)
-    except PhotoError as error:
-        return Reading(row | {"status": error.status})
     missing = KINDS[1 - KINDS.index(specimen.wings[0].kind)]
     status = Status(StatusKind.LONE_WING, f"no {missing}")
     row |= {"status": GREYSCALE if is_greyscale(specimen.picture) else status, "seen_species": ""}
