@@ -10,6 +10,8 @@ DOUBT, REACH = 1.5, 2.5  # How far out the finder's outline often is, and may be
 SURROUND = 10  # The backdrop is sampled up to so many of them from the wings.
 BINS = 40, 21, 21  # Of brightness and two hues.
 SURE = 3.0  # No colour counts for more than these log-odds.
+# A colour that neither sample has, such as a thin margin's, is likelier a wing's than a card's.
+UNSEEN = 2e-5, 5e-6
 _DARK = 12  # Added to each level, so that noise gives black no hue.
 
 
@@ -61,8 +63,7 @@ def find_solid(
     bins = _colour_bins(pixels, around)
     backdrop = _histogram(bins[around | gaps], 0.7)
     wing = _histogram(bins[(depth > REACH) & ~by_gap], 1)
-    # A colour that neither has, such as that of a thin margin, is likelier a wing's than a card's.
-    odds = np.log((wing + 2e-5) / (0.7 * backdrop + 0.3 * _shaded(backdrop) + 5e-6))
+    odds = np.log((wing + UNSEEN[0]) / (0.7 * backdrop + 0.3 * _shaded(backdrop) + UNSEEN[1]))
     evidence = odds.clip(-SURE, SURE).take(bins)
     # Where a mark has the card's colour, only the finder can tell where it ends.
     evidence[grow(marks, window) & ~by_gap & (depth > 0) & (evidence < 0)] = 0
@@ -74,6 +75,5 @@ def find_solid(
     leads_on[0] = False
     foreign = grow(leads_on.take(spare), window) & (depth < 0)
     prior = np.where(by_gap, depth.clip(max=0), depth) * (SURE / REACH)
-    return ((evidence + prior > 0) | ((spare > 0) & (evidence > SURE - 1))) & ~(
-        foreign | gaps
-    ), by_gap
+    is_wing = (evidence + prior > 0) | ((spare > 0) & (evidence > SURE - 1))
+    return is_wing & ~(foreign | gaps), by_gap

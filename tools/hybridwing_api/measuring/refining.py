@@ -76,7 +76,7 @@ def refine(specimen: Specimen, from_below: bool) -> list[Outline]:
     """The outline of each of the specimen's wings. From below, pinned hindwings cover the forewings."""
     picture, wings = specimen.picture, specimen.wings
     masks = np.stack([wing.mask for wing in wings])
-    box = _around(masks.any(axis=0), SURROUND)
+    box = _around(masks.max(axis=0), SURROUND)
     finest = (picture.width * picture.height / masks[0].size) ** 0.5
     zoom = max(1, round(finest * min(1, WING_LENGTH / specimen.wing_length)))
     coarse = [_depth(mask[box]) for mask in masks]

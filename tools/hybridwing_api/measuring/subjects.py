@@ -82,7 +82,7 @@ def usual_view(rows: Iterable[Row]) -> str:
 
 def unlikeness(patterns: np.ndarray) -> float:
     """Of two patterns: 0 if their marks are the same, and towards 1 if none overlap."""
-    in_both = patterns[:, :, -1].any(axis=(2, 3)).all(axis=0)  # Either may be of a lone wing.
+    in_both = patterns[:, :, -1].max(axis=(2, 3)).min(axis=0) > 0  # Either may be a lone wing.
     first, second = cells_of(patterns * in_both[:, None, None, None])
     return float(np.abs(first - second).sum() / ((first + second).sum() + 20))
 
