@@ -1,7 +1,7 @@
 """How true `measure`'s outlines are: python -m benchmarks.outlines DATA
 
 Each specimen of DATA/relatives comes with its own outline, and is set on cards of several colours.
-Those whose names have an even checksum guided the design, and are left out.
+The outlines were tuned on those whose names have an even checksum, which are left out.
 """
 
 import sys
