@@ -29,7 +29,7 @@ def test_help_has_every_command_under_a_job_in_full():
 @pytest.mark.parametrize("task", RECIPES)
 def test_help_lists_every_recipe(task):
     listed = [name for names, *_ in RECIPES[task] for name in names.split(", ")]
-    assert sorted(listed) == sorted(built_in_recipes()[task])
+    assert sorted(listed) == sorted(built_in_recipes(task))
 
 
 @pytest.mark.parametrize(("device", "cause"), [("cpu", "a GPU"), ("cuda", "BioCLIP; cannot get")])

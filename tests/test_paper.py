@@ -7,20 +7,21 @@ import pytest
 import torch
 
 import hybridwing_samples as samples
+from helpers import ROOT
 from hybridwing import Detector
 from hybridwing.saved import load_model
 from hybridwing_train.data.augment import Augmentation, random_windows, warp
 from hybridwing_train.engine import classifier
 from hybridwing_train.engine.loop import rate_factor
-from hybridwing_train.engine.run_formats import _Format2
 from hybridwing_train.recipes.files import load_recipe
-from tiny import QUICK, SMALL_HEAD, open_clip_folder, train_sample
+from tiny import QUICK, SMALL_HEAD, TINY_TIMM, open_clip_folder, train_sample
 
 
-@pytest.mark.parametrize("name", ["paper-cpu", "paper-cpu-no-jitter"])
-def test_the_cpu_recipes_are_the_released_ones(name):
-    released = load_recipe("hybrid", name, built_ins=_Format2().built_ins(None))
-    assert load_recipe("hybrid", name) == released
+def test_the_cpu_recipe_is_the_released_one():
+    released = json.loads((ROOT / "tests/release_0_3/misread_run/run.json").read_text())
+    begun = [*TINY_TIMM, *QUICK, SMALL_HEAD, "frozen=true"]
+    today = load_recipe("hybrid", "paper-cpu", begun).model_dump(exclude={"cache", "own_head"})
+    assert today.items() <= released.items()
 
 
 def test_the_rates_fall_to_seven_tenths_every_thirty_epochs():

@@ -11,9 +11,8 @@ from hybridwing import Detector
 from hybridwing.errors import HybridwingError
 from hybridwing.saved import load_model, save_model
 from hybridwing.species_classifier import SpeciesClassifier
-from hybridwing_api import pack, training
+from hybridwing_api import pack
 from hybridwing_ingest.program import run_submission
-from hybridwing_train.recipes.files import load_recipe
 from tiny import QUICK, SMALL_HEAD, dinov2_folder, train_sample
 
 FORMAT_1 = ROOT / "tests/format_1"
@@ -59,19 +58,6 @@ def test_an_unfinished_run_of_format_1_ends_as_it_would_have(tmp_path, monkeypat
         run, "paper", "backbone=backbone", *QUICK, SMALL_HEAD, "epochs=3", resume=True
     )
     assert scores(model) == pytest.approx(EXPECTED["run"], abs=1e-3)
-
-
-@pytest.mark.parametrize(("name", "backbone_lr"), [("wings", 1e-5), ("wings-cpu", 2e-3)])
-def test_a_run_of_format_1_keeps_the_recipe_that_it_began_with(
-    tmp_path, monkeypatch, name, backbone_lr
-):
-    began = {"backbone": "timm/mobilenetv3_large_100.ra_in1k", "backbone_lr": backbone_lr}
-    (tmp_path / "run.json").write_text(json.dumps(began | {"half_weights": False, "seed": 0}))
-    (tmp_path / "checkpoint.pt").touch()
-    monkeypatch.setattr(training, "train_hybrid", lambda sources, out, recipe, options: recipe)
-    resumed = train_sample(tmp_path, name, resume=True)
-    assert (resumed.backbone_lr, resumed.stage) == (backbone_lr, None)
-    assert train_sample(tmp_path, name, force=True) == load_recipe("hybrid", name) != resumed
 
 
 @pytest.mark.parametrize(

@@ -16,16 +16,15 @@ from hybridwing_io.outputs import PathLike
 from hybridwing_train.crossval import program as cross_validation
 from hybridwing_train.engine.pretrained import WeightsError
 from hybridwing_train.engine.run import RunOptions, with_cpu_fallback
-from hybridwing_train.engine.run_formats import built_ins_for, has_progress
-from hybridwing_train.engine.run_plugins import require_plugins_of
+from hybridwing_train.engine.run_formats import resumed_settings
 from hybridwing_train.hybrid import train_hybrid
-from hybridwing_train.recipes.files import Overrides, load_recipe
-from hybridwing_train.recipes.keys import Recipe
+from hybridwing_train.recipes.files import DEFAULT_RECIPES, Overrides, load_recipe
+from hybridwing_train.recipes.resuming import recipe_for
 from hybridwing_train.species import train as species_training
 from hybridwing_train.species.evaluate import evaluate_species as evaluate_species
 from hybridwing_train.trainers.species import SpeciesRecipe
 
-DEFAULT_RECIPE = "wings"
+DEFAULT_RECIPE = DEFAULT_RECIPES["hybrid"]
 _FOR_A_CPU = {
     "wings-cpu": "For detached wings, as in the challenge (it downloads MobileNetV3's weights):",
     "collections": "For pinned or detached specimens, with nothing to download:",
@@ -55,12 +54,6 @@ def _pair(labels: Sources, images: Sources) -> list[Source]:
     return list(zip(tables, folders, strict=True))
 
 
-def _recipe_for(run: Path, resume: bool, task: str, name: PathLike, settings: Overrides) -> Recipe:
-    if resume:
-        require_plugins_of(run)
-    return load_recipe(task, name, settings, built_ins_for(run, resume))
-
-
 def train(
     labels: Sources,
     images: Sources,
@@ -78,22 +71,23 @@ def train(
     """Train a hybrid detector on one table and its photos, or on lists of both.
 
     `settings` overrides keys of the recipe, as in `{"epochs": 3}`. Without a `recipe` it is `wings`,
-    which needs a GPU. Returns the model's folder.
+    which needs a GPU, or else that of the run to resume. Returns the model's folder.
     """
-    options, out = RunOptions(seed, resume, force, track, device), Path(out)
-    sources = _pair(labels, images)
-    chosen = _recipe_for(out, resume, "hybrid", recipe or DEFAULT_RECIPE, settings)
+    sources, out = _pair(labels, images), Path(out)
+    chosen, choices = recipe_for(out, resume, "hybrid", recipe, settings)
+    options = RunOptions(seed, resume, force, track, device, choices)
     # Whoever names a recipe or a backbone, or carries a run on, has chosen it.
     is_default = (
         recipe is None
         and chosen.backbone == load_recipe("hybrid", DEFAULT_RECIPE).backbone
-        and not (resume and has_progress(out))
+        and not resumed_settings(out, resume)
     )
     if is_default and present_device(device) == "cpu":
         raise _cannot_run("needs a GPU, and this run has none.", sources, out, force, columns)
-    begin = partial(train_hybrid, sources, out, chosen)
     try:
-        return with_cpu_fallback(partial(begin, columns=columns) if columns else begin, options)
+        return with_cpu_fallback(
+            partial(train_hybrid, sources, out, chosen, columns=columns), options
+        )
     except WeightsError as error:
         if not is_default:
             raise
@@ -115,12 +109,12 @@ def crossval(
 ) -> dict[str, Any]:
     """Cross-validate a recipe, carrying on with any work in `out`. Returns crossval.json's content."""
     first_fold = Path(out) / "fold-0"
-    chosen = _recipe_for(first_fold, not force, "hybrid", recipe, settings)
+    chosen, choices = recipe_for(first_fold, not force, "hybrid", recipe, settings)
     return cross_validation.crossval(
         _pair(labels, images),
         Path(out),
         chosen,
-        RunOptions(seed, force=force, device=device),
+        RunOptions(seed, force=force, device=device, chosen=choices),
         columns,
     )
 
@@ -129,7 +123,7 @@ def train_species(
     photos: PathLike,
     out: PathLike,
     *,
-    recipe: PathLike = "cpu",
+    recipe: PathLike | None = None,
     settings: Overrides = (),
     seed: int = 0,
     resume: bool = False,
@@ -141,8 +135,8 @@ def train_species(
     groups: PathLike | None = None,
 ) -> Path:
     """Train a species classifier on a folder of folders, or on a table. Returns the model's folder."""
-    chosen = _recipe_for(Path(out), resume, "species", recipe, settings)
+    chosen, choices = recipe_for(Path(out), resume, "species", recipe, settings)
     assert isinstance(chosen, SpeciesRecipe)
-    options = RunOptions(seed, resume, force, track, device)
+    options = RunOptions(seed, resume, force, track, device, choices)
     train = partial(species_training.train_species, Path(photos), Path(out), chosen)
     return with_cpu_fallback(partial(train, images=images, groups=groups, columns=columns), options)

@@ -15,7 +15,6 @@ from hybridwing_cli.options import (
     OutFolder,
     Photos,
     Plugins,
-    RecipeName,
     Resume,
     Seed,
     Settings,
@@ -46,7 +45,9 @@ Adjust = Annotated[bool, Option("--adjust", help="Favour rare species, by logit 
 def train(
     folder: Collection,
     out: OutFolder,
-    recipe: RecipeName = "cpu",
+    recipe: Annotated[
+        str | None, Option(help="One of those below, or a TOML file; cpu if omitted.")
+    ] = None,
     settings: Settings = None,
     seed: Seed = 0,
     resume: Resume = False,

@@ -27,21 +27,15 @@ from hybridwing_io.tables import name_some
 from hybridwing_train.data.store import PhotoStore, clear_cache
 from hybridwing_train.engine.curves import History, draw_curves, tabulate
 from hybridwing_train.engine.devices import GpuFailed, is_gpu_error, make_accelerator
-from hybridwing_train.engine.run_formats import (
-    RECIPES_FILE,
-    earlier_settings,
-    has_progress,
-    rules_for,
-)
+from hybridwing_train.engine.run_formats import earlier_settings, has_progress, rules_for
 from hybridwing_train.engine.run_plugins import describe_plugins
-from hybridwing_train.recipes.built_in import built_in_recipes
 from hybridwing_train.recipes.keys import Recipe
 
 Result = TypeVar("Result")
 MOST_LEFT_OUT = 0.05
 FILES = (
     "run.json", "checkpoint.pt", "log.csv", "curves.png", "left_out.txt", "trimmed.txt",
-    "split.csv", "metrics.json", "report.html", RECIPES_FILE,
+    "split.csv", "metrics.json", "report.html",
 )  # fmt: skip
 
 
@@ -54,6 +48,7 @@ class RunOptions:
     force: bool = False
     trackers: Sequence[str] = ()
     device: str | None = None
+    chosen: dict[str, Any] | None = None  # What the user chose of the recipe: `Request.choices`.
 
 
 class Run:
@@ -184,13 +179,13 @@ class Run:
         for name in set(FILES) - {"left_out.txt", "run.json"}:
             if self.output(name).is_ours():
                 self.output(name).remove()
-        self.output(RECIPES_FILE).write_text(json.dumps(built_in_recipes()))
         self.write_settings(data)
 
     def write_settings(self, data: str | None = None) -> None:
         """Write run.json, which is what marks the folder as a run's."""
         facts: dict[str, object] = {"seed": self.seed, "run_format": self.rules.version}
-        facts |= describe_plugins(self.recipe) | ({"data": data} if data else {})
+        known = {"chosen": self.options.chosen, "data": data}
+        facts |= describe_plugins(self.recipe) | {key: each for key, each in known.items() if each}
         self.output("run.json").write_text(json.dumps(self.settings | facts, indent=1))
 
     def write_curves(self, history: History) -> None:

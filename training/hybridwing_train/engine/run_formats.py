@@ -16,9 +16,8 @@ from hybridwing_io.columns import Columns
 from hybridwing_io.tables import clean_label
 from hybridwing_train.data.store import PhotoStore
 from hybridwing_train.engine import format_3_tables
-from hybridwing_train.recipes.built_in import BuiltIns, built_in_recipes
+from hybridwing_train.recipes.migration import migrate
 
-RECIPES_FILE = "recipes.json"
 MOST_READINGS = 2**10  # Each way for ten tables.
 
 
@@ -54,12 +53,6 @@ class Rules:
     def describe_photos(self, store: PhotoStore) -> list[str]:
         """The same for its photos."""
         return store.file_digests
-
-    def built_ins(self, folder: Path) -> BuiltIns:
-        """The built-in recipes as they were when the run in `folder` began."""
-        with contextlib.suppress(OSError, ValueError):
-            return json.loads((folder / RECIPES_FILE).read_text(encoding="utf-8"))
-        return built_in_recipes()
 
 
 class _Format3(Rules):
@@ -107,10 +100,6 @@ class _Format2(_Format3):
     def describe_photos(self, store: PhotoStore) -> list[str]:
         return store.digests  # Another processor may round these pixels otherwise.
 
-    def built_ins(self, folder: Path) -> BuiltIns:
-        recipes = Path(__file__).with_name("format_2_recipes.json")
-        return json.loads(recipes.read_text(encoding="utf-8"))
-
 
 class _Format1(_Format2):
     version = 1
@@ -121,19 +110,13 @@ class _Format1(_Format2):
         rows = (f"Specimen(filename={row.filename!r}, ancestry={row.ancestry!r})" for row in labels)
         return f"[{', '.join(rows)}]"
 
-    def built_ins(self, folder: Path) -> BuiltIns:
-        recipes = super().built_ins(folder)
-        recipes["hybrid"]["wings"]["backbone_lr"] = 1e-5
-        recipes["hybrid"]["wings-cpu"]["stage"] = None
-        return recipes
-
 
 def earlier_settings(folder: Path) -> dict[str, Any]:
-    """The content of run.json; nothing if the folder is not a run's."""
+    """The content of run.json, in today's keys; nothing if the folder is not a run's."""
     with contextlib.suppress(OSError, ValueError):
         settings = json.loads((folder / "run.json").read_text(encoding="utf-8"))
         if isinstance(settings, dict) and {"backbone", "half_weights", "seed"} <= settings.keys():
-            return settings
+            return migrate(settings)
     return {}
 
 
@@ -142,9 +125,14 @@ def has_progress(folder: Path) -> bool:
     return (folder / "model").exists() or (folder / "checkpoint.pt").exists()
 
 
+def resumed_settings(folder: Path, resume: bool) -> dict[str, Any]:
+    """Those of the run in `folder` if it is to be carried on, or else nothing."""
+    return earlier_settings(folder) if resume and has_progress(folder) else {}
+
+
 def rules_for(folder: Path, resume: bool) -> Rules:
     """Those of the run in `folder` if it is to be carried on, or else today's."""
-    earlier = earlier_settings(folder) if resume and has_progress(folder) else {}
+    earlier = resumed_settings(folder, resume)
     version = earlier.get("run_format", 1) if earlier else Rules.version
     for kind in (Rules, _Format3, _Format2, _Format1):
         if kind.version == version:
@@ -153,10 +141,3 @@ def rules_for(folder: Path, resume: bool) -> Rules:
         f"cannot resume {folder}: it has format {version}, and this release reads up to "
         f"{Rules.version}; upgrade hybridwing"
     )
-
-
-def built_ins_for(folder: Path, resume: bool) -> BuiltIns:
-    """The built-in recipes for a run in `folder`, so that the command that began it resumes it."""
-    if resume and has_progress(folder):
-        return rules_for(folder, resume).built_ins(folder)
-    return built_in_recipes()

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from hybridwing.errors import HybridwingError
 from hybridwing.plugins import loaded_plugins, plugin_of
-from hybridwing_train.engine.run_formats import earlier_settings, has_progress
+from hybridwing_train.engine.run_formats import earlier_settings
 from hybridwing_train.recipes.keys import Recipe
 
 
@@ -17,7 +17,7 @@ def describe_plugins(recipe: Recipe) -> dict[str, dict[str, str]]:
 
 def require_plugins_of(folder: Path) -> None:
     """Raise HybridwingError if the run in `folder` began with a plug-in that is not loaded."""
-    needed = earlier_settings(folder).get("plugins", {}) if has_progress(folder) else {}
+    needed = earlier_settings(folder).get("plugins", {})
     loaded = {plugin.sha256 for plugin in loaded_plugins()}
     for file in (file for sha256, file in needed.items() if sha256 not in loaded):
         cause = "has changed or is not given" if loaded else "is not given"

@@ -9,7 +9,6 @@ from hybridwing.errors import HybridwingError
 
 FOLDER = Path(__file__).parent
 Values = dict[str, Any]
-BuiltIns = dict[str, dict[str, Values]]  # By task, then by name.
 
 
 def read_toml(path: Path) -> Values:
@@ -20,9 +19,6 @@ def read_toml(path: Path) -> Values:
         raise HybridwingError(f"{path} is not a TOML recipe: {error}") from None
 
 
-def built_in_recipes() -> BuiltIns:
-    """Those of this release."""
-    return {
-        task: {path.stem: read_toml(path) for path in sorted((FOLDER / task).glob("*.toml"))}
-        for task in ("hybrid", "species")
-    }
+def built_in_recipes(task: str) -> dict[str, Values]:
+    """Those of the task "hybrid" or "species", by name."""
+    return {path.stem: read_toml(path) for path in sorted((FOLDER / task).glob("*.toml"))}
