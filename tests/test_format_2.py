@@ -1,14 +1,13 @@
 """tests/format_2 holds what the second release wrote, all from the drawn sample data.
 
 - Three models, with their verdicts on `samples.VAL`.
-- Two unfinished runs, begun by the commands in BEGUN. `wings_run` went on to become `wings`.
+- Two unfinished runs, begun by the commands in BEGUN, with their caches. `wings_run` went on to become `wings`.
 - `review/`: decisions on the photos of `samples.VAL` that its collection.csv lists, from a report
   of the built-in `collections` with that table as `--labels`. They are there as the browser stored
   them, and as the report exported them.
 """
 
 import dataclasses
-import hashlib
 import json
 import shutil
 
@@ -18,7 +17,8 @@ import torch
 import hybridwing_samples as samples
 from helpers import ROOT, read_rows
 from hybridwing import Detector, StatusKind
-from hybridwing.methods.specimens import Specimens
+from hybridwing.errors import HybridwingError
+from hybridwing.methods.specimens import Specimens, SpecimenView
 from hybridwing.saved import load_model, save_model
 from hybridwing.settings import added_later, from_plain, to_plain
 from hybridwing_collection.labels import list_photos
@@ -41,17 +41,7 @@ BEGUN = {
 
 
 def unfinished(name, folder):
-    run = shutil.copytree(FORMAT_2 / name, folder / "run")
-    if rounding() != ROUNDING_OF_THE_FIXTURES:
-        # That release knew photos by their plates' checksums, which hold only on one kind of machine.
-        settings = json.loads((run / "run.json").read_text())
-        del settings["data"]
-        text = json.dumps(settings).encode()
-        (run / "run.json").write_bytes(text)
-        (run / ".hybridwing/run.json.sha256").write_text(
-            f"{hashlib.sha256(text).hexdigest()} run.json"
-        )
-    return run
+    return shutil.copytree(FORMAT_2 / name, folder / "run")
 
 
 def assert_recorded_verdicts(model, name):
@@ -99,7 +89,27 @@ def test_an_unfinished_wings_run_ends_as_it_would_have(tmp_path):
     assert scores == pytest.approx(recorded, abs=tolerance)
 
 
-def test_an_unfinished_collections_run_carries_on_from_its_checkpoint(tmp_path):
+def test_a_run_refuses_another_photo_under_the_same_name(tmp_path):
+    images = shutil.copytree(samples.TRAIN, tmp_path / "photos")
+    first, second = sorted((images / "non-hybrid").iterdir())[:2]
+    shutil.copy(second, first)
+    with pytest.raises(HybridwingError, match="photos or their labels have changed"):
+        train_sample(
+            unfinished("wings_run", tmp_path), *BEGUN["wings_run"], images=images, resume=True
+        )
+
+
+def test_an_unfinished_collections_run_carries_on_where_pixels_round_otherwise(
+    tmp_path, monkeypatch
+):
+    render = SpecimenView.render
+
+    def rounded_otherwise(*arguments):
+        sample = render(*arguments)
+        sample.pixels[0, 12, 24, 0] ^= 1
+        return sample
+
+    monkeypatch.setattr(SpecimenView, "render", rounded_otherwise)
     run = unfinished("specimens_run", tmp_path)
     state = torch.load(run / "checkpoint.pt")
     state["history"][0]["loss"] = 123.0  # A run that began again would not log this.

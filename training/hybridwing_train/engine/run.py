@@ -65,6 +65,7 @@ class Run:
         self.writes: bool = self.accelerator.is_main_process
         self.is_finished = self.has_begun = False
         self._resumed: dict[str, Any] = {}  # The run.json of the run that is carried on.
+        self._photos: list[list[str]] = []  # As the rules describe them, which can be slow.
         self._modes: dict[Path, int] = {}  # The permissions of a model that --force has removed.
 
     @property
@@ -131,13 +132,14 @@ class Run:
                     f"cannot resume {self.folder}: {key} was {self._resumed[key]}, and is now {value}"
                 )
 
-    def _fingerprint(self, labels: str, store: PhotoStore) -> str:
-        photos = self.rules.describe_photos(store)
-        return hashlib.sha256(f"({labels}, {photos!r})".encode()).hexdigest()[:16]
+    def _fingerprints(self, labels: str, store: PhotoStore) -> list[str]:
+        self._photos = self._photos or self.rules.describe_photos(store)
+        texts = (f"({labels}, {photos!r})" for photos in self._photos)
+        return [hashlib.sha256(text.encode()).hexdigest()[:16] for text in texts]
 
     def accepts(self, labels: str, store: PhotoStore) -> bool:
         """Whether the run is new, or began with these labels and photos."""
-        return self._resumed.get("data") in (None, self._fingerprint(labels, store))
+        return self._resumed.get("data") in (None, *self._fingerprints(labels, store))
 
     def begin(self, labels: str, store: PhotoStore, problems: Sequence[str], total: int) -> None:
         """Record what the run trains on, or require that it is what the resumed run trained on."""
@@ -155,7 +157,7 @@ class Run:
         if self.writes:
             listing.write_text("".join(f"{problem}\n" for problem in problems))
             if not self._resumed and not (too_many and self.model.exists()):
-                self._start_afresh(self._fingerprint(labels, store))
+                self._start_afresh(self._fingerprints(labels, store)[0])
         if too_many:
             raise HybridwingError(
                 f"{summary}. That is over {MOST_LEFT_OUT:.0%}, so training stops; see {listing.path}"

@@ -16,6 +16,7 @@ from hybridwing_io.columns import Columns
 from hybridwing_io.tables import clean_label
 from hybridwing_train.data.store import PhotoStore
 from hybridwing_train.engine import format_3_tables
+from hybridwing_train.engine.format_2_photos import cached_digests
 from hybridwing_train.recipes.migration import migrate
 
 MOST_READINGS = 2**10  # Each way for ten tables.
@@ -50,9 +51,9 @@ class Rules:
             [(row.filename, row.name, row.species, row.view, row.specimen) for row in labels]
         )
 
-    def describe_photos(self, store: PhotoStore) -> list[str]:
-        """The same for its photos."""
-        return store.file_digests
+    def describe_photos(self, store: PhotoStore) -> list[list[str]]:
+        """The same for its photos, in each way that the run may have seen them."""
+        return [store.file_digests]
 
 
 class _Format3(Rules):
@@ -97,8 +98,8 @@ class _Format2(_Format3):
         numbered = [replace(row, specimen=row.specimen.partition("\n")[2]) for row in labels]
         return super().describe_labels(numbered)
 
-    def describe_photos(self, store: PhotoStore) -> list[str]:
-        return store.digests  # Another processor may round these pixels otherwise.
+    def describe_photos(self, store: PhotoStore) -> list[list[str]]:
+        return [store.digests, *cached_digests(store)]
 
 
 class _Format1(_Format2):
