@@ -7,8 +7,7 @@ import unicodedata
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 
-import nameparser
-
+from hybridwing_collection import gbif
 from hybridwing_io.tables import clean_label, is_name
 
 # These have many patterns, so the name of the species alone says nothing of the wings.
@@ -49,7 +48,7 @@ class Name:
         return " x ".join([*self.ancestry, "?", "?"][: 1 + self.hybrid])
 
 
-def _parse(rest: str) -> nameparser.ParsedName | None:
+def _parse(rest: str) -> "gbif.ParsedName | None":
     """GBIF's reading of what follows a species' name: ranks, epithets and authors."""
     rest = re.sub(r"(?i)\blinn", "Linn", _RANK.sub("ssp. ", rest))
     # The parser takes any capital for an author's, and only those. A year or a comma shows a real one.
@@ -60,8 +59,7 @@ def _parse(rest: str) -> nameparser.ParsedName | None:
     rest = (
         re.sub(rf"^((?:ssp\. )?{_WORD}\b.*?) ssp\. .*", r"\1", rest) if rest[:1].islower() else rest
     )
-    [parsed] = nameparser.parse_all([f"Heliconius erato {rest}"])
-    return parsed if isinstance(parsed, nameparser.ParsedName) else None
+    return gbif.parse(f"Heliconius erato {rest}")
 
 
 def _after_species(species: str, rest: str) -> Name:
