@@ -193,6 +193,8 @@ def test_a_part_is_never_passed_over_in_silence(load, old, new, recipe, setting,
 def test_a_zips_copy_keeps_its_line_numbers_and_lacks_what_only_training_uses(load):
     lines = {
         "import math, typer": "import math",
+        "from hybridwing import Status, train": "from hybridwing import Status",
+        "def again(): train()": "",
         "TABLE = 'only for training'": "",
         "def teach(): typer.echo(TABLE)": "",
         "def scale(typer): return math.e * typer": "def scale(typer): return math.e * typer",

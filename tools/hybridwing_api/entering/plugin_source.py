@@ -5,6 +5,7 @@ import importlib.util
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
+from hybridwing import COMMANDS
 from hybridwing.errors import HybridwingError
 from hybridwing.plugins import Plugin
 from hybridwing_api.entering.own_code import is_script_only
@@ -45,6 +46,8 @@ def _read(node: ast.AST) -> set[str]:
 def _packages(node: ast.AST) -> list[str]:
     """Those that an import statement names."""
     if isinstance(node, ast.ImportFrom):
+        if node.module == "hybridwing" and any(each.name in COMMANDS for each in node.names):
+            return ["hybridwing_api"]
         return [(node.module or "").partition(".")[0]]
     modules = [each.name for each in node.names] if isinstance(node, ast.Import) else []
     return [module.partition(".")[0] for module in modules]
@@ -77,12 +80,20 @@ class _Statement:
         return isinstance(self.node, kinds) and bool(self.binds)
 
 
+def _one_by_one(node: ast.stmt) -> list[ast.stmt]:
+    """An import of several names, of which the platform may have only some, as one for each."""
+    if isinstance(node, ast.Import):
+        return [ast.Import([each]) for each in node.names]
+    if isinstance(node, ast.ImportFrom) and node.module == "hybridwing":
+        return [ast.ImportFrom(node.module, [each], node.level) for each in node.names]
+    return [node]
+
+
 def _statements(text: str) -> Iterator[_Statement]:
     for whole in ast.parse(text).body:
         first = min(each.lineno for each in (whole, *getattr(whole, "decorator_list", ())))
         lines = range(first - 1, whole.end_lineno or first)
-        several = isinstance(whole, ast.Import)
-        for node in [ast.Import([each]) for each in whole.names] if several else [whole]:  # type: ignore[attr-defined]
+        for node in _one_by_one(whole):
             yield _Statement(node, lines, set(_bound(node)), _read(node))
 
 
