@@ -11,6 +11,8 @@ from typing import Any
 
 import charset_normalizer
 
+from hybridwing_io.errors import HybridwingError
+
 SEPARATORS = ",;\t|"
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # Excel's "CSV UTF-8", "Unicode text" and "CSV".
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
@@ -24,7 +26,7 @@ MOST_ROWS = 2**20  # Excel's own limit.
 MOST_CELLS = 50 * 10**6  # In the rows and columns of a sheet that hold anything.
 
 
-class TableError(ValueError):
+class TableError(HybridwingError):
     """A table that cannot be read without guessing. The message names the file, row and cause."""
 
 

@@ -17,13 +17,14 @@ from pathlib import Path
 from filelock import Timeout
 
 from hybridwing_io.bookkeeping import bookkeeping_folders, open_bookkeeping
+from hybridwing_io.errors import HybridwingError
 from hybridwing_io.files import checksum, make_like, remove, replacing, write_text
 from hybridwing_io.locks import holding
 
 PathLike = str | os.PathLike[str]
 
 
-class OutputError(ValueError):
+class OutputError(HybridwingError):
     """Writing there would lose something, or another command is writing there."""
 
 
@@ -133,6 +134,8 @@ def require_apart(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
 
 @contextmanager
 def _locked(folder: Path, name: str, place: Path) -> Iterator[None]:
+    if (above := next(filter(Path.exists, (folder, *folder.parents)), folder)).is_file():
+        raise OutputError(f"{above} is a file, so {place} can't be made in it")
     require_writable(folder)
     with contextlib.ExitStack() as stack:
         try:

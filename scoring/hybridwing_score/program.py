@@ -31,6 +31,8 @@ def score(
 ) -> tuple[dict[str, Any], dict[str, str]]:
     """The content of details.json, and the text of each of OUTPUTS in the order to write them."""
     require_valid_target(target)
+    if resamples is not None and resamples < 0:
+        raise TableError(f"resamples is a count, or 0 for no intervals, not {resamples}")
     predictions = read_predictions(predictions_path, reference)
     scores = predictions.scores
     labels = reference.labels

@@ -121,6 +121,8 @@ def compare(
 
     Returns the content of leaderboard.json.
     """
+    if isinstance(predictions, str):
+        predictions = [predictions]
     entries = _sort_out(map(Path, predictions), can_run=images is not None)
     if len({path.resolve() for path in entries}) != len(predictions) or len(entries) < 2:
         raise TableError("give two or more entries, each once")

@@ -21,6 +21,7 @@ from hybridwing_io.outputs import Output, OutputError, PathLike, locked_folder, 
 from hybridwing_io.progress import progress
 from hybridwing_io.tables import name_some, read_table
 
+LEAST_SIDE = 32
 ORGANISERS = "https://raw.githubusercontent.com/Imageomics/HDR-anomaly-challenge/main"
 TABLES = {
     "train": "files/butterfly_anomaly_train.csv",
@@ -164,6 +165,8 @@ def download(
     organisers: str = ORGANISERS,
 ) -> list[str]:
     """Fetch what is not yet in `out`, and return a line for each failure."""
+    if workers < 1 or (max_side is not None and max_side < LEAST_SIDE):
+        raise HybridwingError(f"workers must be at least 1, and max_side at least {LEAST_SIDE}")
     out, stopping = Path(out), threading.Event()
     published = TABLES.get(os.fspath(labels))
     table = out / Path(published).name if published else Path(labels)

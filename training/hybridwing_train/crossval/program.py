@@ -5,12 +5,14 @@ from pathlib import Path
 from typing import Any
 
 from hybridwing.detector import COLUMNS as VERDICT_COLUMNS
+from hybridwing.errors import HybridwingError
 from hybridwing_collection.labels import Source
 from hybridwing_collection.record import count_each
 from hybridwing_io.columns import Columns
 from hybridwing_io.outputs import claim_folder
 from hybridwing_io.pages import to_json, write_page
 from hybridwing_io.spreadsheets import write_csv
+from hybridwing_io.tables import name_some
 from hybridwing_train.crossval.figures import TITLES, Case, measure, measure_by
 from hybridwing_train.crossval.folds import Plan
 from hybridwing_train.data.store import clear_cache
@@ -40,6 +42,9 @@ def crossval(
     """Write OUTPUTS and a run for each fold, and return the content of crossval.json."""
     # Every fold reads the tables as the first did, in whichever release that began.
     listing = rules_for(out / "fold-0", not options.force).list_photos(sources, columns)
+    if not listing.labels:
+        missing = f"; these are missing: {name_some(listing.missing)}" * bool(listing.missing)
+        raise HybridwingError(f"there is no labelled photo to learn from{missing}")
     inputs = [*(table for table, _ in sources), *listing.paths]
     with claim_folder(out, OUTPUTS, inputs, options.force) as outputs:
         plan = Plan(sources, listing, out, recipe, options)

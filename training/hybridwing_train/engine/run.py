@@ -50,6 +50,14 @@ class RunOptions:
     device: str | None = None
     chosen: dict[str, Any] | None = None  # What the user chose of the recipe: `Request.choices`.
 
+    def __post_init__(self) -> None:
+        if isinstance(self.trackers, str):
+            raise HybridwingError(f"track takes a list of names, such as [{self.trackers!r}]")
+        if not (isinstance(self.seed, int) and 0 <= self.seed < 2**32):
+            raise HybridwingError(
+                f"seed is a whole number from 0 to {2**32 - 1}, not {self.seed!r}"
+            )
+
 
 class Run:
     """One training run. Of several processes, only the first writes."""

@@ -125,6 +125,7 @@ def read_request(
 ) -> Request:
     """A built-in recipe, a TOML file or no recipe at all, with `overrides`."""
     changes: Values = {}
+    overrides = [overrides] if isinstance(overrides, str) else overrides
     for key, value in (
         overrides.items() if isinstance(overrides, Mapping) else map(_parse, overrides)
     ):
