@@ -18,25 +18,18 @@ class SpecimensRecipe(LoopRecipe, DetectorRecipe):
     stage: int = Field(3, ge=0)
     members: int = Field(5, ge=2)
     joint_width: PositiveInt = 256
-    least_steps: int = Field(0, ge=0)
-    polish: float = Field(0.0, ge=0, le=1)
-    outliers: float = Field(0.0, ge=0)
-    breeding: float = Field(0.5, ge=0, le=1)
-    strangers: float = Field(0.0, ge=0, lt=1)
-    repaint: float = Field(0.0, ge=0, le=1)
-    remount: float = Field(0.0, ge=0, le=1)
-    damage: float = Field(0.0, ge=0, le=1)
-    quality_weight: float = Field(0.0, ge=0)
-    nearness_weight: float = Field(0.0, ge=0)
-    mixed_views: bool = False
-    quick_finder: bool = False
-
-    @model_validator(mode="before")
-    @classmethod
-    def _read_swaps(cls, values: dict[str, Any]) -> dict[str, Any]:
-        """Stored runs have `swaps`, the share of plates that got another's hindwing."""
-        renamed = {"breeding": values["swaps"]} if "swaps" in values else {}
-        return {key: value for key, value in values.items() if key != "swaps"} | renamed
+    least_steps: int = Field(1400, ge=0)
+    polish: float = Field(0.18, ge=0, le=1)
+    outliers: float = Field(1.9, ge=0)
+    breeding: float = Field(0.7, ge=0, le=1)
+    strangers: float = Field(0.06, ge=0, lt=1)
+    repaint: float = Field(0.45, ge=0, le=1)
+    remount: float = Field(0.5, ge=0, le=1)
+    damage: float = Field(0.1, ge=0, le=1)
+    quality_weight: float = Field(2.0, ge=0)
+    nearness_weight: float = Field(4.0, ge=0)
+    mixed_views: bool = True
+    finder: dict[str, Any] = {}  # Where a stored run's differs from today's: see `migration.py`.
 
     @model_validator(mode="after")
     def _is_trainable(self) -> "SpecimensRecipe":

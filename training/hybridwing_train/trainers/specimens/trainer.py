@@ -89,9 +89,7 @@ class SpecimensTrainer(DetectorTrainer):
 
     def finder(self) -> SpecimenFinder:
         settings = SpecimenFinderSettings(accepts_twin_pairs=self.recipe.mixed_views)
-        if not self.recipe.quick_finder:
-            settings = replace(settings, sure_pose=None, quick_resize=False)
-        return SpecimenFinder.load(settings)
+        return SpecimenFinder.load(replace(settings, **self.recipe.finder))
 
     def feature_stage(self) -> int:
         return self.recipe.stage
