@@ -27,21 +27,15 @@ from hybridwing_io.tables import name_some
 from hybridwing_train.data.store import PhotoStore, clear_cache
 from hybridwing_train.engine.curves import History, draw_curves, tabulate
 from hybridwing_train.engine.devices import GpuFailed, is_gpu_error, make_accelerator
-from hybridwing_train.engine.run_formats import (
-    RECIPES_FILE,
-    earlier_settings,
-    has_progress,
-    rules_for,
-)
+from hybridwing_train.engine.run_formats import earlier_settings, has_progress, rules_for
 from hybridwing_train.engine.run_plugins import describe_plugins
-from hybridwing_train.recipes.built_in import built_in_recipes
 from hybridwing_train.recipes.keys import Recipe
 
 Result = TypeVar("Result")
 MOST_LEFT_OUT = 0.05
 FILES = (
     "run.json", "checkpoint.pt", "log.csv", "curves.png", "left_out.txt", "trimmed.txt",
-    "split.csv", "metrics.json", "report.html", RECIPES_FILE,
+    "split.csv", "metrics.json", "report.html",
 )  # fmt: skip
 
 
@@ -54,6 +48,15 @@ class RunOptions:
     force: bool = False
     trackers: Sequence[str] = ()
     device: str | None = None
+    chosen: dict[str, Any] | None = None  # What the user chose of the recipe: `Request.choices`.
+
+    def __post_init__(self) -> None:
+        if isinstance(self.trackers, str):
+            raise HybridwingError(f"track takes a list of names, such as [{self.trackers!r}]")
+        if not (isinstance(self.seed, int) and 0 <= self.seed < 2**32):
+            raise HybridwingError(
+                f"seed is a whole number from 0 to {2**32 - 1}, not {self.seed!r}"
+            )
 
 
 class Run:
@@ -70,6 +73,7 @@ class Run:
         self.writes: bool = self.accelerator.is_main_process
         self.is_finished = self.has_begun = False
         self._resumed: dict[str, Any] = {}  # The run.json of the run that is carried on.
+        self._photos: list[list[str]] = []  # As the rules describe them, which can be slow.
         self._modes: dict[Path, int] = {}  # The permissions of a model that --force has removed.
 
     @property
@@ -136,13 +140,14 @@ class Run:
                     f"cannot resume {self.folder}: {key} was {self._resumed[key]}, and is now {value}"
                 )
 
-    def _fingerprint(self, labels: str, store: PhotoStore) -> str:
-        photos = self.rules.describe_photos(store)
-        return hashlib.sha256(f"({labels}, {photos!r})".encode()).hexdigest()[:16]
+    def _fingerprints(self, labels: str, store: PhotoStore) -> list[str]:
+        self._photos = self._photos or self.rules.describe_photos(store)
+        texts = (f"({labels}, {photos!r})" for photos in self._photos)
+        return [hashlib.sha256(text.encode()).hexdigest()[:16] for text in texts]
 
     def accepts(self, labels: str, store: PhotoStore) -> bool:
         """Whether the run is new, or began with these labels and photos."""
-        return self._resumed.get("data") in (None, self._fingerprint(labels, store))
+        return self._resumed.get("data") in (None, *self._fingerprints(labels, store))
 
     def begin(self, labels: str, store: PhotoStore, problems: Sequence[str], total: int) -> None:
         """Record what the run trains on, or require that it is what the resumed run trained on."""
@@ -160,7 +165,7 @@ class Run:
         if self.writes:
             listing.write_text("".join(f"{problem}\n" for problem in problems))
             if not self._resumed and not (too_many and self.model.exists()):
-                self._start_afresh(self._fingerprint(labels, store))
+                self._start_afresh(self._fingerprints(labels, store)[0])
         if too_many:
             raise HybridwingError(
                 f"{summary}. That is over {MOST_LEFT_OUT:.0%}, so training stops; see {listing.path}"
@@ -184,13 +189,13 @@ class Run:
         for name in set(FILES) - {"left_out.txt", "run.json"}:
             if self.output(name).is_ours():
                 self.output(name).remove()
-        self.output(RECIPES_FILE).write_text(json.dumps(built_in_recipes()))
         self.write_settings(data)
 
     def write_settings(self, data: str | None = None) -> None:
         """Write run.json, which is what marks the folder as a run's."""
         facts: dict[str, object] = {"seed": self.seed, "run_format": self.rules.version}
-        facts |= describe_plugins(self.recipe) | ({"data": data} if data else {})
+        known = {"chosen": self.options.chosen, "data": data}
+        facts |= describe_plugins(self.recipe) | {key: each for key, each in known.items() if each}
         self.output("run.json").write_text(json.dumps(self.settings | facts, indent=1))
 
     def write_curves(self, history: History) -> None:
