@@ -4,9 +4,11 @@ from typing import Any, Literal
 
 from pydantic import Field, PositiveInt, model_validator
 
+from hybridwing_train.breeding.breeder import HYBRID_GAP, PURE_GAP
 from hybridwing_train.data.wing_augment import PlateVariation
 from hybridwing_train.engine.pretrained import SMALL
 from hybridwing_train.recipes.keys import DetectorRecipe, LoopRecipe
+from hybridwing_train.trainers.specimens.strangers import LEAST_NEW_MARKS
 
 
 class SpecimensRecipe(LoopRecipe, DetectorRecipe):
@@ -22,9 +24,15 @@ class SpecimensRecipe(LoopRecipe, DetectorRecipe):
     polish: float = Field(0.0, ge=0, le=1)
     outliers: float = Field(0.0, ge=0)
     breeding: float = Field(0.5, ge=0, le=1)
+    backcross: float = Field(0.0, ge=0, le=1)
+    hybrid_gap: float = Field(HYBRID_GAP, ge=PURE_GAP)
+    enough_photos: PositiveInt | None = None
     strangers: float = Field(0.0, ge=0, lt=1)
+    stranger_marks: float = Field(LEAST_NEW_MARKS, gt=0, lt=1)
     repaint: float = Field(0.0, ge=0, le=1)
     remount: float = Field(0.0, ge=0, le=1)
+    overlap: float = Field(0.0, ge=0, le=1)
+    unseen_mount: Literal["margin", "imitated"] = "margin"
     damage: float = Field(0.0, ge=0, le=1)
     quality_weight: float = Field(0.0, ge=0)
     nearness_weight: float = Field(0.0, ge=0)
@@ -56,6 +64,7 @@ class SpecimensRecipe(LoopRecipe, DetectorRecipe):
         shares = {
             "breeding": 0.35 if has_both_mounts else 1,
             "remount": 0.25 if has_both_mounts else 1,
+            "overlap": 0.25 if has_both_mounts else 1,
             "repaint": 0.67,
             "backbone_lr": 0.375,
             "head_lr": 0.375,
@@ -65,4 +74,4 @@ class SpecimensRecipe(LoopRecipe, DetectorRecipe):
 
     def variation(self) -> PlateVariation:
         """How plates are varied in training."""
-        return PlateVariation(self.augment, self.repaint, self.remount, self.damage)
+        return PlateVariation(self.augment, self.repaint, self.remount, self.damage, self.overlap)
