@@ -62,7 +62,7 @@ class SpecimenFinderSettings(FinderSettings):
     accepts_twin_pairs: bool = added_later(True, released=False)
     sure_pose: float | None = added_later(0.9, released=None)  # See `read_poses`.
     quick_resize: bool = added_later(True, released=False)  # See `resized`.
-    widths: tuple[int, ...] = added_later(WIDTHS, released=WIDTHS)  # Of the segmenter.
+    widths: tuple[int, ...] = added_later((8, 16, 40, 64, 96), released=WIDTHS)  # Of the segmenter.
 
 
 @dataclass(frozen=True)
@@ -113,10 +113,10 @@ class SpecimenFinder(WingFinder):
         super().__init__(settings, len(MAPS), settings.widths)
 
     @classmethod
-    def load(cls, settings: SpecimenFinderSettings = SpecimenFinderSettings()) -> "SpecimenFinder":
-        """This release's finder."""
+    def load(cls, settings: SpecimenFinderSettings = SpecimenFinderSettings(), weights: Path = WEIGHTS) -> "SpecimenFinder":
+        """By default, this release's finder."""
         finder = cls(settings)
-        finder.load_state_dict(load_file(WEIGHTS))
+        finder.load_state_dict(load_file(weights))
         return finder.eval()
 
     @torch.inference_mode()

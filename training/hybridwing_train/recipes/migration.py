@@ -1,6 +1,9 @@
 """The settings of a stored run, in today's keys. A recipe's defaults are thus free to improve."""
 
+from hybridwing.wings.networks import WIDTHS
 from hybridwing_train.recipes.built_in import Values
+
+FIRST_FINDER = "specimen_finder_0_3.safetensors"  # In `hybridwing_train.finder`.
 
 # For each key that a stored run may lack, the value that does what the run did without it.
 LACKED: Values = {
@@ -27,7 +30,8 @@ LACKED: Values = {
 
 def _finder_of(stored: Values) -> Values:
     """Where the run's finder of specimens differed from today's."""
-    return {} if stored.get("quick_finder") else {"sure_pose": None, "quick_resize": False}
+    first = {"weights": FIRST_FINDER, "widths": list(WIDTHS)}
+    return first if stored.get("quick_finder") else first | {"sure_pose": None, "quick_resize": False}
 
 
 def migrate(stored: Values) -> Values:

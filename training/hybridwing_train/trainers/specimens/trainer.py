@@ -2,6 +2,7 @@
 
 import functools
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -19,7 +20,7 @@ from hybridwing.methods.specimens import (
 from hybridwing.thresholds import FALSE_ALARM_RATE, conformal_threshold
 from hybridwing.views import Batch
 from hybridwing.wings.plates import COLUMNS, Exposure
-from hybridwing.wings.specimen_finder import SpecimenFinder, SpecimenFinderSettings
+from hybridwing.wings.specimen_finder import WEIGHTS, SpecimenFinder, SpecimenFinderSettings
 from hybridwing_collection.labels import Label
 from hybridwing_train.data.patterns import Reader, read_patterns
 from hybridwing_train.data.sampling import assign_folds, specimen_groups
@@ -41,6 +42,7 @@ from hybridwing_train.trainers.specimens.calibration import (
 from hybridwing_train.trainers.specimens.other_mount import even_sample, in_other_mount
 from hybridwing_train.trainers.specimens.recipe import SpecimensRecipe
 
+FINDERS = Path(__file__).parents[2] / "finder"
 MOST_REFERENCES = 6000
 LEAST_REFERENCES = 20  # With fewer hybrids, the distance to the nearest says little.
 
@@ -92,8 +94,10 @@ class SpecimensTrainer(DetectorTrainer):
         return SpecimenView(size=self.recipe.size, mixed_views=self.recipe.mixed_views)
 
     def finder(self) -> SpecimenFinder:
-        settings = SpecimenFinderSettings(accepts_twin_pairs=self.recipe.mixed_views)
-        return SpecimenFinder.load(replace(settings, **self.recipe.finder))
+        earlier = dict(self.recipe.finder)
+        weights = FINDERS / earlier.pop("weights") if "weights" in earlier else WEIGHTS
+        settings = SpecimenFinderSettings(accepts_twin_pairs=self.recipe.mixed_views, **earlier)
+        return SpecimenFinder.load(settings, weights)
 
     def feature_stage(self) -> int:
         return self.recipe.stage
