@@ -3,6 +3,7 @@ import pytest
 from PIL import Image, ImageDraw
 
 import hybridwing_samples as samples
+from benchmarks import bench_photos
 from helpers import CHALLENGE, SHARED, needs_shared
 from hybridwing import Detector, StatusKind
 from hybridwing.errors import PhotoError
@@ -11,9 +12,11 @@ from hybridwing.photos import Photo
 from hybridwing.tensors import to_images
 from hybridwing.wings.finder import WingFinder
 from hybridwing.wings.plates import pair_by_side, pair_up
-from hybridwing.wings.specimen_finder import FOREWINGS, SpecimenFinder
-from hybridwing_train.finder.mounts import make_mounted_scene
-from hybridwing_train.finder.teach_specimens import label_source, teach_specimen_finder
+from hybridwing.wings.specimen_finder import FOREWINGS, HINDWINGS, THORAX, WING, SpecimenFinder
+from hybridwing_train.finder.mounts import intact_pair, pin
+from hybridwing_train.finder.pieces import label_detached, label_pinned
+from hybridwing_train.finder.scenes import Scene
+from hybridwing_train.finder.teach import SceneBatches, teach_specimen_finder
 
 FINDER = SpecimenFinder.load()
 
@@ -35,18 +38,18 @@ def framed(photo, times):
 
 
 @pytest.fixture(scope="module")
-def scene(drawn):
-    """The drawn wings on a body, as the first made-up scene that is one large pinned specimen."""
-    source, card = label_source(WingFinder.load(), drawn), Image.new("RGB", (8, 8), (210, 210, 210))
-    scenes = (
-        make_mounted_scene(source, card, (256, 128), np.random.default_rng(seed))
-        for seed in range(99)
-    )
-    return next(
-        (Image.fromarray(picture), maps)
-        for picture, maps in scenes
-        if maps[FOREWINGS].mean() > 0.15
-    )
+def pinned(drawn):
+    """The drawn wings on a body."""
+    wings = label_detached(WingFinder.load(), drawn).pieces
+    return pin(intact_pair(wings), np.random.default_rng(0))
+
+
+@pytest.fixture(scope="module")
+def scene(pinned):
+    """That specimen on a card, and its true maps."""
+    scene = Scene(Image.new("RGB", (256, 128), (210, 210, 210)))
+    scene.add(pinned, 1.15 * np.eye(2), np.array([4, -32]))
+    return scene.picture, scene.maps > 127
 
 
 def test_both_mounts_give_one_kind_of_plate(drawn, scene):
@@ -132,9 +135,63 @@ def test_real_specimens_are_found_with_their_mount():
     }
 
 
-def test_teaching_shows_the_segmenter_where_pinned_forewings_are(scene):
-    taught = teach_specimen_finder(sorted(samples.VAL.iterdir())[:6], steps=90).requires_grad_(
-        False
+def areas(photo):
+    specimen = FINDER.locate(Photo(photo))
+    pixels = specimen.picture.width * specimen.picture.height
+    return {(wing.kind, wing.side): wing.alpha.mean() * pixels for wing in specimen.wings}
+
+
+@pytest.fixture(scope="module")
+def cutout(pinned):
+    return pinned.cutout.crop(pinned.cutout.getbbox()).resize((300, 170))
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("setting", ["shadow", "two_tones", "cluttered", "beside_a_neighbour"])
+def test_a_bench_adds_nothing_to_a_wing(cutout, setting, seed):
+    plain, other = (
+        areas(getattr(bench_photos, name)(cutout, np.random.default_rng(seed)))
+        for name in ("plain", setting)
     )
-    marked, true = taught.segment(to_images(scene[0]))[FOREWINGS] > 0.5, scene[1][FOREWINGS]
-    assert (marked & true).sum() / (marked | true).sum() > 0.4
+    assert len(plain) == 4 and other == pytest.approx(plain, rel=0.05)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_one_side_gives_the_plates_of_the_whole(cutout, seed):
+    whole, half = (
+        setting(cutout, np.random.default_rng(seed))
+        for setting in (bench_photos.plain, bench_photos.half)
+    )
+    assert (render(half).mount, len(render(half).wings)) == ("pinned", 2)
+    assert difference(half, whole) < 8
+
+
+def test_a_card_of_two_equal_halves_is_plain():
+    halves = np.repeat([[0.9, 0.3], [0.8, 0.7], [0.2, 0.9]], 500, axis=1)
+    noise = np.random.default_rng(0).normal(0, 0.01, halves.shape)
+    assert FINDER.colour_spread(halves + noise) < 0.03 < FINDER.colour_spread(20 * noise)
+
+
+def test_a_pinned_specimens_labels_are_its_wings(scene):
+    parts = label_pinned(FINDER, scene[0]).pieces[0].parts
+    marked = np.asarray(parts).transpose(2, 0, 1) > 127
+    for found, true in zip(marked, scene[1][[FOREWINGS, HINDWINGS]], strict=False):
+        assert (found & true).sum() / (found | true).sum() > 0.85
+
+
+def test_a_scenes_second_picture_is_shaded_and_bodies_come_only_with_pinning(drawn):
+    sources = [label_detached(WingFinder.load(), drawn)]
+    for pinning in True, False:
+        pictures, maps = SceneBatches(sources, 24, pinning)[0]
+        assert maps[:, THORAX].any() == pinning
+        has_wings = maps[:, WING].any(axis=(1, 2))
+        assert (pictures[has_wings, 1] <= pictures[has_wings, 0].astype(int) + 12).mean() > 0.99
+        assert pictures[has_wings, 1].mean() < pictures[has_wings, 0].mean()
+
+
+def test_teaching_shows_the_segmenter_where_wings_are(tmp_path, scene):
+    scene[0].save(tmp_path / "pinned.png")
+    detached = sorted(samples.VAL.iterdir())[:4]
+    taught = teach_specimen_finder(detached, [tmp_path / "pinned.png"], steps=100, scenes=2)
+    marked, true = taught.segment(to_images(scene[0]))[WING] > 0.5, scene[1][WING]
+    assert (marked & true).sum() / (marked | true).sum() > 0.6
