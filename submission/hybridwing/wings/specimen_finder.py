@@ -63,6 +63,8 @@ class SpecimenFinderSettings(FinderSettings):
     sure_pose: float | None = added_later(0.9, released=None)  # See `read_poses`.
     quick_resize: bool = added_later(True, released=False)  # See `resized`.
     widths: tuple[int, ...] = added_later((8, 16, 40, 64, 96), released=WIDTHS)  # Of the segmenter.
+    # A detached wing's core is this surely wing. A stain or a scribble is only likely to be.
+    sure_wing: float = added_later(0.99, released=0.5)
 
 
 @dataclass(frozen=True)
@@ -260,7 +262,7 @@ class SpecimenFinder(WingFinder):
 
     def _detached(self, pixels: Tensor, maps: np.ndarray, accept_lone: bool) -> list[Wing]:
         settings = self.settings
-        masks = self.separate(maps[WING], (maps[CORE] > 0.5) & (maps[WING] > 0.5))
+        masks = self.separate(maps[WING], (maps[CORE] > 0.5) & (maps[WING] > settings.sure_wing))
         chances, frames = read_poses(
             self.poser, pixels, masks, settings.plate_reach, settings.sure_pose
         )
