@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
+from benchmarks import bench_photos
 from PIL import Image, ImageDraw
 
 import hybridwing_samples as samples
-from benchmarks import bench_photos
 from helpers import CHALLENGE, SHARED, needs_shared
 from hybridwing import Detector, StatusKind
 from hybridwing.errors import PhotoError

@@ -5,6 +5,10 @@ from typing import Any
 from tqdm import tqdm
 
 
+class _Bar(tqdm):
+    monitor_interval = 0  # Its thread would keep photos from being shared among processes.
+
+
 def progress(*arguments: Any, disable: bool = False, **options: Any) -> tqdm:
     """tqdm, with its own arguments."""
-    return tqdm(*arguments, disable=disable or None, mininterval=1, **options)
+    return _Bar(*arguments, disable=disable or None, mininterval=1, **options)

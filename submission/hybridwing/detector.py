@@ -128,7 +128,9 @@ class Detector:
         """A verdict for each named file, and for each photo below each named folder."""
         sources = [photos] if isinstance(photos, str | os.PathLike) else photos
         return map_batches(
-            lambda batch: [trace.verdict for trace in self.trace_batch(batch)], find_photos(sources)
+            lambda batch: [trace.verdict for trace in self.trace_batch(batch)],
+            find_photos(sources),
+            may_fork=True,
         )
 
     def embed(self, photo: PhotoSource) -> np.ndarray:

@@ -131,7 +131,8 @@ class WingFinder(nn.Module):
         shapes, poses = self.assign_poses(chances, masks)
         if len(set(poses // 2)) < 2:
             raise PhotoError(StatusKind.NO_WINGS, "it needs a forewing and a hindwing, lying apart")
-        return self.grade(pixels, masks[shapes], frames[shapes, poses], poses)
+        roughness = self.backdrop_roughness(pixels, masks[shapes])
+        return self.grade(masks[shapes], frames[shapes, poses], poses, roughness)
 
     @torch.inference_mode()
     def segment(self, pixels: Tensor) -> np.ndarray:
@@ -179,7 +180,7 @@ class WingFinder(nn.Module):
         return candidates[chosen], 2 * kinds + by_kind[chosen, kinds].argmax(axis=1)
 
     def grade(
-        self, pixels: Tensor, masks: np.ndarray, frames: np.ndarray, poses: np.ndarray
+        self, masks: np.ndarray, frames: np.ndarray, poses: np.ndarray, roughness: float
     ) -> list[Wing]:
         """The wings with their quality, best first; PhotoError if they are no specimen's."""
         settings, kinds = self.settings, poses // 2
@@ -190,7 +191,7 @@ class WingFinder(nn.Module):
         shares = np.where(kinds == 0, settings.full_forewing_area, settings.full_hindwing_area)
         quality = fit * np.minimum(areas / (largest * shares), 1)
         coverage = areas.sum() / masks[0].size
-        self._require_specimen(quality, coverage, self.backdrop_roughness(pixels, masks))
+        self._require_specimen(quality, coverage, roughness)
         return [
             Wing(KINDS[kinds[i]], SIDES[poses[i] % 2], masks[i], frames[i], float(quality[i]))
             for i in np.argsort(-quality, kind="stable")

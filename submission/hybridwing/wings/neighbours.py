@@ -7,7 +7,7 @@ from hybridwing.errors import PhotoError
 from hybridwing.photos import Photo
 from hybridwing.status import StatusKind
 from hybridwing.wings.masks import grow, number_shapes
-from hybridwing.wings.specimen_finder import Specimen, SpecimenFinder
+from hybridwing.wings.specimen_finder import WHOLE, Specimen, SpecimenFinder
 
 LEAST_AREA = 0.02  # Of the specimen's own. Less is not worth a second search.
 SURROUND = 11  # A window this wide, in the search's pixels, takes in a specimen's edges and body.
@@ -16,6 +16,8 @@ SURROUND = 11  # A window this wide, in the search's pixels, takes in a specimen
 def _own_place(specimen: Specimen) -> np.ndarray:
     """Where the specimen lies among the `winglike` pixels."""
     wings = np.rot90(np.any([wing.mask for wing in specimen.wings], axis=0), -specimen.turns)
+    if specimen.box == WHOLE and wings.shape == specimen.winglike.shape:
+        return wings
     place = Image.new("1", specimen.winglike.shape[::-1])
     left, top, right, bottom = np.multiply(specimen.box, place.size * 2).round().astype(int)
     place.paste(Image.fromarray(wings).resize((right - left, bottom - top)), (left, top))
@@ -25,6 +27,8 @@ def _own_place(specimen: Specimen) -> np.ndarray:
 def has_neighbour(photo: Photo, specimen: Specimen, finder: SpecimenFinder) -> bool:
     """Whether the finder still finds a butterfly once this one is painted out."""
     own = _own_place(specimen)
+    if np.count_nonzero(specimen.winglike & ~own) <= LEAST_AREA * np.count_nonzero(own):
+        return False
     shapes, sizes = number_shapes(specimen.winglike)
     is_own = np.bincount(shapes[own & specimen.winglike], minlength=len(sizes)) > 0
     if sizes[~is_own].sum() <= LEAST_AREA * sizes[is_own].sum():

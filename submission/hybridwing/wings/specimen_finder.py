@@ -26,6 +26,7 @@ WEIGHTS = Path(__file__).with_name("specimen_finder.safetensors")
 MAPS = WING, CORE, FOREWINGS, HINDWINGS, THORAX = range(5)
 STRIDE = 32  # The segmenter's input is a multiple of this.
 Box = tuple[float, float, float, float]  # Left, top, right and bottom, as fractions of the photo.
+Posed = tuple[np.ndarray, np.ndarray, np.ndarray]  # Each wing's mask, frame and pose.
 WHOLE: Box = (0, 0, 1, 1)
 SEVERAL = StatusKind.SEVERAL_SPECIMENS, "photograph one at a time"
 TWIN_PAIRS = StatusKind.SEVERAL_SPECIMENS, "two left or two right pairs of wings"
@@ -115,7 +116,9 @@ class SpecimenFinder(WingFinder):
         super().__init__(settings, len(MAPS), settings.widths)
 
     @classmethod
-    def load(cls, settings: SpecimenFinderSettings = SpecimenFinderSettings(), weights: Path = WEIGHTS) -> "SpecimenFinder":
+    def load(
+        cls, settings: SpecimenFinderSettings = SpecimenFinderSettings(), weights: Path = WEIGHTS
+    ) -> "SpecimenFinder":
         """By default, this release's finder."""
         finder = cls(settings)
         finder.load_state_dict(load_file(weights))
@@ -163,14 +166,17 @@ class SpecimenFinder(WingFinder):
             picture = picture.rotate(90 * turns, expand=True)
             pixels, maps = self._search(picture, settings.search_side)
             thoraxes = self._thoraxes(maps)
-        if self.backdrop_roughness(pixels, maps[WING][None]) > settings.max_roughness:
+        roughness = self.backdrop_roughness(pixels, maps[WING][None])
+        if roughness > settings.max_roughness:
             raise PhotoError(StatusKind.NO_WINGS, "the backdrop is not plain")
         if len(thoraxes) > 1:
             raise PhotoError(*SEVERAL)
-        if thoraxes:
-            wings, mount = self._pinned(pixels, maps, thoraxes[0]), "pinned"
-        else:
-            wings, mount = self._detached(pixels, maps, accept_lone), "detached"
+        found = (
+            self._pinned(maps, thoraxes[0])
+            if thoraxes
+            else self._detached(pixels, maps, accept_lone)
+        )
+        wings, mount = self.grade(*found, roughness), "pinned" if thoraxes else "detached"
         shown = np.divide(_edges(whole, box), whole.size * 2)
         box = tuple(shown.tolist())
         specimen = Specimen(picture, wings, mount, box, turns, photo.size, winglike)
@@ -235,7 +241,7 @@ class SpecimenFinder(WingFinder):
         )
         return [shapes == number for number in np.flatnonzero(sizes >= least)]
 
-    def _pinned(self, pixels: Tensor, maps: np.ndarray, thorax: np.ndarray) -> list[Wing]:
+    def _pinned(self, maps: np.ndarray, thorax: np.ndarray) -> Posed:
         """The body says where each wing's base is, so these wings need no poser."""
         settings, base, by_kind = self.settings, _centre(thorax), []
         for wings in maps[FOREWINGS], maps[HINDWINGS]:
@@ -258,9 +264,9 @@ class SpecimenFinder(WingFinder):
                 frame = whitening_frame(mask, settings.plate_reach)
                 frames.append(frame_from_base(frame, base, settings.wing_bases[kind], right))
                 poses.append(2 * kind + right)
-        return self.grade(pixels, masks, np.stack(frames), np.array(poses))
+        return masks, np.stack(frames), np.array(poses)
 
-    def _detached(self, pixels: Tensor, maps: np.ndarray, accept_lone: bool) -> list[Wing]:
+    def _detached(self, pixels: Tensor, maps: np.ndarray, accept_lone: bool) -> Posed:
         settings = self.settings
         masks = self.separate(maps[WING], (maps[CORE] > 0.5) & (maps[WING] > settings.sure_wing))
         chances, frames = read_poses(
@@ -273,7 +279,7 @@ class SpecimenFinder(WingFinder):
         if len(poses) == 4 and len(set(poses)) == 2 and not settings.accepts_twin_pairs:
             raise PhotoError(*TWIN_PAIRS)
         if len(set(poses // 2)) == 2 or accept_lone:
-            return self.grade(pixels, masks[shapes], frames[shapes, poses], poses)
+            return masks[shapes], frames[shapes, poses], poses
         if self._count_good(masks[shapes], chances[shapes], frames[shapes]):
             raise PhotoError(StatusKind.LONE_WING, "it takes a forewing and a hindwing")
         raise PhotoError(StatusKind.NO_WINGS, "nothing has the outline of a single wing")

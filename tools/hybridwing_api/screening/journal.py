@@ -67,6 +67,7 @@ def journalled(
     """Run `work` on batches of photos, keeping the rows on disk beside `out` until the block succeeds.
 
     A row is used again only for the same file under the same `settings`, and if it `still_holds`.
+    `work` may run in other processes.
     Yields a function that reads the rows in order, so memory holds one at a time.
     """
     journal = out.with_name(f".{out.name}.progress")
@@ -90,7 +91,9 @@ def journalled(
             print(
                 f"Carrying on: {earlier} of {len(photos)} photos are done{again}.", file=sys.stderr
             )
-        rows = progress(map_batches(work, todo), total=len(photos), initial=done, unit="photo")
+        rows = progress(
+            map_batches(work, todo, may_fork=True), total=len(photos), initial=done, unit="photo"
+        )
         for row, path in zip(rows, todo, strict=True):
             places[keys[path]] = file.tell() + 1
             file.write(_line(keys[path], row))

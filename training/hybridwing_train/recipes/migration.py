@@ -31,7 +31,9 @@ LACKED: Values = {
 def _finder_of(stored: Values) -> Values:
     """Where the run's finder of specimens differed from today's."""
     first = {"weights": FIRST_FINDER, "widths": list(WIDTHS)}
-    return first if stored.get("quick_finder") else first | {"sure_pose": None, "quick_resize": False}
+    return (
+        first if stored.get("quick_finder") else first | {"sure_pose": None, "quick_resize": False}
+    )
 
 
 def migrate(stored: Values) -> Values:
