@@ -15,7 +15,6 @@ from hybridwing_samples.wings import draw_specimen
 from hybridwing_train.breeding.breeder import Breeder, Stock, coarse_maps
 from hybridwing_train.breeding.genes import BAND, BASE, FATHER, MOTHER, RAYS, Genes, describe
 from hybridwing_train.breeding.painting import paint
-from hybridwing_train.data.wing_augment import overlap
 from hybridwing_train.recipes.files import load_recipe
 from hybridwing_train.trainers.specimens.batches import SpecimenBatches
 from hybridwing_train.trainers.specimens.outliers import find_outliers
@@ -93,25 +92,6 @@ def test_only_a_child_that_looks_like_no_stock_is_a_hybrid(plates, typical):
     assert set(crossed.stock[like_father]) == {1}
 
 
-def test_a_backcross_differs_from_its_mother_in_one_trait():
-    inbred = np.arange(400) % 2 == 0
-    forms = Genes.draw(inbred, np.random.default_rng(0), backcross=1).forms
-    assert ((forms != MOTHER).sum(dim=1) == 1).all() and (forms != MOTHER).any(dim=0).all()
-    assert forms[inbred].max() == FATHER < forms[~inbred].max()
-
-
-def test_a_forewing_covers_only_the_front_of_its_hindwing():
-    plates = torch.ones(8, 4, 48, 48)
-    plates[:, 1:3, :24] = 0  # A red forewing, and a white hindwing.
-    covered = overlap(plates, np.random.default_rng(0))
-    assert torch.equal(covered[..., :24, :], plates[..., :24, :])
-    assert torch.equal(covered[:, 3], plates[:, 3])
-    red, green = covered[:, :2, 24, -1].T
-    assert (red > 0.5).all() and (green < 0.1).all()
-    assert covered[..., 38:, :].min() > 0.99
-    assert overlap(plates[:0], np.random.default_rng(0)).shape == (0, 4, 48, 48)
-
-
 def test_a_stranger_has_new_marks_and_any_other_plate_is_left_alone(plates):
     own = plates["hydara"].repeat(4, 1, 1, 1)
     donors = torch.cat([plates["lativitta"].repeat(2, 1, 1, 1), 0 * own[:12]])
@@ -121,13 +101,10 @@ def test_a_stranger_has_new_marks_and_any_other_plate_is_left_alone(plates):
     assert (made[strange].sum(dim=(1, 2, 3)) > own[strange].sum(dim=(1, 2, 3))).all()
 
 
-def batches_of(photos, names, *settings):
+def batches_of(photos, names):
     labels = [Label("", " x " in name, tuple(name.split(" x "))) for name in np.repeat(names, EACH)]
     store = SimpleNamespace(read=lambda rows: Batch(*(part[rows] for part in photos)))
-    rows, recipe = (
-        np.arange(len(labels)),
-        load_recipe("hybrid", "collections", ["members=3", *settings]),
-    )
+    rows, recipe = np.arange(len(labels)), load_recipe("hybrid", "collections", ["members=3"])
     return SpecimenBatches(store, rows, labels, photos.pinned, rows % 3, sorted(NAMES[:4]), recipe)
 
 
@@ -142,13 +119,6 @@ def test_a_member_sees_neither_a_mother_nor_a_father_of_its_fold(photos, count):
     images, targets = batches.augment(drawn, random, torch.device("cpu"))
     assert images.shape == (count, 1, 3, 48, 48)
     assert Logits.split(targets, 4).hybrid[batches.hybrid[drawn.places[drawn.shown]]].all()
-
-
-def test_a_subspecies_with_more_than_enough_photos_is_drawn_no_more_often(photos):
-    names = ["lativitta", "notabilis", "lativitta", "hydara"]
-    for settings, ratio in ((), 2**0.5), ([f"enough_photos={EACH}"], 1):
-        weights = batches_of(photos, names, *settings).weights.reshape(-1, EACH).sum(axis=1)
-        assert weights[0] + weights[2] == pytest.approx(ratio * weights[1])
 
 
 def test_a_cross_that_looks_like_its_parent_is_not_taught(photos):

@@ -155,17 +155,6 @@ def test_the_polishing_pass_keeps_mixed_precision(tmp_path, monkeypatch):
     assert mixed == [True] * 4
 
 
-def test_imitating_the_unseen_mount_moves_only_its_upper_sides_threshold(tmp_path):
-    offsets = []
-    for way in ("margin", "imitated"):
-        settings = [*SMALL, "epochs=2", f"unseen_mount={way}", f"cache={tmp_path / 'cache'}"]
-        out = tmp_path / way
-        api.train(samples.TRAIN_TABLE, samples.TRAIN, out, recipe="collections", settings=settings)
-        offsets.append(Detector.load(out).method.network.setting_offsets)
-    assert (offsets[0] != offsets[1]).tolist() == [[False, False], [True, False]]
-    assert offsets[1].isfinite().all()
-
-
 def test_a_few_misread_photos_do_not_make_a_mount_known():
     detached, pinned = mount_allowances(np.arange(3000) < 9)
     assert detached == 0 < pinned

@@ -53,10 +53,7 @@ def usual_pattern(maps: Tensor) -> Tensor:
 class Breeder:
     """Knows each stock's usual pattern. Stocks are numbered in the order given."""
 
-    def __init__(
-        self, stocks: Iterable[Stock], backcross: float = 0.0, hybrid_gap: float = HYBRID_GAP
-    ) -> None:
-        self._backcross, self._hybrid_gap = backcross, hybrid_gap
+    def __init__(self, stocks: Iterable[Stock]) -> None:
         names, views, means, spreads = [], [], [], []
         for stock in stocks:
             maps = coarse_maps(stock.plates)
@@ -92,18 +89,16 @@ class Breeder:
         count = len(mothers)
         hers, his = np.tile(her_stocks, TRIES), np.tile(his_stocks, TRIES)
         inbred = self.names[hers] == self.names[his]
-        genes = Genes.draw(inbred, random, self._backcross)
+        genes = Genes.draw(inbred, random)
         # The same cross of the stocks' means has no wear or noise, so it is what gets judged.
         gaps = self.gaps(inherit(self._means[hers], self._means[his], genes), self.views[hers])
-        hybrid = ~inbred & (gaps.min(axis=1) > self._hybrid_gap)
+        hybrid = ~inbred & (gaps.min(axis=1) > HYBRID_GAP)
         clear = hybrid | inbred | (gaps.min(axis=1) < PURE_GAP)
         like_mother = inbred | hybrid | ~clear | (gaps[range(len(hers)), hers] < PURE_GAP)
         stocks = np.where(like_mother, hers, gaps.argmin(axis=1))
         genes.forms[~clear] = 0  # Such a child is its mother again.
 
-        # Most backcrosses change a trait that the parents share, so one that shows is preferred.
-        merit = clear.astype(int) + (hybrid & bool(self._backcross))
-        chosen = merit.reshape(TRIES, count).argmax(axis=0) * count + np.arange(count)
+        chosen = clear.reshape(TRIES, count).argmax(axis=0) * count + np.arange(count)
         genes = genes.of(chosen)
         return Brood(
             paint(mothers, fathers, genes), hybrid[chosen], stocks[chosen], genes.forms.numpy()

@@ -12,7 +12,6 @@ from torch import Tensor
 from torch.nn import functional
 
 from hybridwing.wings.pigments import ramp
-from hybridwing_train.data.augment import beside
 
 TRAITS = BASE, BAND, RAYS, BAR = range(4)
 # Any trait may be one parent's. The band and the bar also have forms between the two.
@@ -20,7 +19,6 @@ MOTHER, FATHER = 0, 1
 RECOLOURED, NARROWED, BOTH_REDS, PART_RED = range(2, 6)
 SHADOW = 2
 FORM_CHANCES = (0.55, 0.45), (0.35, 0.15, *[0.125] * 4), (0.6, 0.4), (0.55, 0.25, 0.2)
-OTHER_CHANCES = [np.array(chances[FATHER:]) for chances in FORM_CHANCES]
 WHOLE_HINDWING = 0.5  # The chance that the bar comes from the parent that gave the rays.
 RED_BAND = 0.6  # A band with this share of red counts as red.
 CELLS = 12  # The side at which traits are compared.
@@ -33,23 +31,13 @@ class Genes(NamedTuple):
     patches: Tensor  # [N, 1, 7, 7] noise: where a partial trait shows.
 
     @classmethod
-    def draw(
-        cls, inbred: np.ndarray, random: np.random.Generator, backcross: float = 0.0
-    ) -> "Genes":
-        """Parents of one subspecies, which `inbred` marks, give no form between theirs.
-
-        The share `backcross` of the children have all their mother's traits but one.
-        """
+    def draw(cls, inbred: np.ndarray, random: np.random.Generator) -> "Genes":
+        """Parents of one subspecies, which `inbred` marks, give no form between theirs."""
         count = len(inbred)
         forms = np.stack([random.choice(len(p), count, p=p) for p in FORM_CHANCES], axis=1)
         forms[:, BAR] = np.where(
             random.random(count) < WHOLE_HINDWING, forms[:, RAYS], forms[:, BAR]
         )
-        if backcross:
-            others = [1 + random.choice(len(p), count, p=p / p.sum()) for p in OTHER_CHANCES]
-            one_trait = np.eye(len(TRAITS), dtype=int)[random.integers(len(TRAITS), size=count)]
-            chosen = random.random((count, 1)) < backcross
-            forms = np.where(chosen, one_trait * np.stack(others, axis=1), forms)
         forms[inbred] = forms[inbred].clip(max=FATHER)
         noise = random.standard_normal((count, 1, 7, 7), np.float32)
         return cls(torch.from_numpy(forms), torch.from_numpy(noise))
@@ -72,15 +60,15 @@ def regions(side: int) -> Tensor:
 
 def _band(hers: Tensor, his: Tensor, forms: Tensor, patches: Tensor) -> Tensor:
     """Black is dominant over a mark, and red over pale."""
-    place = beside(regions(hers.shape[-1])[1], hers)
+    place = regions(hers.shape[-1])[1].to(hers)
 
     def is_red(maps: Tensor) -> Tensor:
         amounts = (maps * place).sum(dim=(2, 3), keepdim=True)
         return (amounts[:, :1] > RED_BAND * amounts.sum(dim=1, keepdim=True)).float()
 
-    band = torch.where(beside(forms == FATHER, hers)[:, None, None, None], his, hers)
+    band = torch.where((forms == FATHER)[:, None, None, None], his, hers)
     for form in forms[forms > FATHER].unique().tolist():
-        some = beside(np.flatnonzero(forms == form), hers)
+        some = forms == form
         mother, father = hers[some], his[some]
         shape = mother.sum(dim=1, keepdim=True)
         redness = mother[:, :1] / shape.clamp(min=0.05)
@@ -100,10 +88,8 @@ def _band(hers: Tensor, his: Tensor, forms: Tensor, patches: Tensor) -> Tensor:
 
 def inherit(hers: Tensor, his: Tensor, genes: Genes) -> Tensor:
     """The children's maps, from their mothers' and fathers'."""
-    side, forms = hers.shape[-1], beside(genes.forms, hers)
-    patches = functional.interpolate(
-        4 * beside(genes.patches, hers), side, mode="bilinear"
-    ).sigmoid()
+    side, forms = hers.shape[-1], genes.forms.to(hers.device)
+    patches = functional.interpolate(4 * genes.patches.to(hers), side, mode="bilinear").sigmoid()
     paternal = (forms == FATHER)[..., None, None, None]
 
     bar = torch.where(paternal[:, BAR], his[:, 1:], hers[:, 1:])
@@ -111,11 +97,11 @@ def inherit(hers: Tensor, his: Tensor, genes: Genes) -> Tensor:
     bar = torch.where((forms[:, BAR] == SHADOW)[:, None, None, None], shadow, bar)
     rays = torch.where(paternal[:, RAYS], his[:, :1], hers[:, :1]) * (1 - bar)
 
-    base, band, hindwing = beside(regions(side), hers)
+    base, band, hindwing = regions(side).to(hers)
     return (
         hers
         + (his - hers) * (base * paternal[:, BASE])
-        + (_band(hers, his, genes.forms[:, BAND], patches) - hers) * band
+        + (_band(hers, his, forms[:, BAND], patches) - hers) * band
         + (torch.cat([rays, bar], dim=1) - hers) * hindwing
     )
 

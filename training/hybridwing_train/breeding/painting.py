@@ -8,7 +8,6 @@ from torch.nn import functional
 
 from hybridwing.wings.pigments import Pigments, ramp
 from hybridwing_train.breeding.genes import BAND, BAR, BASE, FATHER, RAYS, Genes, inherit, regions
-from hybridwing_train.data.augment import beside
 
 LEAST_SHARE = 0.003  # A pigment that covers less of a plate says too little of its colour.
 
@@ -25,7 +24,7 @@ class _Parent(NamedTuple):
         pigments, alpha = Pigments(), plates[:, 3:]
         colours, maps = (plates[:, :3] / alpha.clamp(min=0.1)).clamp_(max=1), pigments.maps(plates)
         shares = torch.cat([maps, 1 - maps.sum(dim=1, keepdim=True)], dim=1)
-        patterned = beside(regions(plates.shape[-1]).sum(dim=0), plates) * (alpha > pigments.inside)
+        patterned = regions(plates.shape[-1]).sum(dim=0).to(plates) * (alpha > pigments.inside)
         weights = (shares * patterned).square_().flatten(2)
         totals = weights.sum(dim=2, keepdim=True)
         palette = weights @ colours.flatten(2).mT / totals.clamp(min=1e-3)
@@ -52,11 +51,11 @@ def paint(mothers: Tensor, fathers: Tensor, genes: Genes) -> Tensor:
     recoloured = (father.colours + change.view_as(father.colours)).clamp_(0, 1)
 
     # His traits are pasted whole even where they match hers, so that a seam is no sign of a hybrid.
-    paternal = beside((genes.forms == FATHER).float(), mothers)
+    paternal = (genes.forms == FATHER).to(mothers)
     whole = torch.stack(
         [paternal[:, BASE], paternal[:, BAND], paternal[:, RAYS] * paternal[:, BAR]], 1
     )
-    pasted = (whole @ beside(regions(mothers.shape[-1]), mothers).flatten(1)).view_as(mother.alpha)
+    pasted = (whole @ regions(mothers.shape[-1]).to(mothers).flatten(1)).view_as(mother.alpha)
     her_error, his_error = ((wanted - maps).abs_().sum(dim=1, keepdim=True) for maps in (hers, his))
     closer = widen((her_error - his_error).clamp_(0, 1)) * (his_error < 0.5)
     pasted = pasted.maximum(closer) * ramp(father.alpha, (0.7, 1))

@@ -32,16 +32,6 @@ class Augmentation(BaseModel):
     blur: float = Field(0.0, ge=0, le=1)  # The share of images that lose detail.
 
 
-def beside(values: np.ndarray | Tensor, other: Tensor) -> Tensor:
-    """Values from the CPU on the other's device, and if they are floats, of its type.
-
-    A plain copy would wait for all the work that a GPU has in hand, dozens of times in a step.
-    """
-    tensor = torch.as_tensor(values)
-    tensor = tensor.to(other.dtype) if tensor.is_floating_point() else tensor
-    return tensor.to(other.device, non_blocking=other.is_cuda)
-
-
 def by_chance(count: int, chance: float, random: np.random.Generator) -> np.ndarray:
     """Which images a change applies to. A certain one draws nothing, and so moves no later draw."""
     return random.random(count) < chance if chance < 1 else np.ones(count, bool)
@@ -92,8 +82,8 @@ def warp(
 
     Only the share `affine_chance` of them is turned and shifted.
     """
-    matrices = beside(_homographies(len(images), how, random, affine_chance), images)
-    rows, columns = (beside((torch.arange(side) * 2 + 1) / side - 1, images) for side in size)
+    matrices = torch.from_numpy(_homographies(len(images), how, random, affine_chance)).to(images)
+    rows, columns = ((torch.arange(side).to(images) * 2 + 1) / side - 1 for side in size)
     y, x = torch.meshgrid(rows, columns, indexing="ij")
     points = torch.stack([x, y, torch.ones_like(x)], dim=-1).flatten(0, 1) @ matrices.mT
     grid = (points[..., :2] / points[..., 2:]).unflatten(1, size)
@@ -112,21 +102,25 @@ def jitter_colour(images: Tensor, how: Augmentation, random: np.random.Generator
     quarter_turn = np.array([[0, -1, 1], [1, 0, -1], [-1, 1, 0]]) / np.sqrt(3)
     colour = grey + saturation * (np.cos(angle) * (np.eye(3) - grey) + np.sin(angle) * quarter_turn)
 
-    mix = beside(brightness * contrast * colour, images)
-    level = beside(brightness * (1 - contrast), images)
+    mix = torch.from_numpy(brightness * contrast * colour).to(images)
+    level = torch.from_numpy(brightness * (1 - contrast)).to(images)
     pixels = images.flatten(2)
     jittered = mix @ pixels + level * pixels.mean(dim=(1, 2), keepdim=True)
     jittered = jittered.clamp_(0, 1)
     if how.gamma:
-        gamma = beside(random.lognormal(0, how.gamma, (len(images), 1, 1)), images)
-        balance = beside(random.lognormal(0, how.gamma / 5, (len(images), 3, 1)), images)
+        gamma = torch.from_numpy(random.lognormal(0, how.gamma, (len(images), 1, 1))).to(images)
+        balance = torch.from_numpy(random.lognormal(0, how.gamma / 5, (len(images), 3, 1))).to(
+            images
+        )
         jittered = (jittered**gamma * balance).clamp_(0, 1)
     return jittered.view(images.shape)
 
 
 def blur_some(images: Tensor, how: Augmentation, random: np.random.Generator) -> Tensor:
     """Make some of the images look as if they had been photographed smaller."""
-    chosen = beside(np.flatnonzero(random.random(len(images)) < how.blur), images)
+    chosen = torch.from_numpy(np.nonzero(random.random(len(images)) < how.blur)[0]).to(
+        images.device
+    )
     if not len(chosen):
         return images
     small = functional.interpolate(

@@ -9,16 +9,7 @@ from torch.nn import functional
 
 from hybridwing.views import Batch
 from hybridwing.wings.plates import split_wings
-from hybridwing_train.data.augment import (
-    Augmentation,
-    beside,
-    blur_some,
-    by_chance,
-    jitter_colour,
-    warp,
-)
-
-TRAILING_EDGE = 0.12  # As a share of the height of a wing's half of the plate.
+from hybridwing_train.data.augment import Augmentation, blur_some, jitter_colour, warp
 
 
 def choose_side(batch: Batch, random: np.random.Generator) -> np.ndarray:
@@ -32,9 +23,9 @@ def tear(wings: Tensor, chance: float, random: np.random.Generator) -> Tensor:
     """Bite a piece out of the edge of some [N, C, H, W] wings."""
     angle = random.uniform(0, 2 * np.pi, len(wings))
     radius = random.uniform(0.2, 0.6, len(wings)) * (random.random(len(wings)) < chance)
-    bites = beside(np.stack([0.9 * np.cos(angle), 0.9 * np.sin(angle), radius]), wings)
+    bites = torch.from_numpy(np.stack([0.9 * np.cos(angle), 0.9 * np.sin(angle), radius])).to(wings)
     bite_x, bite_y, reach = bites[..., None, None, None]
-    y, x = (beside(torch.linspace(-1, 1, side), wings) for side in wings.shape[-2:])
+    y, x = (torch.linspace(-1, 1, side).to(wings) for side in wings.shape[-2:])
     return wings * ((x - bite_x) ** 2 + (y[:, None] - bite_y) ** 2 >= reach**2)
 
 
@@ -93,7 +84,7 @@ def repaint(
 
 def _uniform(low: float, high: float, like: Tensor, random: np.random.Generator) -> Tensor:
     """One draw for each of [N, C, H, W] images."""
-    return beside(random.uniform(low, high, (len(like), 1, 1, 1)), like)
+    return torch.from_numpy(random.uniform(low, high, (len(like), 1, 1, 1))).to(like)
 
 
 def cast_colour(colours: Tensor, chance: float, random: np.random.Generator) -> Tensor:
@@ -115,37 +106,18 @@ def remount(plates: Tensor, pinned: np.ndarray, random: np.random.Generator) -> 
     lift = random.uniform(0.15, 0.4, len(plates)) * np.where(pinned, -1, 1) / 2
     frames = np.tile(np.eye(2, 3), (len(plates), 1, 1))
     frames[:, 1, 1:] += np.c_[-lift, lift]
-    grid = functional.affine_grid(beside(frames, plates), [*hindwings.shape], False)
+    grid = functional.affine_grid(torch.from_numpy(frames).to(plates), [*hindwings.shape], False)
     moved, alpha = functional.grid_sample(hindwings, grid, align_corners=False), hindwings[:, 3:]
 
     brightest = forewings[:, :3].amax(dim=(1, 2, 3), keepdim=True)
-    tint = beside(torch.tensor([1, 0.88, 0.75]), plates)[:, None, None]
+    tint = torch.tensor([1, 0.88, 0.75]).to(plates)[:, None, None]
     margin = brightest * _uniform(0.4, 0.9, plates, random) * tint
-    front = beside(torch.linspace(1, -1, alpha.shape[2])[:, None] > 0, plates)
+    front = torch.linspace(1, -1, alpha.shape[2]).to(plates)[:, None] > 0
     bared = (alpha - moved[:, 3:]).clamp(min=0) * front
-    bared *= beside(pinned, plates).view(-1, 1, 1, 1)
+    bared *= torch.from_numpy(pinned).to(plates).view(-1, 1, 1, 1)
     moved += torch.cat([margin * bared, bared], dim=1)
     moved *= (alpha / moved[:, 3:].clamp(min=0.05)).clamp(max=1)
     return torch.cat([forewings, moved], dim=2)
-
-
-def overlap(plates: Tensor, random: np.random.Generator) -> Tensor:
-    """Lay each forewing's trailing edge over its hindwing's front, as on a pinned specimen.
-
-    It hides most at the base, and brings its marks along.
-    """
-    forewings, hindwings = plates.chunk(2, dim=2)
-    height, width = hindwings.shape[2:]
-    trailing = forewings[:, 3:].flip(2).cumsum(dim=2).flip(2) < TRAILING_EDGE * height
-    edge = (forewings * trailing).sum(dim=2, keepdim=True)
-    colours = edge[:, :3] / edge[:, 3:].clamp(min=0.05) * _uniform(0.6, 1, plates, random)
-
-    alpha, towards_base = hindwings[:, 3:], beside(torch.linspace(0, 1, width), plates)
-    at_tip, at_base = _uniform(-0.1, 0.2, plates, random), _uniform(0.15, 0.35, plates, random)
-    reach = height * (at_tip + (at_base - at_tip) * towards_base)
-    hidden = (reach - alpha.cumsum(dim=2)).sigmoid()
-    covered = torch.cat([hindwings[:, :3].lerp(colours * alpha, hidden), alpha], dim=1)
-    return torch.cat([forewings, covered], dim=2)
 
 
 @dataclass(frozen=True)
@@ -156,25 +128,20 @@ class PlateVariation:
     repainted: float = 0.0
     remounted: float = 0.0
     torn: float = 0.0
-    overlapped: float = 0.0  # Of the detached plates that are not remounted.
 
     def apply(
         self, plates: Tensor, pinned: np.ndarray, ventral: np.ndarray, random: np.random.Generator
     ) -> Tensor:
         """[N, RGBA, H, W] -> the same. Each wing moves and tears by itself, but both share their light."""
-        moved = ~ventral & (random.random(len(plates)) < self.remounted)
-        if moved.any():
-            chosen = beside(np.flatnonzero(moved), plates)
-            plates = plates.index_copy(0, chosen, remount(plates[chosen], pinned[moved], random))
-        if self.overlapped:
-            covered = ~(ventral | pinned | moved) & by_chance(len(plates), self.overlapped, random)
-            chosen = beside(np.flatnonzero(covered), plates)
-            plates = plates.index_copy(0, chosen, overlap(plates[chosen], random))
+        chosen = np.flatnonzero(~ventral & (random.random(len(plates)) < self.remounted))
+        if len(chosen):
+            plates = plates.clone()
+            plates[chosen] = remount(plates[chosen], pinned[chosen], random)
         wings = split_wings(plates).flatten(0, 1)
         wings = warp(wings, self.how, (wings.shape[2], wings.shape[3]), random)
         wings = tear(wings, self.torn, random)
         colours, alpha = torch.cat([wings[0::2], wings[1::2]], dim=2).split([3, 1], dim=1)
-        from_above = beside(~ventral, plates)
+        from_above = torch.from_numpy(~ventral).to(plates.device)
         colours = repaint(colours / alpha.clamp(min=0.05), from_above, self.repainted, random)
         colours = jitter_colour(cast_colour(colours, self.repainted, random), self.how, random)
         return torch.cat([blur_some(colours, self.how, random) * alpha, alpha], dim=1)

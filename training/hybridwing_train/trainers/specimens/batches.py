@@ -13,7 +13,6 @@ from hybridwing.tensors import to_images
 from hybridwing_collection.labels import Label
 from hybridwing_train.breeding.breeder import Breeder, Brood, Stock, coarse_maps
 from hybridwing_train.breeding.genes import BAND, BAR, BASE, FATHER, MOTHER, RAYS
-from hybridwing_train.data.augment import beside
 from hybridwing_train.data.sampling import number_strata
 from hybridwing_train.data.store import PhotoStore
 from hybridwing_train.data.targets import soft_targets
@@ -77,12 +76,8 @@ class SpecimenBatches:
         )
         groups = [np.flatnonzero(self.stocks == stock) for stock in np.unique(self.stocks[pure])]
         self.breeder = Breeder(
-            (
-                Stock(labels[own[0]].name, labels[own[0]].view, self._some_plates(own))
-                for own in groups
-            ),
-            recipe.backcross,
-            recipe.hybrid_gap,
+            Stock(labels[own[0]].name, labels[own[0]].view, self._some_plates(own))
+            for own in groups
         )
 
         self.outliers = np.zeros(len(rows), bool)
@@ -92,9 +87,9 @@ class SpecimenBatches:
         # A subspecies or cross of a collection and view is drawn by the root of its number of photos.
         strata = number_strata([(label.collection, label.view, label.name) for label in labels])
         self._strata = strata
-        photos = np.bincount(strata)[strata]
-        surplus = (photos / (recipe.enough_photos or len(rows))).clip(min=1)
-        self.weights = (photos * surplus) ** -0.5 * ~(self._look_pure(labels) | self.outliers)
+        self.weights = np.bincount(strata)[strata] ** -0.5 * ~(
+            self._look_pure(labels) | self.outliers
+        )
         self.weights[self.ventral] *= UNDERSIDE_WEIGHT
 
     def start_polishing(self) -> None:
@@ -155,8 +150,8 @@ class SpecimenBatches:
     ) -> tuple[Tensor, Tensor]:
         """Plates [N, 1, 3, H, W], and targets that are laid out as the logits are."""
         shown, places, _, bred, strange, partners, _ = drawn
-        both = to_images(np.concatenate([drawn.plates, drawn.partner_plates]), device).contiguous()
-        plates, others = both[: len(places)], both[len(places) :]
+        plates = to_images(drawn.plates, device).contiguous()
+        others = to_images(drawn.partner_plates, device).contiguous()
         hybrid, parents = self.hybrid[places], self.parents[places]
         # One wing of a hybrid may look like either parent, or like neither, so it teaches no name.
         names = np.stack([parents * ~hybrid[:, None]] * 2 + [parents], axis=1)
@@ -164,20 +159,18 @@ class SpecimenBatches:
         if len(bred):
             mothers, fathers = places[bred], partners[: len(bred)]
             stocks = self.stocks[mothers], self.stocks[fathers]
-            slots = beside(bred, plates)
-            brood = self.breeder.breed(plates[slots], others[: len(bred)], *stocks, random)
-            plates[slots], hybrid[bred] = brood.plates, brood.hybrid
+            brood = self.breeder.breed(plates[bred], others[: len(bred)], *stocks, random)
+            plates[bred], hybrid[bred] = brood.plates, brood.hybrid
             names[bred] = self._names_of(brood, mothers, fathers)
         if len(strange):
-            slots, least = beside(strange, plates), self.recipe.stranger_marks
-            made = make_strangers(plates[slots], others[len(bred) :], random, least)
-            plates[slots], stranger[strange] = made
+            made = make_strangers(plates[strange], others[len(bred) :], random)
+            plates[strange], stranger[strange] = made
             names[stranger] = 0
 
         ventral = self.ventral[places]
         plates = self.recipe.variation().apply(plates, self.pinned[places], ventral, random)
         targets = np.c_[names.reshape(len(places), -1), hybrid, ventral, stranger]
-        return plates[beside(shown, plates), None, :3], beside(targets[shown], plates)
+        return plates[shown, None, :3], torch.from_numpy(targets[shown]).to(plates)
 
     def _names_of(self, brood: Brood, mothers: np.ndarray, fathers: np.ndarray) -> np.ndarray:
         """[N, (forewing, hindwing, both), classes]. A wing of mixed descent teaches no name."""

@@ -4,11 +4,9 @@ from typing import Any, Literal
 
 from pydantic import Field, PositiveInt, model_validator
 
-from hybridwing_train.breeding.breeder import HYBRID_GAP, PURE_GAP
 from hybridwing_train.data.wing_augment import PlateVariation
 from hybridwing_train.engine.pretrained import SMALL
 from hybridwing_train.recipes.keys import DetectorRecipe, LoopRecipe
-from hybridwing_train.trainers.specimens.strangers import LEAST_NEW_MARKS
 
 
 class SpecimensRecipe(LoopRecipe, DetectorRecipe):
@@ -32,12 +30,6 @@ class SpecimensRecipe(LoopRecipe, DetectorRecipe):
     nearness_weight: float = Field(4.0, ge=0)
     mixed_views: bool = True
     finder: dict[str, Any] = {}  # Where a stored run's differs from today's: see `migration.py`.
-    backcross: float = Field(0.0, ge=0, le=1)
-    hybrid_gap: float = Field(HYBRID_GAP, ge=PURE_GAP)
-    enough_photos: PositiveInt | None = None
-    stranger_marks: float = Field(LEAST_NEW_MARKS, gt=0, lt=1)
-    overlap: float = Field(0.0, ge=0, le=1)
-    unseen_mount: Literal["margin", "imitated"] = "margin"
 
     @model_validator(mode="after")
     def _is_trainable(self) -> "SpecimensRecipe":
@@ -57,7 +49,6 @@ class SpecimensRecipe(LoopRecipe, DetectorRecipe):
         shares = {
             "breeding": 0.35 if has_both_mounts else 1,
             "remount": 0.25 if has_both_mounts else 1,
-            "overlap": 0.25 if has_both_mounts else 1,
             "repaint": 0.67,
             "backbone_lr": 0.375,
             "head_lr": 0.375,
@@ -67,4 +58,4 @@ class SpecimensRecipe(LoopRecipe, DetectorRecipe):
 
     def variation(self) -> PlateVariation:
         """How plates are varied in training."""
-        return PlateVariation(self.augment, self.repaint, self.remount, self.damage, self.overlap)
+        return PlateVariation(self.augment, self.repaint, self.remount, self.damage)

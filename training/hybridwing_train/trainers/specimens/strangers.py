@@ -7,7 +7,7 @@ from torch import Tensor
 from hybridwing.wings.pigments import Pigments
 from hybridwing_train.breeding.genes import BAND, regions
 from hybridwing_train.breeding.painting import widen
-from hybridwing_train.data.augment import Augmentation, beside, warp
+from hybridwing_train.data.augment import Augmentation, warp
 
 SCATTER = Augmentation(
     min_area=0.25, aspect=0.3, degrees=180, shift=0.15, horizontal_flip=0.5, vertical_flip=0.5
@@ -18,14 +18,11 @@ BAND_DISCOUNT = 0.7  # Our own hybrids have marks nearly anywhere about the band
 
 
 def make_strangers(
-    plates: Tensor,
-    donors: Tensor,
-    random: np.random.Generator,
-    least_marks: float = LEAST_NEW_MARKS,
+    plates: Tensor, donors: Tensor, random: np.random.Generator
 ) -> tuple[Tensor, np.ndarray]:
     """Scatter the donors' marks over plates [N, RGBA, H, W]. Also says which became strangers."""
     side, alpha = plates.shape[-1], plates[:, 3:]
-    places = beside(regions(side), plates)
+    places = regions(side).to(plates)
 
     def marks(some: Tensor) -> Tensor:
         return Pigments().maps(some).sum(dim=1, keepdim=True)
@@ -39,5 +36,5 @@ def make_strangers(
     marked = torch.cat([colours, alpha], dim=1)
 
     new = (marks(marked) - marks(plates)).clamp(min=0) * (1 - BAND_DISCOUNT * places[BAND])
-    strange = new.sum(dim=(1, 2, 3)) > least_marks * alpha.sum(dim=(1, 2, 3))
+    strange = new.sum(dim=(1, 2, 3)) > LEAST_NEW_MARKS * alpha.sum(dim=(1, 2, 3))
     return torch.where(strange[:, None, None, None], marked, plates), strange.cpu().numpy()

@@ -1,6 +1,5 @@
 """Trains the specimens method. Each member leaves out one fold, so every photo can calibrate."""
 
-import functools
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
@@ -17,12 +16,10 @@ from hybridwing.methods.specimens import (
     SpecimensSettings,
     SpecimenView,
 )
-from hybridwing.thresholds import FALSE_ALARM_RATE, conformal_threshold
-from hybridwing.views import Batch
 from hybridwing.wings.plates import COLUMNS, Exposure
 from hybridwing.wings.specimen_finder import WEIGHTS, SpecimenFinder, SpecimenFinderSettings
 from hybridwing_collection.labels import Label
-from hybridwing_train.data.patterns import Reader, read_patterns
+from hybridwing_train.data.patterns import read_patterns
 from hybridwing_train.data.sampling import assign_folds, specimen_groups
 from hybridwing_train.data.training_set import Scored, TrainingSet, strata_of
 from hybridwing_train.engine.loop import Job, fit, map_rows
@@ -39,7 +36,6 @@ from hybridwing_train.trainers.specimens.calibration import (
     setting_offsets,
     subspecies_offsets,
 )
-from hybridwing_train.trainers.specimens.other_mount import even_sample, in_other_mount
 from hybridwing_train.trainers.specimens.recipe import SpecimensRecipe
 
 FINDERS = Path(__file__).parents[2] / "finder"
@@ -62,9 +58,9 @@ class _OutOfFold:
     method: Specimens
     folds: np.ndarray  # Of every row of the store.
 
-    def answers(self, rows: np.ndarray, read: Reader | None = None) -> _Answers:
+    def answers(self, rows: np.ndarray) -> _Answers:
         def work(some: np.ndarray) -> np.ndarray:
-            tensors = self.method.to_tensors((read or self.data.store.read)(some))
+            tensors = self.method.to_tensors(self.data.store.read(some))
             prediction = self.method(*tensors, member=int(self.folds[some[0]]))
             parts = [prediction.evidence, prediction.ventral.all(dim=1), prediction.strangeness]
             return torch.column_stack([*parts, prediction.probabilities]).numpy()
@@ -158,42 +154,7 @@ class SpecimensTrainer(DetectorTrainer):
             pinned[originals],
             _Answers(*(part[originals] for part in answers)),
         )
-        if recipe.unseen_mount == "imitated" and not mounts_held(pinned).all():
-            evidence = self._in_other_mount(out_of_fold, rows, flat, specimens, kept)
-            excess = conformal_threshold(evidence.tolist(), FALSE_ALARM_RATE)
-            if np.isfinite(excess):
-                method.network.setting_offsets[int(mounts_held(pinned).argmin()), 0] += excess
         return method
-
-    def _in_other_mount(
-        self,
-        out_of_fold: _OutOfFold,
-        rows: np.ndarray,
-        patterns: np.ndarray,
-        specimens: np.ndarray,
-        kept: np.ndarray,
-    ) -> np.ndarray:
-        """The evidence of pure upper sides that are shown in the other mount, under today's offsets."""
-        data = out_of_fold.data
-        places = even_sample(data.labels_of(rows), self.run.seed)
-        if not len(places):
-            return np.zeros(0)
-
-        @functools.cache
-        def varied(row: int) -> Batch:
-            return in_other_mount(data.store.read(np.array([row])), self.recipe.variation(), row)
-
-        def read(some: np.ndarray) -> Batch:
-            return Batch(*map(np.concatenate, zip(*map(varied, some.tolist()), strict=True)))
-
-        imitated = read_patterns(read, rows[places])[0].reshape(len(places), -1)
-        nearness = from_distances(
-            out_of_fold.method.nearness,
-            np.r_[patterns[kept], imitated],
-            specimens[np.r_[kept, places]],
-            np.arange(len(kept)),
-        )
-        return out_of_fold.answers(rows[places], read).evidence + nearness[len(kept) :]
 
     def _untrained(self, data: TrainingSet, is_hybrid: np.ndarray, pinned: np.ndarray) -> Specimens:
         """`is_hybrid` is of the patterns that it will keep, and `pinned` of all the photos."""
