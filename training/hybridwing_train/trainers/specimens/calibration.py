@@ -17,6 +17,8 @@ FAMILIAR_ALONE = 0.999  # In place of the first, where all have one mount, and s
 # Held-out evidence is close to the true log-odds of a hybrid, so a photo below this looks pure. Out of
 # fold, a lower threshold found hardly any more detached hybrids; pinned specimens' lies above it.
 LEAST_EVIDENCE = -0.5
+# Hybrids in a mount that training lacked stand out less. At this, 5% of the museum's pure upper sides are flagged.
+LEAST_UNSEEN_EVIDENCE = -1.0
 UNSEEN_MARGIN = 0.8  # Pure specimens of a mount or view that training lacked look this much odder.
 UNSEEN_MOUNT_ALLOWANCE = 0.45  # And the log of their novelty is higher by about this.
 MISREAD_MOUNTS = 0.02  # The finder gives fewer than this share of photos the wrong mount.
@@ -46,6 +48,13 @@ def setting_offsets(evidence: np.ndarray, pinned: np.ndarray, ventral: np.ndarra
         offsets[mount, view] = conformal_threshold(own.tolist(), FALSE_ALARM_RATE)
     known = np.isfinite(offsets)
     return np.where(known, offsets, offsets[known].max() + UNSEEN_MARGIN if known.any() else 0)
+
+
+def least_offsets(pinned: np.ndarray) -> np.ndarray:
+    """[pinned, ventral]: the rate is a ceiling, so no photo that looks pure is flagged just to use it up."""
+    least = np.full((2, 2), LEAST_EVIDENCE)
+    least[~mounts_held(pinned), 0] = LEAST_UNSEEN_EVIDENCE
+    return least
 
 
 def subspecies_offsets(evidence: np.ndarray, named: np.ndarray, classes: int) -> np.ndarray:

@@ -28,8 +28,8 @@ from hybridwing_train.engine.trainer import TRAINERS, DetectorTrainer
 from hybridwing_train.engine.weights import freeze_first
 from hybridwing_train.trainers.specimens.batches import SpecimenBatches
 from hybridwing_train.trainers.specimens.calibration import (
-    LEAST_EVIDENCE,
     from_distances,
+    least_offsets,
     mount_allowances,
     mounts_held,
     novelty_limit,
@@ -192,8 +192,7 @@ class SpecimensTrainer(DetectorTrainer):
         """Returns the photos' scores under the offsets."""
         evidence, ventral, _, probabilities = answers
         pure = np.array([not label.hybrid for label in labels])
-        # The rate is a ceiling: no photo that looks pure is flagged just to use it up.
-        least = -np.inf if self.run.rules.uses_up_false_alarms else LEAST_EVIDENCE
+        least = -np.inf if self.run.rules.uses_up_false_alarms else least_offsets(pinned)
         by_setting = setting_offsets(evidence[pure], pinned[pure], ventral[pure]).clip(min=least)
         cell = pinned.astype(int), ventral.astype(int)
         excess, named = evidence - by_setting[cell], probabilities.argmax(axis=1)
