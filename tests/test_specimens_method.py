@@ -23,6 +23,7 @@ from hybridwing_samples.wings import draw_specimen
 from hybridwing_train.crossval.folds import name_folds
 from hybridwing_train.data.patterns import make_atlas
 from hybridwing_train.trainers.specimens.calibration import (
+    least_offsets,
     mount_allowances,
     setting_offsets,
     subspecies_offsets,
@@ -123,6 +124,11 @@ def test_one_pattern_in_two_cameras_colours_is_a_look_alike(built_in):
         ["crimson", "orange", "rayed"],
     )
     assert [atlas.look_alikes(name) for name in ("orange", "rayed")] == [["crimson"], []]
+
+
+def test_only_upper_sides_of_an_unseen_mount_may_have_a_lower_threshold():
+    assert least_offsets(np.arange(100) < 50).tolist() == [[-0.5, -0.5], [-0.5, -0.5]]
+    assert least_offsets(np.arange(100) < 1).tolist() == [[-0.5, -0.5], [-1, -0.5]]
 
 
 def test_offsets_even_out_the_false_alarms():
