@@ -77,7 +77,7 @@ class SceneBatches(Dataset):
                 maps = np.zeros((len(MAPS), *size[::-1]), np.uint8)
                 scenes.append((np.stack([np.asarray(picture) for picture in pictures]), maps))
                 continue
-            backdrop = bench.transpose(Image.Transpose(random.integers(7))).resize(size)
+            backdrop = bench.transpose(Image.Transpose(int(random.integers(7)))).resize(size)
             sources = [self.sources[row] for row in rows]
             scenes.append(make_scene(sources, backdrop, self.pinning, random))
         pictures_of_all, maps_of_all = zip(*scenes, strict=True)
