@@ -51,14 +51,19 @@ def main(data: Path, out: Annotated[Path, typer.Option()], model: str | None = N
         if path.stem.split("_")[1] in ("erato", "melpomene")
     ]
     detector = Detector.load(model)
+
+    def alike(name: str) -> list[str]:
+        return [name, *detector.model.atlas.look_alikes(name)]
+
     wholes = list(detector.screen(photograph(specimens, plain, out)))
-    print("| | Scored | Of those, the same name | The same flag |\n|---|---|---|---|")
+    print("| | Scored | Of those, the same name | That name or a look-alike | The same flag |\n|---|---|---|---|---|")
     for title, setting in SETTINGS.items():
         verdicts = list(detector.screen(photograph(specimens, setting, out)))
         pairs = [pair for pair in zip(verdicts, wholes, strict=True) if pair[0].score is not None]
         shares = (
             [verdict.score is not None for verdict in verdicts],
             [one.subspecies == other.subspecies for one, other in pairs],
+            [one.subspecies in alike(other.subspecies) for one, other in pairs],
             [one.flagged == other.flagged for one, other in pairs],
         )
         print(f"| {title} | {' | '.join(cell(share(each)) for each in shares)} |", flush=True)
