@@ -56,7 +56,9 @@ def main(data: Path, out: Annotated[Path, typer.Option()], model: str | None = N
         return [name, *detector.model.atlas.look_alikes(name)]
 
     wholes = list(detector.screen(photograph(specimens, plain, out)))
-    print("| | Scored | Of those, the same name | That name or a look-alike | The same flag |\n|---|---|---|---|---|")
+    print(
+        "| | Scored | Of those, the same name | That name or a look-alike | The same flag |\n|---|---|---|---|---|"
+    )
     for title, setting in SETTINGS.items():
         verdicts = list(detector.screen(photograph(specimens, setting, out)))
         pairs = [pair for pair in zip(verdicts, wholes, strict=True) if pair[0].score is not None]

@@ -66,6 +66,11 @@ class SpecimenFinderSettings(FinderSettings):
     widths: tuple[int, ...] = added_later((8, 16, 40, 64, 96), released=WIDTHS)  # Of the segmenter.
     # A detached wing's core is this surely wing. A stain or a scribble is only likely to be.
     sure_wing: float = added_later(0.99, released=0.5)
+    # One side alone fills the frame as no wing of a whole specimen does. If its wings reach further
+    # from the thorax than the second of these, they are searched again at the first.
+    wing_reaches: tuple[float, float] | None = added_later((110.0, 155.0), released=None)
+    # Four pinned wings of this quality may lie on anything, such as several labels.
+    spread_quality: float | None = added_later(0.9, released=None)
 
 
 @dataclass(frozen=True)
@@ -160,23 +165,17 @@ class SpecimenFinder(WingFinder):
                 picture = _cut(whole, box)
             pixels, maps = self._search(picture, settings.search_side)
 
-        thoraxes, turns = self._thoraxes(maps), 0
+        thoraxes, turns, side = self._thoraxes(maps), 0, settings.search_side
+        if len(thoraxes) == 1 and (smaller := self._smaller_side(maps, thoraxes[0])):
+            pixels, maps = self._search(picture, side := smaller)
+            thoraxes = self._thoraxes(maps)
         if len(thoraxes) == 1 and (turns := self._quarter_turns(maps)):
             # The segmenter knows them best upright.
             picture = picture.rotate(90 * turns, expand=True)
-            pixels, maps = self._search(picture, settings.search_side)
+            pixels, maps = self._search(picture, side)
             thoraxes = self._thoraxes(maps)
-        roughness = self.backdrop_roughness(pixels, maps[WING][None])
-        if roughness > settings.max_roughness:
-            raise PhotoError(StatusKind.NO_WINGS, "the backdrop is not plain")
-        if len(thoraxes) > 1:
-            raise PhotoError(*SEVERAL)
-        found = (
-            self._pinned(maps, thoraxes[0])
-            if thoraxes
-            else self._detached(pixels, maps, accept_lone)
-        )
-        wings, mount = self.grade(*found, roughness), "pinned" if thoraxes else "detached"
+        wings = self._wings(pixels, maps, thoraxes, accept_lone)
+        mount = "pinned" if thoraxes else "detached"
         shown = np.divide(_edges(whole, box), whole.size * 2)
         box = tuple(shown.tolist())
         specimen = Specimen(picture, wings, mount, box, turns, photo.size, winglike)
@@ -186,6 +185,23 @@ class SpecimenFinder(WingFinder):
             )
         return specimen
 
+    def _wings(
+        self, pixels: Tensor, maps: np.ndarray, thoraxes: list[np.ndarray], accept_lone: bool
+    ) -> list[Wing]:
+        settings, roughness = self.settings, self.backdrop_roughness(pixels, maps[WING][None])
+        if roughness > settings.max_roughness:
+            if len(thoraxes) == 1 and settings.spread_quality is not None:
+                with contextlib.suppress(PhotoError):
+                    wings = self.grade(*self._pinned(maps, thoraxes[0]), settings.max_roughness)
+                    if len(wings) == 4 and wings[-1].quality >= settings.spread_quality:
+                        return wings
+            raise PhotoError(StatusKind.NO_WINGS, "the backdrop is not plain")
+        if len(thoraxes) > 1:
+            raise PhotoError(*SEVERAL)
+        if thoraxes:
+            return self.grade(*self._pinned(maps, thoraxes[0]), roughness)
+        return self.grade(*self._detached(pixels, maps, accept_lone), roughness)
+
     def colour_spread(self, colours: np.ndarray) -> float:
         """The edge of a card or of a pasted photo may run past the wings, so two colours are plain."""
         first = departures(colours, colours)
@@ -194,6 +210,14 @@ class SpecimenFinder(WingFinder):
         if (nearer := first < second).any():  # The median of two equal shares is neither colour.
             first = departures(colours, colours[:, nearer])
         return float(quantile(np.minimum(first, second), self.settings.backdrop_quantile))
+
+    def _smaller_side(self, maps: np.ndarray, thorax: np.ndarray) -> int | None:
+        """That of a search which shows pinned wings at their usual size, if they are too large here."""
+        if self.settings.wing_reaches is None:
+            return None
+        usual, most = self.settings.wing_reaches
+        reach = np.hypot(*(np.argwhere(maps[WING] > 0.5) - centre(thorax)).T).max(initial=0)
+        return round(self.settings.search_side * usual / reach) if reach > most else None
 
     def _quarter_turns(self, maps: np.ndarray) -> int:
         """How many, anticlockwise, would bring a pinned specimen's head to the top."""

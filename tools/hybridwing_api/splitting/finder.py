@@ -100,6 +100,14 @@ def _share_out(maps: np.ndarray, centres: np.ndarray) -> np.ndarray:
     return numbers
 
 
+def _neighbours(rest: np.ndarray, is_others: np.ndarray) -> np.ndarray:
+    """Those shapes that another specimen claims or that come from outside. The others are this one's body."""
+    shapes, _ = number_shapes(rest)
+    outermost = np.ones_like(rest)
+    outermost[1:-1, 1:-1] = False
+    return rest & np.isin(shapes, shapes[is_others | outermost])
+
+
 def _search(picture: Image.Image, scale: np.ndarray) -> Iterator[Found]:
     """The specimens whose size suits the network."""
     maps = _maps(picture)
@@ -117,7 +125,9 @@ def _search(picture: Image.Image, scale: np.ndarray) -> Iterator[Found]:
         own = (sizes >= LEAST_PART * sizes.max())[parts]
         corner = np.array([window[1].start, window[0].start]) * scale
         confidence = 1 / (1 + math.exp(-maps[CENTRE][tuple(centre)]))
-        yield Found(confidence, corner, scale, own, (maps[SPECIMEN][window] > 0) & ~own)
+        is_others = (numbers[window] > 0) & (numbers[window] != number)
+        neighbours = _neighbours((maps[SPECIMEN][window] > 0) & ~own, is_others)
+        yield Found(confidence, corner, scale, own, neighbours)
 
 
 def _merit(found: Found) -> float:
