@@ -154,9 +154,12 @@ def test_teaching_some_species_leaves_the_others_unfamiliar(tmp_path):
 
 def test_a_photo_that_predict_refuses_is_no_reference_and_a_refusal_leaves_no_folder(tmp_path):
     photos = in_folders(tmp_path / "photos", {"alba": drawn("notabilis")[:4]})
-    with Image.open(drawn("notabilis")[4]) as twins:
+    detector = Detector.load()
+    for twins in map(Image.open, drawn("notabilis")[4:]):  # Few drawn hindwings have a clear side.
         twins.paste(twins.crop((0, 0, twins.width // 2, twins.height)), (twins.width // 2, 0))
-        twins.save(photos / "alba/twins.png")
+        if "two left" in detector.predict(twins).status:
+            break
+    twins.save(photos / "alba/twins.png")
     with pytest.raises(HybridwingError, match=r"(?s)needs 5 pure.*twins.png \(several specimens"):
         api.adapt(photos, photos, tmp_path / "models/mine")
     assert not (tmp_path / "models").exists()

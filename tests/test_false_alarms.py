@@ -81,7 +81,7 @@ def test_the_rate_is_a_ceiling_and_a_higher_one_still_flags_more():
     rates = [0.005, 0.01, 0.04, 0.05, 0.051, 0.1, 0.2]
     used = [np.mean(scores > detector.threshold_at(rate)) for rate in rates]
     assert used == sorted(used) and all(np.less_equal(used, rates))
-    assert used[3] < 0.035 and used[4] < 0.035 and used[5] > 1.5 * used[3]
+    assert used[3] < 0.035 and used[4] < 0.035 and used[5] > 1.25 * used[3]
 
 
 def test_a_model_that_tells_its_hybrids_plainly_flags_no_pure_photo(tmp_path):

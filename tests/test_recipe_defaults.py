@@ -1,10 +1,14 @@
 """A new recipe gets today's best, and a stored run what it had."""
 
+import json
+
 import pytest
+import torch
 
 from helpers import ROOT
 from hybridwing.errors import HybridwingError
-from hybridwing.wings.specimen_finder import SpecimenFinderSettings
+from hybridwing.saved import load_model
+from hybridwing.settings import to_plain
 from hybridwing_train.recipes.files import load_recipe
 from hybridwing_train.recipes.keys import LoopRecipe
 from hybridwing_train.recipes.resuming import recipe_for
@@ -28,13 +32,10 @@ def test_the_finder_is_no_users_choice(key):
     assert "finder" not in str(error.value).partition("keys are")[2]
 
 
-@pytest.mark.parametrize(
-    ("release", "changes"),
-    [
-        ("format_2", {"sure_pose": None, "quick_resize": False, "accepts_twin_pairs": False}),
-        ("release_0_3", {}),
-    ],
-)
-def test_a_stored_run_keeps_its_finder(release, changes):
+@pytest.mark.parametrize("release", ["format_2", "release_0_3"])
+def test_a_stored_run_keeps_its_finder(release):
     recipe, _ = recipe_for(ROOT / "tests" / release / "specimens_run", True, "hybrid", None, ())
-    assert SpecimensTrainer(recipe).finder().settings == SpecimenFinderSettings(**changes)
+    finder = SpecimensTrainer(recipe).finder()
+    saved = load_model(ROOT / "tests" / release / "specimens", "hybrid").method.finder
+    assert json.dumps(to_plain(finder.settings)) == json.dumps(to_plain(saved.settings))
+    assert torch.allclose(finder.segmenter.out.weight, saved.segmenter.out.weight, atol=0.01)

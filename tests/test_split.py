@@ -87,6 +87,17 @@ def test_a_neighbours_wing_tip_is_painted_out_and_the_specimen_is_not(tmp_path):
 
 
 @needs_shared
+def test_a_crop_with_no_neighbour_in_it_is_not_retouched(tmp_path):
+    paths = sorted(SHARED.glob("data/relatives/Heliconius_erato_*"))[:6]
+    cuts = [Image.open(path).convert("RGBA") for path in paths]
+    picture = draw_drawer(2, 3, gap=90, specimens=cuts)[0]
+    picture.save(tmp_path / "a.png")
+    crops = api.split(tmp_path / "a.png", tmp_path / "out").crops
+    changes = [np.array(Image.open(crop), int) - picture.crop(crops[crop][2:]) for crop in crops]
+    assert [(np.abs(each).max(axis=2) > 100).sum() for each in changes] == [0] * 6
+
+
+@needs_shared
 def test_crops_of_real_specimens_are_named_as_they_are_alone(tmp_path):
     paths = sorted(SHARED.glob("data/relatives/Heliconius_erato_*"))[:9]
     cuts = [Image.open(path).convert("RGBA") for path in paths]

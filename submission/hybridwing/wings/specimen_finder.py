@@ -69,7 +69,7 @@ class SpecimenFinderSettings(FinderSettings):
     # One side alone fills the frame as no wing of a whole specimen does. If its wings reach further
     # from the thorax than the second of these, they are searched again at the first.
     wing_reaches: tuple[float, float] | None = added_later((110.0, 155.0), released=None)
-    # Four pinned wings of this quality may lie on anything, such as several labels.
+    # Four pinned wings of this mean quality may lie on anything, such as several labels.
     spread_quality: float | None = added_later(0.9, released=None)
 
 
@@ -193,7 +193,7 @@ class SpecimenFinder(WingFinder):
             if len(thoraxes) == 1 and settings.spread_quality is not None:
                 with contextlib.suppress(PhotoError):
                     wings = self.grade(*self._pinned(maps, thoraxes[0]), settings.max_roughness)
-                    if len(wings) == 4 and wings[-1].quality >= settings.spread_quality:
+                    if sum(wing.quality for wing in wings) >= 4 * settings.spread_quality:
                         return wings
             raise PhotoError(StatusKind.NO_WINGS, "the backdrop is not plain")
         if len(thoraxes) > 1:
@@ -216,7 +216,9 @@ class SpecimenFinder(WingFinder):
         if self.settings.wing_reaches is None:
             return None
         usual, most = self.settings.wing_reaches
-        reach = np.hypot(*(np.argwhere(maps[WING] > 0.5) - centre(thorax)).T).max(initial=0)
+        shapes, sizes = number_shapes(maps[WING] > 0.5)
+        largest = (shapes == sizes.argmax()) & (shapes > 0)
+        reach = np.hypot(*(np.argwhere(largest) - centre(thorax)).T).max(initial=0)
         return round(self.settings.search_side * usual / reach) if reach > most else None
 
     def _quarter_turns(self, maps: np.ndarray) -> int:

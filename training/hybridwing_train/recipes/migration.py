@@ -30,7 +30,13 @@ LACKED: Values = {
 
 def _finder_of(stored: Values) -> Values:
     """Where the run's finder of specimens differed from today's."""
-    first = {"weights": FIRST_FINDER, "widths": list(WIDTHS)}
+    first = {
+        "weights": FIRST_FINDER,
+        "widths": list(WIDTHS),
+        "sure_wing": 0.5,
+        "wing_reaches": None,
+        "spread_quality": None,
+    }
     return (
         first if stored.get("quick_finder") else first | {"sure_pose": None, "quick_resize": False}
     )
