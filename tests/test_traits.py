@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 from PIL import Image, ImageDraw
 
-from helpers import SHARED, needs_shared
+import hybridwing_api as api
+from helpers import SHARED, needs_shared, read_rows
 from hybridwing import Detector
 from hybridwing_api.measuring.marks import FORE, HIND, PALE, find_marks
 from hybridwing_api.measuring.readings import read
@@ -118,3 +119,13 @@ def test_real_hybrids_and_worn_wings():
     for photo, states in expected.items():
         side = read(detector, detector.trace(SHARED / "data" / photo)).row["sides"]["dorsal"]
         assert states.items() <= trait_states(side["values"], "dorsal").items(), photo
+
+
+@needs_shared
+def test_a_white_fringe_on_a_bright_card_is_seldom_called_absent(tmp_path):
+    rows = read_rows(SHARED / "data/challenge/ref_val.csv")
+    names = [row["filename"] for row in rows if row["subspecies_ref"] == "cyrbia"]
+    photos = [SHARED / "data/challenge/val" / name for name in names[:: len(names) // 20][:20]]
+    api.measure(photos, tmp_path, pictures=False)
+    states = [row["hindwing_margin"] for row in read_rows(tmp_path / "specimens.csv")]
+    assert states.count("absent") <= 3 and states.count("present") >= 11

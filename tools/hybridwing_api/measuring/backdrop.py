@@ -7,7 +7,8 @@ from hybridwing.wings.masks import grow, number_shapes, quantile
 from hybridwing_api.measuring.gaps import SHADES, Twin, gaps_and_marks, sample
 
 DOUBT, REACH = 1.5, 2.5  # How far out the finder's outline often is, and may be, in its own pixels.
-SURROUND = 10  # The backdrop is sampled up to so many of them from the wings.
+# The backdrop is sampled between so many of them from the wings: past any pale fringe that it left out.
+FRINGE, SURROUND = 4, 10
 BINS = 40, 21, 21  # Of brightness and two hues.
 SURE = 3.0  # No colour counts for more than these log-odds.
 # A colour that neither sample has, such as a thin margin's, is likelier a wing's than a card's.
@@ -54,7 +55,7 @@ def find_solid(
 
     `depth` is the distance inside the finder's outline, in its pixels, each of which is `zoom` of these.
     """
-    around, inside = (depth < -DOUBT) & (depth > -SURROUND), depth > DOUBT
+    around, inside = (depth < -FRINGE) & (depth > -SURROUND), depth > DOUBT
     if not (around.any() and inside.any()):
         return depth > 0, depth < 0
     window = 2 * round(REACH * zoom) + 1
