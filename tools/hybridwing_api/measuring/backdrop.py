@@ -9,6 +9,9 @@ from hybridwing_api.measuring.gaps import SHADES, Twin, gaps_and_marks, sample
 DOUBT, REACH = 1.5, 2.5  # How far out the finder's outline often is, and may be, in its own pixels.
 # The backdrop is sampled between so many of them from the wings: past any pale fringe that it left out.
 FRINGE, SURROUND = 4, 10
+SHADOW = (
+    0.65  # Nearer pixels are sampled too if they have less than this share of the card's light.
+)
 BINS = 40, 21, 21  # Of brightness and two hues.
 SURE = 3.0  # No colour counts for more than these log-odds.
 # A colour that neither sample has, such as a thin margin's, is likelier a wing's than a card's.
@@ -58,6 +61,8 @@ def find_solid(
     around, inside = (depth < -FRINGE) & (depth > -SURROUND), depth > DOUBT
     if not (around.any() and inside.any()):
         return depth > 0, depth < 0
+    light = pixels.sum(axis=0, dtype=np.float32)
+    around |= (depth < -DOUBT) & (depth >= -FRINGE) & (light < SHADOW * np.median(light[around]))
     window = 2 * round(REACH * zoom) + 1
     gaps, marks = gaps_and_marks(pixels, around, inside, depth > 2 * REACH, twin)
     by_gap = grow(gaps, window)
