@@ -18,9 +18,9 @@ from sklearn.metrics import roc_auc_score
 from benchmarks.collection_tables import MUSEUM, sources
 from benchmarks.new_collection import train_without
 from hybridwing.method import Method, Prediction
-from hybridwing.parallel import batches
-from hybridwing.saved import DESCRIPTION, load_model
-from hybridwing.thresholds import model_threshold
+from hybridwing.runtime.parallel import batches
+from hybridwing.saved.models import DESCRIPTION, load_model
+from hybridwing.scores.thresholds import model_threshold
 from hybridwing_collection.decisions import Decision
 from hybridwing_collection.labels import list_photos
 from hybridwing_train.adapting.bases import enrol

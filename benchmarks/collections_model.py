@@ -24,8 +24,8 @@ from benchmarks.alterations import (
 )
 from benchmarks.collection_tables import MUSEUM, cell, show, show_table, sources
 from hybridwing import Detector, StatusKind
-from hybridwing.parallel import map_photos
-from hybridwing.photos import read_photo
+from hybridwing.photos.reading import read_photo
+from hybridwing.runtime.parallel import map_photos
 from hybridwing_api import crossval
 from hybridwing_api.screening.label_check import DISAGREES, OTHER_SPECIES, check_label
 from hybridwing_collection.labels import Label, list_photos

@@ -13,9 +13,9 @@ from PIL import Image, ImageDraw
 
 from hybridwing.errors import PhotoError
 from hybridwing.methods.wings import WingsView
-from hybridwing.photo_files import find_photos
-from hybridwing.photos import Photo, read_photo
-from hybridwing.views import Sample
+from hybridwing.photos.files import find_photos
+from hybridwing.photos.reading import Photo, read_photo
+from hybridwing.photos.views import Sample
 from hybridwing.wings.finder import WingFinder
 from hybridwing_api.entering.retouch import backdrop_colour, colour_name, overlay
 from hybridwing_train.finder.colour_rules import candidate_masks

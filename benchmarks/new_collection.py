@@ -11,7 +11,7 @@ import typer
 
 from benchmarks.collection_tables import MUSEUM, show_table, sources
 from hybridwing import Detector
-from hybridwing.parallel import map_batches
+from hybridwing.runtime.parallel import map_batches
 from hybridwing_collection.labels import list_photos
 from hybridwing_train.crossval.figures import Case
 from hybridwing_train.engine.run import RunOptions

@@ -14,7 +14,7 @@ import typer
 
 import hybridwing_samples as samples
 from benchmarks.measuring import enlarge, run_python
-from hybridwing.photo_files import find_photos
+from hybridwing.photos.files import find_photos
 
 ROOT = Path(__file__).resolve().parent.parent
 SMALL_PHOTOS, LARGE_PHOTOS = 600, 40

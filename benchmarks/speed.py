@@ -12,11 +12,11 @@ import hybridwing_samples as samples
 from benchmarks import baselines
 from benchmarks.measuring import enlarge, link_many, run_module, seconds
 from hybridwing import Detector, Model
-from hybridwing.photo_files import find_photos
-from hybridwing.photos import Photo
-from hybridwing.saved import load_model
+from hybridwing.photos.files import find_photos
+from hybridwing.photos.reading import Photo
+from hybridwing.photos.views import Batch
+from hybridwing.saved.models import load_model
 from hybridwing.tensors import to_images
-from hybridwing.views import Batch
 from hybridwing_score import metrics
 from hybridwing_train.data.augment import jitter_colour, warp
 from hybridwing_train.data.store import PhotoStore

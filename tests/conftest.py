@@ -7,7 +7,7 @@ os.environ.update(OMP_NUM_THREADS="1", HF_HUB_OFFLINE="1")
 import pytest
 from hypothesis import settings
 
-from hybridwing.plugins import loaded_plugins
+from hybridwing.plugins.loading import loaded_plugins
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")

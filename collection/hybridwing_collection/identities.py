@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from hybridwing.photo_files import SUFFIXES, is_litter
+from hybridwing.photos.files import SUFFIXES, is_litter
 from hybridwing_collection.matching import loosest_name
 from hybridwing_collection.paths import path_parts, printable
 from hybridwing_collection.rows import Row

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from hybridwing.errors import HybridwingError
-from hybridwing.photo_files import RAW_SUFFIXES
+from hybridwing.photos.files import RAW_SUFFIXES
 from hybridwing_collection.matching import list_folder
 from hybridwing_collection.names import Name, as_cross, read_name
 from hybridwing_collection.record import (

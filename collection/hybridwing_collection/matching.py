@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from hybridwing.errors import HybridwingError
-from hybridwing.photo_files import RAW_SUFFIXES, walk_files
+from hybridwing.photos.files import RAW_SUFFIXES, walk_files
 from hybridwing_collection.paths import path_parts, printable, stem_of
 from hybridwing_collection.views import Spelling, split_view, views_by_name
 

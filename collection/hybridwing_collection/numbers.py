@@ -6,7 +6,7 @@ from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from enum import IntEnum
 from pathlib import Path
 
-from hybridwing.photo_files import SUFFIXES
+from hybridwing.photos.files import SUFFIXES
 from hybridwing_collection.identities import CAMERA_NAME
 from hybridwing_collection.matching import loosest_name
 from hybridwing_collection.paths import printable, stem_of

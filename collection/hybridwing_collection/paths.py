@@ -4,7 +4,7 @@ import os
 import re
 from urllib.parse import unquote
 
-from hybridwing.photo_files import SUFFIXES
+from hybridwing.photos.files import SUFFIXES
 from hybridwing_io.tables import clean_label, same_text
 
 _SUFFIX = "|".join(map(re.escape, sorted(SUFFIXES)))

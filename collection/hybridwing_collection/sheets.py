@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from hybridwing.errors import HybridwingError
-from hybridwing.photo_files import find_photos
+from hybridwing.photos.files import find_photos
 from hybridwing_collection.archives import is_archive
 from hybridwing_collection.decisions import DECISION_COLUMNS, Decision, read_word
 from hybridwing_collection.doubts import (

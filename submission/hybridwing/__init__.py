@@ -17,7 +17,7 @@ _MODULES = dict.fromkeys(COMMANDS, "hybridwing_api") | {
     "Status": "hybridwing.status",
     "StatusKind": "hybridwing.status",
     "Verdict": "hybridwing.detector",
-    "load_plugin": "hybridwing.plugins",
+    "load_plugin": "hybridwing.plugins.loading",
 }
 
 
@@ -44,7 +44,7 @@ def __dir__() -> list[str]:
 if TYPE_CHECKING:
     from hybridwing.codabench import Model
     from hybridwing.detector import Detector, Verdict
-    from hybridwing.plugins import load_plugin
+    from hybridwing.plugins.loading import load_plugin
     from hybridwing.status import Status, StatusKind
     from hybridwing_api import *  # noqa: F403
 else:

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from hybridwing.errors import HybridwingError
-from hybridwing.registry import Registry
+from hybridwing.plugins.registry import Registry
 from hybridwing.wings.networks import convolution
 
 BACKBONES: Registry["Tower"] = Registry("backbone", base="Tower")  # Those of plug-ins.

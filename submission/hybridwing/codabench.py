@@ -6,7 +6,7 @@ from pathlib import Path
 from PIL import Image
 
 from hybridwing.detector import Detector
-from hybridwing.saved import BUILT_IN
+from hybridwing.saved.models import BUILT_IN
 
 # Below every real score, so that a photo we cannot judge never spends one of the false alarms.
 FALLBACK_SCORE = 0.0

@@ -10,17 +10,17 @@ import numpy as np
 import torch
 from PIL import Image
 
-from hybridwing.colour import is_greyscale
-from hybridwing.devices import Runner
 from hybridwing.errors import HybridwingError, PhotoError
 from hybridwing.method import Prediction
-from hybridwing.parallel import map_batches
-from hybridwing.photo_files import find_photos
-from hybridwing.photos import Photo, PhotoSource
-from hybridwing.saved import BUILT_IN, ModelSource, SavedModel, load_model
+from hybridwing.photos.colour import is_greyscale
+from hybridwing.photos.files import find_photos
+from hybridwing.photos.reading import Photo, PhotoSource
+from hybridwing.photos.views import Batch, Sample
+from hybridwing.runtime.devices import Runner
+from hybridwing.runtime.parallel import map_batches
+from hybridwing.saved.models import BUILT_IN, ModelSource, SavedModel, load_model
+from hybridwing.scores.thresholds import FALSE_ALARM_RATE, explain_no_threshold, model_threshold
 from hybridwing.status import GREYSCALE, OK, UNFAMILIAR, Status
-from hybridwing.thresholds import FALSE_ALARM_RATE, explain_no_threshold, model_threshold
-from hybridwing.views import Batch, Sample
 from hybridwing.wings.specimen_finder import SEVERAL, TWIN_PAIRS
 
 DEFAULT_MODEL = BUILT_IN["collections"]

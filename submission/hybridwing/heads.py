@@ -7,8 +7,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from hybridwing.registry import Registry
-from hybridwing.settings import Named, added_later
+from hybridwing.plugins.registry import Registry
+from hybridwing.saved.settings import Named, added_later
 
 HEADS: Registry["Head"] = Registry("head")
 

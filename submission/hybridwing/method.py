@@ -7,17 +7,17 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from hybridwing.atlas import Atlas
 from hybridwing.backbones import Backbone, BackboneSpec
-from hybridwing.ensemble import Ensemble
 from hybridwing.errors import HybridwingError
 from hybridwing.heads import Head
-from hybridwing.photos import Photo
-from hybridwing.registry import Registry
+from hybridwing.networks.ensemble import Ensemble
+from hybridwing.photos.reading import Photo
+from hybridwing.photos.views import Batch, Sample, View
+from hybridwing.plugins.registry import Registry
+from hybridwing.runtime.speedups import fold_batch_norm
+from hybridwing.saved.atlas import Atlas
 from hybridwing.score_rules import ScoreScale
-from hybridwing.speedups import fold_batch_norm
 from hybridwing.tensors import to_images
-from hybridwing.views import Batch, Sample, View
 
 METHODS: Registry["Method"] = Registry("method", "hybridwing.methods")
 

@@ -11,9 +11,9 @@ import torch
 from torch import Tensor
 
 from hybridwing.errors import HybridwingError
-from hybridwing.registry import Registry
-from hybridwing.score_scale import ScoreScale as ScoreScale
-from hybridwing.settings import Named
+from hybridwing.plugins.registry import Registry
+from hybridwing.saved.settings import Named
+from hybridwing.scores.scale import ScoreScale as ScoreScale
 
 RULES: Registry["Rule"] = Registry("rule")
 

@@ -6,14 +6,14 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import softmax
 
-from hybridwing.colour import is_greyscale
-from hybridwing.devices import Runner
 from hybridwing.method import Prediction
 from hybridwing.methods.species import SpeciesPrediction
-from hybridwing.photos import Photo, PhotoSource
-from hybridwing.saved import ModelSource, load_model
+from hybridwing.photos.colour import is_greyscale
+from hybridwing.photos.reading import Photo, PhotoSource
+from hybridwing.photos.views import Batch, Sample
+from hybridwing.runtime.devices import Runner
+from hybridwing.saved.models import ModelSource, load_model
 from hybridwing.status import GREYSCALE, OK, Status, StatusKind
-from hybridwing.views import Batch, Sample
 
 UNLIKE_ITS_SPECIES = Status(StatusKind.UNFAMILIAR, "unlike the training photos of that species")
 NO_LIKENESS_LIMIT = (

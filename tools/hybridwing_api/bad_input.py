@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from hybridwing.errors import HybridwingError
-from hybridwing.plugins import blame
+from hybridwing.plugins.loading import blame
 from hybridwing_ingest.submission import SubmissionError
 
 # These say that a path is wrong. Others, such as a full disk, are no fault of the input.

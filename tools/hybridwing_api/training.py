@@ -6,8 +6,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from hybridwing.devices import present_device
 from hybridwing.errors import HybridwingError
+from hybridwing.runtime.devices import present_device
 from hybridwing_api.screening.listing import Sources, as_paths
 from hybridwing_collection.headers import ALIASES
 from hybridwing_collection.labels import Source

@@ -14,8 +14,8 @@ from typer import Argument, Option
 import hybridwing_api as api
 from hybridwing import __version__
 from hybridwing.errors import HybridwingError
-from hybridwing.plugins import blame
-from hybridwing.thresholds import FALSE_ALARM_RATE
+from hybridwing.plugins.loading import blame
+from hybridwing.scores.thresholds import FALSE_ALARM_RATE
 from hybridwing_cli import challenge, hosting, measuring, species, splitting
 from hybridwing_cli.options import (
     Column,

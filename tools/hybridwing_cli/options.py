@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, BadParameter, Option
 
-from hybridwing.plugins import load_plugin
+from hybridwing.plugins.loading import load_plugin
 
 OutFolder = Annotated[Path, Option("--out", help="The folder to write to.")]
 OutCsv = Annotated[Path, Option("--out", help="The table to write: .csv, .tsv or .xlsx.")]

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
-from hybridwing.atlas import Atlas
-from hybridwing.saved import DESCRIPTION, SavedModel
-from hybridwing.thresholds import FALSE_ALARM_RATE, explain_no_threshold
+from hybridwing.saved.atlas import Atlas
+from hybridwing.saved.models import DESCRIPTION, SavedModel
+from hybridwing.scores.thresholds import FALSE_ALARM_RATE, explain_no_threshold
 from hybridwing_collection.labels import Listing, Source
 from hybridwing_io.columns import Columns
 from hybridwing_train.data.patterns import make_atlas, species_of

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from hybridwing.atlas import Atlas
 from hybridwing.method import METHODS, Identity, Prediction
+from hybridwing.methods.wrapper import Wrapper, WrapperSettings
+from hybridwing.saved.atlas import Atlas
 from hybridwing.wings.pigments import PATTERN_WIDTH, Pigments
-from hybridwing.wrapper import Wrapper, WrapperSettings
 
 HYBRID = -1  # In place of a class, for a reference that is a confirmed hybrid.
 

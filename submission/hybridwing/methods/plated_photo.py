@@ -9,10 +9,10 @@ from hybridwing.errors import PhotoError
 from hybridwing.method import METHODS, Prediction
 from hybridwing.methods.specimens import SpecimenView
 from hybridwing.methods.taught import SIDES
-from hybridwing.photos import Photo
-from hybridwing.views import VIEWS, Sample, View
+from hybridwing.methods.wrapper import Wrapper, WrapperSettings
+from hybridwing.photos.reading import Photo
+from hybridwing.photos.views import VIEWS, Sample, View
 from hybridwing.wings.specimen_finder import SpecimenFinder, SpecimenFinderSettings
-from hybridwing.wrapper import Wrapper, WrapperSettings
 
 
 @VIEWS.register("plated_photo")

@@ -7,11 +7,11 @@ import torch
 from torch import Tensor
 
 from hybridwing.backbones import Backbone
-from hybridwing.likeness import Likeness
 from hybridwing.method import METHODS, Method, MethodSettings, PhotoNetwork, Prediction
-from hybridwing.photos import Photo
-from hybridwing.settings import added_later
-from hybridwing.views import VIEWS, Sample, View
+from hybridwing.networks.species_likeness import Likeness
+from hybridwing.photos.reading import Photo
+from hybridwing.photos.views import VIEWS, Sample, View
+from hybridwing.saved.settings import added_later
 
 
 @VIEWS.register("centre")

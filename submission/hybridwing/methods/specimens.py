@@ -9,15 +9,15 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from hybridwing.atlas import Atlas
 from hybridwing.backbones import Backbone
-from hybridwing.ensemble import Ensemble
 from hybridwing.heads import BatchNormLinearHead
 from hybridwing.method import METHODS, DetectionSettings, Identity, Method, Prediction
-from hybridwing.photos import Photo
-from hybridwing.settings import added_later
+from hybridwing.networks.ensemble import Ensemble
+from hybridwing.photos.reading import Photo
+from hybridwing.photos.views import VIEWS, Sample, View
+from hybridwing.saved.atlas import Atlas
+from hybridwing.saved.settings import added_later
 from hybridwing.tensors import resized
-from hybridwing.views import VIEWS, Sample, View
 from hybridwing.wings.neighbours import has_neighbour
 from hybridwing.wings.pigments import PATTERN_WIDTH, Pigments
 from hybridwing.wings.plates import COLUMNS, Exposure, make_plates, pair_by_side, pair_up

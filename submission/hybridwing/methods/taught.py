@@ -8,13 +8,13 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from hybridwing.atlas import Atlas
 from hybridwing.method import METHODS, Identity, Method, Prediction
 from hybridwing.methods.specimens import PATTERN_LEVELS, Specimens, likeliest_two
-from hybridwing.settings import added_later
-from hybridwing.taught_networks import Eyes, EyeSettings, Heads, split_names
+from hybridwing.methods.wrapper import Wrapper, WrapperSettings
+from hybridwing.networks.adapter import Eyes, EyeSettings, Heads, split_names
+from hybridwing.saved.atlas import Atlas
+from hybridwing.saved.settings import added_later
 from hybridwing.wings.pigments import PATTERN_WIDTH, Pigments, ramp
-from hybridwing.wrapper import Wrapper, WrapperSettings
 
 SIDES = 2  # A sample's first pictures are the plates of this many sides.
 REMOTENESS_RANGE = -3, 3  # So that one twin or stray among the references can't set their spread.

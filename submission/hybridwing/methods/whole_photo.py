@@ -6,9 +6,9 @@ from torch import Tensor
 
 from hybridwing.backbones import Backbone
 from hybridwing.method import METHODS, DetectionSettings, Method, PhotoNetwork, Prediction
-from hybridwing.photos import Photo
+from hybridwing.photos.reading import Photo
+from hybridwing.photos.views import VIEWS, CropView, Sample
 from hybridwing.score_rules import Rule
-from hybridwing.views import VIEWS, CropView, Sample
 from hybridwing.wings.finder import FinderSettings, WingFinder
 
 

@@ -9,14 +9,14 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from hybridwing.backbones import Backbone
-from hybridwing.cross_likeness import CrossLikeness
-from hybridwing.ensemble import Ensemble
 from hybridwing.heads import Head
 from hybridwing.method import METHODS, DetectionSettings, Method, Prediction
-from hybridwing.photos import Photo
+from hybridwing.networks.cross_likeness import CrossLikeness
+from hybridwing.networks.ensemble import Ensemble
+from hybridwing.photos.reading import Photo
+from hybridwing.photos.views import VIEWS, Sample, View
+from hybridwing.saved.settings import added_later
 from hybridwing.score_rules import Rule
-from hybridwing.settings import added_later
-from hybridwing.views import VIEWS, Sample, View
 from hybridwing.wings.finder import FinderSettings, WingFinder, squash
 from hybridwing.wings.networks import FRAME
 from hybridwing.wings.plates import Exposure, make_plates, pair_up, split_wings

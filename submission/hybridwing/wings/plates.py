@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from hybridwing.settings import added_later
+from hybridwing.saved.settings import added_later
 from hybridwing.wings.finder import KINDS, Wing
 from hybridwing.wings.geometry import cut_masked
 from hybridwing.wings.masks import erode

@@ -12,8 +12,8 @@ from safetensors.torch import load_file
 from torch import Tensor
 
 from hybridwing.errors import PhotoError
-from hybridwing.photos import Photo
-from hybridwing.settings import added_later
+from hybridwing.photos.reading import Photo
+from hybridwing.saved.settings import added_later
 from hybridwing.status import StatusKind
 from hybridwing.tensors import resized
 from hybridwing.wings.finder import FinderSettings, Wing, WingFinder, departures

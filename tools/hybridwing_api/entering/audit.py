@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from hybridwing.errors import HybridwingError, PhotoError
-from hybridwing.parallel import map_photos
-from hybridwing.photos import read_photo
+from hybridwing.photos.reading import read_photo
+from hybridwing.runtime.parallel import map_photos
 from hybridwing.wings.finder import WingFinder
 from hybridwing.wings.networks import FRAME
 from hybridwing_api.entering.references import locate_reference

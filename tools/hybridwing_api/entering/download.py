@@ -13,7 +13,7 @@ import requests
 from PIL import Image
 
 from hybridwing.errors import HybridwingError
-from hybridwing.photos import Photo, read_photo
+from hybridwing.photos.reading import Photo, read_photo
 from hybridwing_api.entering.polite import StoppedError, polite_session
 from hybridwing_io.columns import Columns
 from hybridwing_io.files import replacing

@@ -7,9 +7,9 @@ from pathlib import Path
 import hybridwing
 from hybridwing.errors import HybridwingError
 from hybridwing.method import Method
-from hybridwing.plugin_needs import parts_of
-from hybridwing.plugins import PACKED_PLUGINS, loaded_plugins, plugin_of
-from hybridwing.saved import MODEL_FILES, ModelSource, SavedModel, load_model, model_files
+from hybridwing.plugins.loading import PACKED_PLUGINS, loaded_plugins, plugin_of
+from hybridwing.plugins.needs import parts_of
+from hybridwing.saved.models import MODEL_FILES, ModelSource, SavedModel, load_model, model_files
 from hybridwing_api.entering.archives import PACKED_MODEL, shipped_folder
 from hybridwing_api.entering.descriptions import warn_if_unlawful
 from hybridwing_api.entering.plugin_source import packages_of, source_for_zip
@@ -21,7 +21,7 @@ from hybridwing_ingest.requirements import whitelisted_as
 REQUIREMENTS = {"timm": [TIMM], "open_clip": [TIMM, OPEN_CLIP], "dinov2": [TIMM]}
 RUN_PLUGINS = b"""
 
-from hybridwing.plugins import load_packed_plugins
+from hybridwing.plugins.loading import load_packed_plugins
 
 load_packed_plugins(HERE)
 """

@@ -20,7 +20,7 @@ MOST_BYTES = 10**8  # Of a description in a stranger's zip.
 
 def _description(submission: Path) -> Any:
     if is_model(submission):
-        from hybridwing.saved import DESCRIPTION, model_folder  # It needs torch.
+        from hybridwing.saved.models import DESCRIPTION, model_folder  # It needs torch.
 
         return json.loads((model_folder(submission) / DESCRIPTION).read_bytes())
     with zipfile.ZipFile(submission) as archive, archive.open(f"{PACKED_MODEL}/model.json") as file:

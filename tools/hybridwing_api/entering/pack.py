@@ -4,8 +4,8 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from hybridwing.plugins import PACKED_PLUGINS, loaded_plugins
-from hybridwing.saved import BUILT_IN, ModelSource, model_files
+from hybridwing.plugins.loading import PACKED_PLUGINS, loaded_plugins
+from hybridwing.saved.models import BUILT_IN, ModelSource, model_files
 from hybridwing_api.entering.archives import ZIP_KIND, write_zip
 from hybridwing_api.entering.model_zip import open_for_entry, zip_contents
 from hybridwing_api.entering.pack_folder import pack_folder, require_no_secret

@@ -7,8 +7,8 @@ from pathlib import Path
 import hybridwing_samples
 from hybridwing.codabench import FALLBACK_SCORE
 from hybridwing.detector import Detector
-from hybridwing.plugins import PACKED_PLUGINS, blame
-from hybridwing.saved import SavedModel
+from hybridwing.plugins.loading import PACKED_PLUGINS, blame
+from hybridwing.saved.models import SavedModel
 from hybridwing_api.entering.check import syntax_errors, too_new
 from hybridwing_api.entering.findings import refusal
 from hybridwing_api.entering.trial import try_out

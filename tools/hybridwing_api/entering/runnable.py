@@ -14,7 +14,7 @@ def is_model(source: Path) -> bool:
     """Whether it is a run, a saved model or a built-in model's name. It must be one, or exist."""
     if source.is_file() or (source / "model.py").is_file():
         return False
-    from hybridwing.saved import model_folder  # It needs torch, which a zip can do without.
+    from hybridwing.saved.models import model_folder  # It needs torch, which a zip can do without.
 
     try:
         model_folder(source)

@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
-from hybridwing.photo_files import is_litter
+from hybridwing.photos.files import is_litter
 from hybridwing_api.entering.file_watch import watching
 from hybridwing_api.entering.lookalikes import lookalikes, within_reach
 from hybridwing_api.entering.own_code import texts_of, with_imports

@@ -8,7 +8,7 @@ from statistics import fmean
 
 import numpy as np
 
-from hybridwing.score_scale import ScoredPhoto, deciding_scores, specimen_score
+from hybridwing.scores.scale import ScoredPhoto, deciding_scores, specimen_score
 from hybridwing.status import StatusKind
 from hybridwing_io.tables import NoHeaderError, read_table, same_text
 from hybridwing_score.inputs import Predictions, Reference, rank_last, read_number, read_predictions

@@ -19,7 +19,7 @@ def starter_files() -> dict[str, str]:
 
 def _around(model: PathLike) -> dict[str, str | Path | bytes]:
     # These need torch, which the plain starter can do without.
-    from hybridwing.saved import CARD
+    from hybridwing.saved.models import CARD
     from hybridwing.wings.finder import WEIGHTS
     from hybridwing_api.entering.model_zip import entry_files, open_for_entry
 

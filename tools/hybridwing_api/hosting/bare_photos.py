@@ -14,11 +14,11 @@ from pathlib import Path
 
 from PIL import ExifTags, Image
 
-from hybridwing import tiffs
-from hybridwing.colour_spaces import declared_profile, says_adobe_rgb
 from hybridwing.errors import HybridwingError, PhotoError
-from hybridwing.photo_pages import find_page
-from hybridwing.photos import Photo
+from hybridwing.photos import tiffs
+from hybridwing.photos.colour_spaces import declared_profile, says_adobe_rgb
+from hybridwing.photos.pages import find_page
+from hybridwing.photos.reading import Photo
 from hybridwing_api.hosting.profiles import bare_profile
 
 _JPEG_FORMATS = ("JPEG", "MPO")

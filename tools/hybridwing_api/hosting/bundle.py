@@ -15,7 +15,7 @@ from PIL import Image
 
 import hybridwing_samples
 from hybridwing.errors import HybridwingError
-from hybridwing.photo_files import walk_files
+from hybridwing.photos.files import walk_files
 from hybridwing_api.entering.archives import Contents, shipped_folder, write_zip
 from hybridwing_api.entering.starting import starter_files
 from hybridwing_api.hosting import photo_sets, schedule

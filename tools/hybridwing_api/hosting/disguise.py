@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from hybridwing.parallel import map_photos
+from hybridwing.runtime.parallel import map_photos
 from hybridwing_api.hosting.bare_photos import Form, bare_jpeg, bare_png, decoded, form_of
 from hybridwing_api.hosting.framing import common_size, framed
 from hybridwing_io.progress import progress

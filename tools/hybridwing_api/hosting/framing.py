@@ -10,7 +10,7 @@ import numpy as np
 from PIL import Image
 
 from hybridwing.errors import PhotoError
-from hybridwing.photos import Photo
+from hybridwing.photos.reading import Photo
 from hybridwing.wings.specimen_finder import SpecimenFinder
 from hybridwing_api.entering.retouch import backdrop_colour
 from hybridwing_api.hosting.bare_photos import decoded

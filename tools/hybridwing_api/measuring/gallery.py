@@ -11,8 +11,8 @@ from pathlib import Path, PurePosixPath
 
 from PIL import Image
 
-from hybridwing.photo_files import sort_files
-from hybridwing.photos import read_photo
+from hybridwing.photos.files import sort_files
+from hybridwing.photos.reading import read_photo
 from hybridwing.wings.finder import KINDS, SIDES
 from hybridwing_api.measuring.pictures import cut_out, cutout_scale, draw_mask
 from hybridwing_api.measuring.readings import Reading

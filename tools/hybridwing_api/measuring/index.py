@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hybridwing.atlas import Atlas
 from hybridwing.errors import HybridwingError
+from hybridwing.saved.atlas import Atlas
 from hybridwing_api.measuring.marks import find_marks
 from hybridwing_api.measuring.readings import cells_of, pattern_of
 from hybridwing_api.measuring.space import in_chunks

@@ -4,7 +4,7 @@ import functools
 
 import numpy as np
 
-from hybridwing.atlas import Atlas
+from hybridwing.saved.atlas import Atlas
 from hybridwing_api.measuring.marks import find_marks
 from hybridwing_api.measuring.traits import (
     ABSENT,

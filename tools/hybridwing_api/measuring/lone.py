@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image
 
 from hybridwing.errors import PhotoError
-from hybridwing.photos import Photo
+from hybridwing.photos.reading import Photo
 from hybridwing.status import StatusKind
 from hybridwing.wings.specimen_finder import Specimen, SpecimenFinder
 

@@ -5,10 +5,10 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
-from hybridwing.atlas import Atlas
 from hybridwing.detector import DEFAULT_MODEL, Detector
 from hybridwing.errors import HybridwingError, PhotoError
-from hybridwing.saved import ModelSource, load_model, model_files
+from hybridwing.saved.atlas import Atlas
+from hybridwing.saved.models import ModelSource, load_model, model_files
 from hybridwing_api.measuring.along import read_along
 from hybridwing_api.measuring.gallery import Gallery, picture_names
 from hybridwing_api.measuring.index import index_between, read_ends, species_of

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 from PIL import Image
 
-from hybridwing.atlas import Atlas
-from hybridwing.colour import is_greyscale
 from hybridwing.detector import Detector, Trace, Verdict
 from hybridwing.methods.specimens import Specimens
-from hybridwing.photos import Photo, thumbnail_jpeg
+from hybridwing.photos.colour import is_greyscale
+from hybridwing.photos.reading import Photo, thumbnail_jpeg
+from hybridwing.saved.atlas import Atlas
 from hybridwing.status import GREYSCALE, Status, StatusKind
 from hybridwing.wings.finder import KINDS, SIDES, Wing
 from hybridwing.wings.plates import pair_by_side, pair_up

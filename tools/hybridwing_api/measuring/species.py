@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 
-from hybridwing.atlas import Atlas
+from hybridwing.saved.atlas import Atlas
 from hybridwing_api.measuring.subjects import Subject
 from hybridwing_collection.record import count_each
 

@@ -5,7 +5,7 @@ import torch
 from scipy import ndimage
 
 from hybridwing.method import Method
-from hybridwing.views import Batch, Sample
+from hybridwing.photos.views import Batch, Sample
 
 FADE = 0.1  # This far below the threshold, a score has no evidence worth showing.
 

@@ -11,9 +11,9 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from hybridwing import __version__
-from hybridwing.parallel import map_batches
-from hybridwing.plugins import loaded_plugins
-from hybridwing.saved import DESCRIPTION, ModelSource, model_folder
+from hybridwing.plugins.loading import loaded_plugins
+from hybridwing.runtime.parallel import map_batches
+from hybridwing.saved.models import DESCRIPTION, ModelSource, model_folder
 from hybridwing.status import may_pass
 from hybridwing_io.files import file_identity, remove
 from hybridwing_io.progress import progress

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping
 
-from hybridwing.atlas import Atlas
+from hybridwing.saved.atlas import Atlas
 from hybridwing_collection.names import Name
 
 AGREES, DISAGREES, OTHER_SPECIES, UNKNOWN = "agrees", "disagrees", "other species", "unknown"

@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 
 from hybridwing.errors import HybridwingError
-from hybridwing.photo_files import SUFFIXES, find_photos
+from hybridwing.photos.files import SUFFIXES, find_photos
 from hybridwing_collection.paths import printable
 from hybridwing_io import spreadsheets
 from hybridwing_io.outputs import Output, PathLike, claim_file

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 from hybridwing.detector import Detector
-from hybridwing.score_scale import ScoredPhoto, specimen_score
+from hybridwing.scores.scale import ScoredPhoto, specimen_score
 from hybridwing.status import StatusKind
 from hybridwing_api.screening.journal import Row
 from hybridwing_api.screening.label_check import (

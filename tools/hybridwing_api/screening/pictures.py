@@ -9,7 +9,7 @@ from PIL import Image
 
 from hybridwing.detector import Detector, Trace
 from hybridwing.errors import PhotoError
-from hybridwing.photos import read_photo
+from hybridwing.photos.reading import read_photo
 from hybridwing_api.screening.heat_maps import FADE, heat_map
 from hybridwing_io.pages import data_url
 

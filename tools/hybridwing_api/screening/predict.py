@@ -8,8 +8,8 @@ from pathlib import Path
 
 from hybridwing.detector import COLUMNS, DEFAULT_MODEL, Detector
 from hybridwing.errors import HybridwingError
-from hybridwing.saved import ModelSource, model_files
-from hybridwing.thresholds import FALSE_ALARM_RATE
+from hybridwing.saved.models import ModelSource, model_files
+from hybridwing.scores.thresholds import FALSE_ALARM_RATE
 from hybridwing_api.screening.journal import Row, journalled, model_identity
 from hybridwing_api.screening.label_check import AGREES, DISAGREES, OTHER_SPECIES
 from hybridwing_api.screening.listing import Sources, as_paths, claim_listing, name_photos

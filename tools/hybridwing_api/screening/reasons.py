@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hybridwing.atlas import Atlas
 from hybridwing.detector import Detector, Trace
+from hybridwing.saved.atlas import Atlas
 from hybridwing.status import StatusKind
 from hybridwing_api.measuring.known_traits import typical_values, usual_states
 from hybridwing_api.measuring.marks import find_marks

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from hybridwing.errors import PhotoError
-from hybridwing.saved import ModelSource, model_files
+from hybridwing.saved.models import ModelSource, model_files
 from hybridwing.species_classifier import UNLIKE_ITS_SPECIES, SpeciesClassifier
 from hybridwing.status import OK
 from hybridwing_api.screening.journal import Row, journalled, model_identity

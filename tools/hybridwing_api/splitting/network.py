@@ -6,7 +6,7 @@ from pathlib import Path
 import torch
 from safetensors.torch import load_file
 
-from hybridwing.speedups import fold_batch_norm
+from hybridwing.runtime.speedups import fold_batch_norm
 from hybridwing.wings.networks import Segmenter
 
 WEIGHTS = Path(__file__).with_name("drawer_finder.safetensors")

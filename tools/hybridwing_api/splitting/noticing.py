@@ -7,7 +7,7 @@ from typing import Any
 
 from hybridwing.detector import Trace, Verdict
 from hybridwing.errors import PhotoError
-from hybridwing.photos import read_photo
+from hybridwing.photos.reading import read_photo
 from hybridwing.status import Status, StatusKind
 from hybridwing_io.tables import count_each
 

@@ -8,8 +8,8 @@ from pathlib import Path
 from PIL import Image
 
 from hybridwing.errors import HybridwingError, PhotoError
-from hybridwing.photos import read_photo
-from hybridwing.pillow_setup import MAX_PIXELS
+from hybridwing.photos.pillow_setup import MAX_PIXELS
+from hybridwing.photos.reading import read_photo
 from hybridwing.status import StatusKind
 from hybridwing_api.screening.listing import Sources, name_photos
 from hybridwing_api.splitting.boxes import Boxes, source_checksum

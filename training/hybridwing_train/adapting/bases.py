@@ -11,10 +11,10 @@ from hybridwing.method import Method
 from hybridwing.methods.plated_photo import PlatedPhoto, PlatedPhotoSettings, PlatedPhotoView
 from hybridwing.methods.specimens import Specimens
 from hybridwing.methods.taught import Taught
-from hybridwing.saved import BUILT_IN, SavedModel, load_model
-from hybridwing.taught_networks import Eyes, EyeSettings
-from hybridwing.thresholds import FALSE_ALARM_RATE, conformal_threshold
-from hybridwing.wrapper import describe_base
+from hybridwing.methods.wrapper import describe_base
+from hybridwing.networks.adapter import Eyes, EyeSettings
+from hybridwing.saved.models import BUILT_IN, SavedModel, load_model
+from hybridwing.scores.thresholds import FALSE_ALARM_RATE, conformal_threshold
 
 EYES = 3
 EYE_LAYERS = 3  # Later layers have dropped the detail that their own subspecies did not need.

@@ -12,7 +12,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from hybridwing.saved import SavedModel
+from hybridwing.saved.models import SavedModel
 from hybridwing.tensors import to_images
 from hybridwing_train.adapting.bases import base_scale
 from hybridwing_train.adapting.references import PLAINLY, Reference, stack

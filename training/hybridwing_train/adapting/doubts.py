@@ -8,7 +8,7 @@ from collections.abc import Collection
 
 import numpy as np
 
-from hybridwing.saved import SavedModel
+from hybridwing.saved.models import SavedModel
 from hybridwing_train.adapting.crosses import find_crosses
 from hybridwing_train.adapting.misnamed import find_misnamed
 from hybridwing_train.adapting.references import Reference

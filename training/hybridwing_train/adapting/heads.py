@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from hybridwing.taught_networks import Heads, split_names
+from hybridwing.networks.adapter import Heads, split_names
 from hybridwing_train.adapting.lessons import Lessons
 
 BATCH = 128

@@ -5,7 +5,7 @@ import torch
 from torch import Tensor
 
 from hybridwing.methods.taught import Opinion
-from hybridwing.wrapper import innermost
+from hybridwing.methods.wrapper import innermost
 from hybridwing_train.adapting.references import stack
 from hybridwing_train.adapting.teaching import Course
 

@@ -5,7 +5,7 @@ from collections import defaultdict
 import torch
 from torch import Tensor
 
-from hybridwing.saved import SavedModel
+from hybridwing.saved.models import SavedModel
 from hybridwing_train.adapting.references import Reference, stack, typical_patterns
 
 NEARER = 1.5  # Such a reference is this many times nearer to another subspecies than to its own,

@@ -8,17 +8,24 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hybridwing.atlas import Atlas, Neighbours
 from hybridwing.errors import HybridwingError
-from hybridwing.saved import CARD, ModelSource, SavedModel, load_model, model_files, model_folder
-from hybridwing.taught_networks import Eyes
-from hybridwing.thresholds import (
+from hybridwing.networks.adapter import Eyes
+from hybridwing.photos.views import Batch
+from hybridwing.saved.atlas import Atlas, Neighbours
+from hybridwing.saved.models import (
+    CARD,
+    ModelSource,
+    SavedModel,
+    load_model,
+    model_files,
+    model_folder,
+)
+from hybridwing.scores.thresholds import (
     FALSE_ALARM_RATE,
     explain_no_threshold,
     model_threshold,
     photos_needed,
 )
-from hybridwing.views import Batch
 from hybridwing_collection.labels import Listing, list_photos
 from hybridwing_collection.names import read_name
 from hybridwing_collection.record import find_slips

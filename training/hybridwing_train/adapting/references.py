@@ -10,19 +10,19 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from hybridwing.atlas import Atlas
 from hybridwing.detector import Detector, Trace
 from hybridwing.method import Prediction
 from hybridwing.methods.specimens import Specimens
 from hybridwing.methods.taught import SIDES, Kinship
-from hybridwing.parallel import map_batches
-from hybridwing.saved import SavedModel
+from hybridwing.methods.wrapper import innermost
+from hybridwing.networks.adapter import Eyes
+from hybridwing.photos.views import Batch
+from hybridwing.runtime.parallel import map_batches
+from hybridwing.saved.atlas import Atlas
+from hybridwing.saved.models import SavedModel
 from hybridwing.status import OK, UNFAMILIAR, StatusKind
-from hybridwing.taught_networks import Eyes
 from hybridwing.tensors import to_images
-from hybridwing.views import Batch
 from hybridwing.wings.pigments import Pigments
-from hybridwing.wrapper import innermost
 from hybridwing_collection.labels import Label, Listing
 from hybridwing_io.progress import progress
 from hybridwing_train.adapting.bases import base_scale

@@ -10,11 +10,11 @@ from torch import Tensor
 
 from hybridwing.methods.specimens import PATTERN_LEVELS
 from hybridwing.methods.taught import Opinion, Taught, TaughtSettings
-from hybridwing.parallel import map_photos
-from hybridwing.saved import SavedModel
-from hybridwing.taught_networks import Eyes
+from hybridwing.methods.wrapper import describe_base
+from hybridwing.networks.adapter import Eyes
+from hybridwing.runtime.parallel import map_photos
+from hybridwing.saved.models import SavedModel
 from hybridwing.wings.pigments import Pigments
-from hybridwing.wrapper import describe_base
 from hybridwing_collection.labels import Label
 from hybridwing_train.adapting.bases import base_scale
 from hybridwing_train.adapting.heads import find_axes, judging_loss, naming_loss, train_heads

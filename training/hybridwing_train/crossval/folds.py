@@ -12,8 +12,8 @@ import numpy as np
 
 from hybridwing.detector import Detector
 from hybridwing.errors import HybridwingError
-from hybridwing.parallel import map_photos
-from hybridwing.saved import DESCRIPTION
+from hybridwing.runtime.parallel import map_photos
+from hybridwing.saved.models import DESCRIPTION
 from hybridwing_collection.labels import Label, Listing, Source
 from hybridwing_io.outputs import Output
 from hybridwing_io.progress import progress

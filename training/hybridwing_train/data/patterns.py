@@ -7,10 +7,10 @@ import numpy as np
 import torch
 from scipy import ndimage
 
-from hybridwing.atlas import Atlas, Neighbours
-from hybridwing.parallel import batches
+from hybridwing.photos.views import Batch
+from hybridwing.runtime.parallel import batches
+from hybridwing.saved.atlas import Atlas, Neighbours
 from hybridwing.tensors import to_images
-from hybridwing.views import Batch
 from hybridwing.wings.pigments import Pigments
 from hybridwing_collection.labels import Label
 

@@ -20,13 +20,13 @@ import hybridwing
 from hybridwing.backbones import Backbone
 from hybridwing.errors import PhotoError
 from hybridwing.method import Method, Prediction
-from hybridwing.parallel import batches, map_photos
-from hybridwing.photos import Photo
-from hybridwing.plugins import loaded_plugins
-from hybridwing.settings import to_plain
+from hybridwing.photos.reading import Photo
+from hybridwing.photos.views import Batch, Sample, View
+from hybridwing.plugins.loading import loaded_plugins
+from hybridwing.runtime.parallel import batches, map_photos
+from hybridwing.saved.settings import to_plain
 from hybridwing.status import may_pass
 from hybridwing.tensors import to_images
-from hybridwing.views import Batch, Sample, View
 from hybridwing.wings.finder import WingFinder
 from hybridwing_io.files import checksum, file_identity, replacing, write_text
 from hybridwing_io.locks import holding

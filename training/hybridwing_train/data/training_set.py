@@ -9,7 +9,7 @@ import torch
 
 from hybridwing.errors import HybridwingError
 from hybridwing.method import Method
-from hybridwing.thresholds import FALSE_ALARM_RATE, photos_needed
+from hybridwing.scores.thresholds import FALSE_ALARM_RATE, photos_needed
 from hybridwing_collection.labels import Label, Listing
 from hybridwing_score import metrics
 from hybridwing_train.data.sampling import hold_out, number_strata, specimen_groups

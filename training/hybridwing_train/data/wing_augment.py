@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from hybridwing.views import Batch
+from hybridwing.photos.views import Batch
 from hybridwing.wings.plates import split_wings
 from hybridwing_train.data.augment import Augmentation, blur_some, jitter_colour, warp
 

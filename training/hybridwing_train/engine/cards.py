@@ -1,6 +1,6 @@
 """The card that is saved with every model."""
 
-from hybridwing.saved import SavedModel
+from hybridwing.saved.models import SavedModel
 from hybridwing_io.pages import figure
 from hybridwing_train.data.training_set import Scored, TrainingSet
 

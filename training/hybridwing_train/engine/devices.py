@@ -12,8 +12,8 @@ from accelerate import Accelerator
 from accelerate.state import AcceleratorState
 from accelerate.utils import InitProcessGroupKwargs
 
-from hybridwing.devices import choose_device, present_device
 from hybridwing.errors import HybridwingError
+from hybridwing.runtime.devices import choose_device, present_device
 from hybridwing_train.recipes.keys import Recipe
 
 TRACKERS = ("tensorboard", "mlflow", "wandb")

@@ -5,7 +5,7 @@ import time
 import torch
 
 from hybridwing.backbones import Backbone
-from hybridwing.views import View
+from hybridwing.photos.views import View
 from hybridwing_train.engine.run import Run
 from hybridwing_train.recipes.keys import LoopRecipe
 

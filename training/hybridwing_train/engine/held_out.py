@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from hybridwing.thresholds import FALSE_ALARM_RATE
+from hybridwing.scores.thresholds import FALSE_ALARM_RATE
 from hybridwing_io.pages import figure, percent
 from hybridwing_score import metrics
 from hybridwing_train.data.training_set import Scored

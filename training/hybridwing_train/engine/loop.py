@@ -22,7 +22,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from hybridwing.errors import HybridwingError
-from hybridwing.parallel import batches, keep_freed_memory, ordered_map
+from hybridwing.runtime.parallel import batches, keep_freed_memory, ordered_map
 from hybridwing_io.files import replacing
 from hybridwing_io.progress import progress
 from hybridwing_train.data.sampling import balancing_weights, epoch_order

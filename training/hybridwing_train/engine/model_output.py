@@ -6,7 +6,14 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from hybridwing.saved import CARD, DESCRIPTION, TYPICAL_WINGS, WEIGHTS, SavedModel, save_model
+from hybridwing.saved.models import (
+    CARD,
+    DESCRIPTION,
+    TYPICAL_WINGS,
+    WEIGHTS,
+    SavedModel,
+    save_model,
+)
 from hybridwing_io.outputs import claim_folder_for_later
 
 # The description comes last, since it is what makes the folder a model.

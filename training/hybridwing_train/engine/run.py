@@ -12,9 +12,9 @@ from typing import Any, TypeVar
 
 import torch
 
-from hybridwing.devices import say_fallback
 from hybridwing.errors import HybridwingError
-from hybridwing.saved import MODEL_FILES, TYPICAL_WINGS, SavedModel, save_model
+from hybridwing.runtime.devices import say_fallback
+from hybridwing.saved.models import MODEL_FILES, TYPICAL_WINGS, SavedModel, save_model
 from hybridwing_io.files import replacing
 from hybridwing_io.outputs import (
     Output,

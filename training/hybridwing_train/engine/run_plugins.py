@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from hybridwing.errors import HybridwingError
-from hybridwing.plugins import loaded_plugins, plugin_of
+from hybridwing.plugins.loading import loaded_plugins, plugin_of
 from hybridwing_train.engine.run_formats import earlier_settings
 from hybridwing_train.recipes.keys import Recipe
 

@@ -6,8 +6,8 @@ from typing import Any, ClassVar
 from hybridwing.backbones import Backbone, Tower
 from hybridwing.errors import HybridwingError
 from hybridwing.method import Method
-from hybridwing.registry import Registry
-from hybridwing.views import View
+from hybridwing.photos.views import View
+from hybridwing.plugins.registry import Registry
 from hybridwing.wings.finder import WingFinder
 from hybridwing_train.data.training_set import Scored, TrainingSet
 from hybridwing_train.engine.duration import warn_if_long

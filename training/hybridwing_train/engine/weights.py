@@ -3,7 +3,7 @@
 from torch import nn
 
 from hybridwing.backbones import Backbone
-from hybridwing.saved import matrices
+from hybridwing.saved.models import matrices
 
 
 def freeze_first(backbone: Backbone, share: float, as_listed: bool = False) -> None:

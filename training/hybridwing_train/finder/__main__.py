@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 from safetensors.torch import save
 
-from hybridwing.photo_files import find_photos
+from hybridwing.photos.files import find_photos
 from hybridwing_io.outputs import claim_file
 from hybridwing_train.finder.teach import teach_finder, teach_specimen_finder
 

@@ -9,7 +9,7 @@ from scipy import ndimage
 from scipy.spatial import ConvexHull
 
 from hybridwing.errors import PhotoError
-from hybridwing.photos import Photo, PhotoSource, read_photo
+from hybridwing.photos.reading import Photo, PhotoSource, read_photo
 from hybridwing.status import StatusKind
 from hybridwing.tensors import to_images
 from hybridwing.wings.finder import Wing, WingFinder

@@ -3,7 +3,7 @@
 import contextlib
 
 from hybridwing.errors import PhotoError
-from hybridwing.photos import read_photo
+from hybridwing.photos.reading import read_photo
 from hybridwing.wings.finder import WingFinder
 from hybridwing.wings.networks import FRAME
 from hybridwing_train.data.training_set import TrainingSet

@@ -11,10 +11,10 @@ from torch import Tensor
 from torch.nn import functional
 from torch.utils.data import DataLoader, Dataset
 
-from hybridwing.devices import choose_device
 from hybridwing.errors import HybridwingError, PhotoError
-from hybridwing.parallel import map_photos
-from hybridwing.photos import read_photo
+from hybridwing.photos.reading import read_photo
+from hybridwing.runtime.devices import choose_device
+from hybridwing.runtime.parallel import map_photos
 from hybridwing.wings.finder import FinderSettings, WingFinder
 from hybridwing.wings.networks import FRAME, Segmenter
 from hybridwing.wings.specimen_finder import (

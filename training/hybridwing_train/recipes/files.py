@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 from pydantic import ValidationError
 
 from hybridwing.errors import HybridwingError
-from hybridwing.registry import Part, foreign_parts, is_ours
-from hybridwing.settings import Named
+from hybridwing.plugins.registry import Part, foreign_parts, is_ours
+from hybridwing.saved.settings import Named
 from hybridwing_train.data.augment import Augmentation
 from hybridwing_train.engine.trainer import Trainer, trainer_for, trainers_by_head
 from hybridwing_train.recipes.built_in import Values, built_in_recipes, read_toml

@@ -7,8 +7,8 @@ from pydantic import BaseModel, ConfigDict, Field, PositiveInt, field_validator
 
 from hybridwing.backbones import BACKBONES
 from hybridwing.heads import HEADS, Head, LinearHead, MlpHead
+from hybridwing.photos.views import CropView
 from hybridwing.score_rules import RULES, Rule
-from hybridwing.views import CropView
 from hybridwing_train.data.augment import Augmentation
 
 

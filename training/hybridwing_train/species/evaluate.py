@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from hybridwing.errors import HybridwingError, PhotoError
-from hybridwing.parallel import map_photos
-from hybridwing.saved import SavedModel, model_files, model_folder
+from hybridwing.runtime.parallel import map_photos
+from hybridwing.saved.models import SavedModel, model_files, model_folder
 from hybridwing.species_classifier import Evidence, SpeciesClassifier
 from hybridwing_io.columns import Columns
 from hybridwing_io.outputs import PathLike, claim_folder

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from hybridwing.errors import HybridwingError
-from hybridwing.photo_files import find_photos
+from hybridwing.photos.files import find_photos
 from hybridwing_collection.record import count_each
 from hybridwing_collection.sheets import is_folder
 from hybridwing_io.columns import Columns

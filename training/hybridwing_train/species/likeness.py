@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
-from hybridwing.likeness import Likeness
+from hybridwing.networks.species_likeness import Likeness
 
 MOST_PHOTOS = 200  # Of one species. More would cost memory, and hardly move its mean.
 SHRINKAGE = 0.4  # Towards uncorrelated features, since there may be fewer photos than features.

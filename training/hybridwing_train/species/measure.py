@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.stats import binomtest
 
-from hybridwing.saved import SavedModel
+from hybridwing.saved.models import SavedModel
 from hybridwing.species_classifier import Calibration, Evidence
 from hybridwing_io.tables import clean_label
 from hybridwing_train.engine.held_out import is_near_chance

@@ -6,7 +6,7 @@ from typing import Any
 
 from matplotlib.ticker import LogLocator, NullFormatter
 
-from hybridwing.photos import read_photo, thumbnail_jpeg
+from hybridwing.photos.reading import read_photo, thumbnail_jpeg
 from hybridwing_io.outputs import Output
 from hybridwing_io.pages import data_url, new_plot, plot_url, to_json, write_page
 

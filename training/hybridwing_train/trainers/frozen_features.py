@@ -14,8 +14,8 @@ from hybridwing.errors import HybridwingError
 from hybridwing.heads import Head, LinearHead, NeighboursHead, SvmHead
 from hybridwing.methods.frozen_features import FrozenFeatures
 from hybridwing.methods.whole_photo import WholePhotoSettings
+from hybridwing.photos.views import View
 from hybridwing.score_rules import HybridClass
-from hybridwing.views import View
 from hybridwing_train.data.training_set import TrainingSet
 from hybridwing_train.engine.classifier import embed_frozen
 from hybridwing_train.engine.trainer import TRAINERS, DetectorTrainer

@@ -8,9 +8,9 @@ from pydantic import Field
 
 from hybridwing.method import Method
 from hybridwing.methods.species import CentreView, Species, SpeciesSettings
-from hybridwing.saved import SavedModel
+from hybridwing.photos.views import View
+from hybridwing.saved.models import SavedModel
 from hybridwing.species_classifier import Calibration, Evidence
-from hybridwing.views import View
 from hybridwing_train.data.store import PhotoStore
 from hybridwing_train.engine.classifier import fit_classifier
 from hybridwing_train.engine.loop import map_rows

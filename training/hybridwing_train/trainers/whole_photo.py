@@ -8,8 +8,8 @@ from pydantic import Field, model_validator
 
 from hybridwing.backbones import Backbone
 from hybridwing.methods.whole_photo import WholePhoto, WholePhotoSettings, WindowView
+from hybridwing.photos.views import View
 from hybridwing.score_rules import RULES
-from hybridwing.views import View
 from hybridwing_train.data.targets import soft_targets, with_hybrid_class
 from hybridwing_train.data.training_set import TrainingSet, strata_of
 from hybridwing_train.engine.classifier import fit_classifier

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageDraw
 
-from hybridwing.photos import Photo, thumbnail_jpeg
+from hybridwing.photos.reading import Photo, thumbnail_jpeg
 from hybridwing_api.measuring.rulers.ticks import ALONG, Edge, Strip, search
 from hybridwing_api.measuring.rulers.units import INCH, Graduation, Scale, choose_scale
 from hybridwing_api.measuring.sizes import best_forewings

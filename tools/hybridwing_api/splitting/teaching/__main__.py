@@ -12,8 +12,8 @@ from safetensors.torch import save
 from torch import Tensor
 from torch.nn import functional
 
-from hybridwing.photo_files import find_photos
-from hybridwing.photos import read_photo
+from hybridwing.photos.files import find_photos
+from hybridwing.photos.reading import read_photo
 from hybridwing.tensors import to_images
 from hybridwing.wings.finder import WingFinder
 from hybridwing.wings.networks import Segmenter

@@ -6,7 +6,7 @@ import numpy as np
 from PIL import Image, ImageDraw
 from scipy import ndimage
 
-from hybridwing.photos import read_photo
+from hybridwing.photos.reading import read_photo
 from hybridwing.wings.masks import number_shapes, shrink
 from hybridwing_train.finder.repaint import recoloured
 

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from hybridwing.thresholds import FALSE_ALARM_RATE, conformal_threshold
+from hybridwing.scores.thresholds import FALSE_ALARM_RATE, conformal_threshold
 from hybridwing_collection.labels import Label
 from hybridwing_train.data.sampling import number_strata
 

@@ -3,7 +3,7 @@
 import numpy as np
 import torch
 
-from hybridwing.parallel import batches
+from hybridwing.runtime.parallel import batches
 from hybridwing.tensors import to_images
 from hybridwing_train.breeding.breeder import coarse_maps
 from hybridwing_train.breeding.genes import describe

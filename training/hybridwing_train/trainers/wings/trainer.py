@@ -11,8 +11,8 @@ from torch import Tensor
 from hybridwing.errors import HybridwingError
 from hybridwing.heads import BatchNormLinearHead
 from hybridwing.methods.wings import Wings, WingsSettings, WingsView
+from hybridwing.photos.views import View
 from hybridwing.tensors import to_images
-from hybridwing.views import View
 from hybridwing.wings.finder import WingFinder
 from hybridwing.wings.plates import COLUMNS
 from hybridwing_train.data.augment import blur_some, jitter_colour

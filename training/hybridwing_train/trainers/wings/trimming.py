@@ -9,7 +9,7 @@ from sklearn.decomposition import PCA
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import cross_val_predict
 
-from hybridwing.parallel import batches
+from hybridwing.runtime.parallel import batches
 from hybridwing_collection.labels import Label
 from hybridwing_train.data.sampling import number_strata
 from hybridwing_train.data.store import PhotoStore

@@ -1,0 +1,1 @@
+"""A user's own rules, heads, backbones and methods, beside ours."""

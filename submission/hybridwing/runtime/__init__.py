@@ -1,0 +1,1 @@
+"""Running a network quickly: devices, cores and rewrites."""

@@ -1,0 +1,1 @@
+"""A model on disk: its folder, its settings and its earlier formats."""

@@ -1,0 +1,1 @@
+"""From evidence to a score, and from a score to a flag."""
