@@ -18,7 +18,8 @@ import hybridwing_samples as samples
 from helpers import ROOT, read_rows
 from hybridwing import Detector, StatusKind
 from hybridwing.errors import HybridwingError
-from hybridwing.methods.specimens import Specimens, SpecimenView
+from hybridwing.methods.specimens import Specimens
+from hybridwing.photos.specimen_view import SpecimenView
 from hybridwing.saved.models import load_model, save_model
 from hybridwing.saved.settings import added_later, from_plain, to_plain
 from hybridwing_collection.labels import list_photos

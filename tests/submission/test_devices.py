@@ -12,8 +12,9 @@ from typer.testing import CliRunner
 
 import hybridwing_samples as samples
 from helpers import ROOT, read_rows, set_options
-from hybridwing import Detector, Model, devices
+from hybridwing import Detector, Model
 from hybridwing.errors import HybridwingError
+from hybridwing.runtime import devices
 from hybridwing.runtime.parallel import map_photos
 from hybridwing_cli.main import app
 from hybridwing_train.engine import loop

@@ -10,8 +10,8 @@ import hybridwing_samples as samples
 from helpers import CHALLENGE, SHARED, needs_shared
 from hybridwing import Detector, StatusKind
 from hybridwing.errors import PhotoError
-from hybridwing.methods.specimens import SpecimenView
 from hybridwing.photos.reading import Photo
+from hybridwing.photos.specimen_view import SpecimenView
 from hybridwing.tensors import to_images
 from hybridwing.wings.finder import WingFinder
 from hybridwing.wings.plates import pair_by_side, pair_up

@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 import torch
 
-from hybridwing.methods.specimens import Logits, SpecimenView
+from hybridwing.methods.specimens import Logits
 from hybridwing.photos.reading import Photo
+from hybridwing.photos.specimen_view import SpecimenView
 from hybridwing.photos.views import Batch
 from hybridwing.tensors import to_images
 from hybridwing.wings.specimen_finder import SpecimenFinder

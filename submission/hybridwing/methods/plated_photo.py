@@ -7,10 +7,10 @@ from torch import Tensor
 
 from hybridwing.errors import PhotoError
 from hybridwing.method import METHODS, Prediction
-from hybridwing.methods.specimens import SpecimenView
 from hybridwing.methods.taught import SIDES
 from hybridwing.methods.wrapper import Wrapper, WrapperSettings
 from hybridwing.photos.reading import Photo
+from hybridwing.photos.specimen_view import SpecimenView
 from hybridwing.photos.views import VIEWS, Sample, View
 from hybridwing.wings.specimen_finder import SpecimenFinder, SpecimenFinderSettings
 

@@ -13,38 +13,14 @@ from hybridwing.backbones import Backbone
 from hybridwing.heads import BatchNormLinearHead
 from hybridwing.method import METHODS, DetectionSettings, Identity, Method, Prediction
 from hybridwing.networks.ensemble import Ensemble
-from hybridwing.photos.reading import Photo
-from hybridwing.photos.views import VIEWS, Sample, View
+from hybridwing.photos.specimen_view import SpecimenView
 from hybridwing.saved.atlas import Atlas
 from hybridwing.saved.settings import added_later
-from hybridwing.tensors import resized
-from hybridwing.wings.neighbours import has_neighbour
 from hybridwing.wings.pigments import PATTERN_WIDTH, Pigments
-from hybridwing.wings.plates import COLUMNS, Exposure, make_plates, pair_by_side, pair_up
+from hybridwing.wings.plates import COLUMNS, Exposure
 from hybridwing.wings.specimen_finder import SpecimenFinder, SpecimenFinderSettings
 
 PATTERN_LEVELS = 255 * (2 * PATTERN_WIDTH) ** 0.5  # References are stored as bytes.
-
-
-@VIEWS.register("specimen")
-@dataclass(frozen=True, kw_only=True)
-class SpecimenView(View):
-    """A plate of each side's wings, whichever way the specimen is mounted."""
-
-    description = "plates of a detached or pinned specimen's wings"
-    sides, channels = 2, 4
-    decode_margin: float = 1.2
-    mixed_views: bool = added_later(True, released=False)  # Whether each side has its own view.
-
-    def render(self, photo: Photo, finder: SpecimenFinder) -> Sample:
-        specimen = finder.locate(photo)
-        scale = self.decode_margin * self.size / specimen.wing_length
-        width, height = (max(round(side * scale), 1) for side in specimen.picture.size)
-        picture = resized(specimen.picture, (width, height), finder.settings.quick_resize)
-        paired = (pair_by_side if self.mixed_views else pair_up)(specimen.wings)
-        plates, quality = make_plates(picture, paired, self.size)
-        is_crowded = has_neighbour(photo, specimen, finder)
-        return Sample(plates, quality, specimen.wings, specimen.mount, specimen, is_crowded)
 
 
 @dataclass(frozen=True, kw_only=True)

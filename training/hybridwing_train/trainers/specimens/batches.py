@@ -13,6 +13,7 @@ from hybridwing.tensors import to_images
 from hybridwing_collection.labels import Label
 from hybridwing_train.breeding.breeder import Breeder, Brood, Stock, coarse_maps
 from hybridwing_train.breeding.genes import BAND, BAR, BASE, FATHER, MOTHER, RAYS
+from hybridwing_train.breeding.parents import Parents, draw
 from hybridwing_train.data.sampling import number_strata
 from hybridwing_train.data.store import PhotoStore
 from hybridwing_train.data.targets import soft_targets
@@ -25,8 +26,6 @@ from hybridwing_train.trainers.specimens.strangers import make_strangers
 WING_LOSS, HYBRID_LOSS, VIEW_LOSS = 0.5, 3.0, 0.5  # Beside 1 for the subspecies and the strangers.
 BRED_PARENTS_LOSS = 0.3  # Other parents could have had the same child.
 UNDERSIDE_WEIGHT = 0.7  # Most photos that users screen are of upper sides.
-# The shares of fathers that are sought in the mother's subspecies, in her species, and anywhere.
-KINSHIP_CHANCES = 0.2, 0.45, 0.35
 STOCK_PHOTOS = 100  # Enough for a mean pattern.
 # A cross looks pure if this share of its specimens lies within so many spreads of a parent. Half
 # would not do: in a real hybrid zone, nearly half of the hybrids are that close.
@@ -43,10 +42,6 @@ class Drawn(NamedTuple):
     strange: np.ndarray  # Slots.
     partners: np.ndarray  # The places of the fathers of `bred`, then of the donors of `strange`.
     partner_plates: np.ndarray
-
-
-def _draw(weights: np.ndarray, count: int, random: np.random.Generator) -> np.ndarray:
-    return random.choice(len(weights), count, p=weights / weights.sum())
 
 
 class SpecimenBatches:
@@ -67,7 +62,8 @@ class SpecimenBatches:
         self.hybrid = np.array([label.hybrid for label in labels])
         self.ventral = np.array([label.view == "ventral" for label in labels])
         self.names = number_strata([label.name for label in labels])
-        self.species = number_strata([label.species for label in labels])
+        species = number_strata([label.species for label in labels])
+        self._parents = Parents(self.names, species, self.ventral, folds)
 
         pure = np.flatnonzero(~self.hybrid)
         self.stocks = np.full(len(rows), -1)
@@ -124,7 +120,7 @@ class SpecimenBatches:
         sizes = [len(share) for share in np.array_split(np.arange(count), members)]
         each = -(-sizes[0] // (members - 1))
         by_fold = [self.weights * (self.folds == fold) for fold in range(members)]
-        places = np.concatenate([_draw(own, each, random) for own in by_fold if own.any()])
+        places = np.concatenate([draw(own, each, random) for own in by_fold if own.any()])
         shown = [
             np.resize(random.permutation(np.flatnonzero(self.folds[places] != member)), size)
             for member, size in enumerate(sizes)
@@ -133,17 +129,13 @@ class SpecimenBatches:
         is_strange = random.random(len(places)) < recipe.strangers
         is_bred = (random.random(len(places)) < recipe.breeding) & ~self.hybrid[places]
         bred, strange = np.flatnonzero(is_bred & ~is_strange), np.flatnonzero(is_strange)
-        fathers = [self._father(place, random) for place in places[bred]]
-        donors = [_draw(by_fold[fold], 1, random)[0] for fold in self.folds[places[strange]]]
+        pure = self.weights * ~self.hybrid
+        fathers = [self._parents.father(place, pure, random) for place in places[bred]]
+        donors = [draw(by_fold[fold], 1, random)[0] for fold in self.folds[places[strange]]]
         partners = np.array(fathers + donors, int)
         pixels = choose_side(self.store.read(self.rows[np.r_[places, partners]]), random)
         plates, partner_plates = np.split(pixels, [len(places)])
         return Drawn(np.concatenate(shown), places, plates, bred, strange, partners, partner_plates)
-
-    def _father(self, mother: int, random: np.random.Generator) -> int:
-        kin = [[self.names], [self.species], []][random.choice(3, p=KINSHIP_CHANCES)]
-        alike = [column == column[mother] for column in (self.folds, self.ventral, *kin)]
-        return _draw(self.weights * ~self.hybrid * np.all(alike, axis=0), 1, random)[0]
 
     def augment(
         self, drawn: Drawn, random: np.random.Generator, device: torch.device

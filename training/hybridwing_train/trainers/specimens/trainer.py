@@ -11,11 +11,8 @@ from hybridwing.backbones import Backbone
 from hybridwing.errors import HybridwingError
 from hybridwing.heads import BatchNormLinearHead
 from hybridwing.method import Method
-from hybridwing.methods.specimens import (
-    Specimens,
-    SpecimensSettings,
-    SpecimenView,
-)
+from hybridwing.methods.specimens import Specimens, SpecimensSettings
+from hybridwing.photos.specimen_view import SpecimenView
 from hybridwing.wings.plates import COLUMNS, Exposure
 from hybridwing.wings.specimen_finder import WEIGHTS, SpecimenFinder, SpecimenFinderSettings
 from hybridwing_collection.labels import Label
