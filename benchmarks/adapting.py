@@ -23,9 +23,9 @@ from hybridwing.saved.models import DESCRIPTION, load_model
 from hybridwing.scores.thresholds import model_threshold
 from hybridwing_collection.decisions import Decision
 from hybridwing_collection.labels import list_photos
-from hybridwing_train.adapting.bases import enrol
+from hybridwing_train.adapting.bases import prepare_base
 from hybridwing_train.adapting.program import fit
-from hybridwing_train.adapting.references import Examiner, base_answers, kinship_of, stack
+from hybridwing_train.adapting.references import ReferenceReader, base_answers, stack
 from hybridwing_train.crossval.folds import name_folds
 from hybridwing_train.data.store import PhotoStore
 from hybridwing_train.engine.trainer import trainer_for
@@ -92,14 +92,14 @@ class World:
     """A base, and photos that it never saw."""
 
     def __init__(self, shelf: Shelf, model: Path, rows: list[int]) -> None:
-        self.base, self.eyes, _ = enrol(load_model(model, "hybrid"))
-        examiner, self.photos = Examiner(self.base, self.eyes), []
+        self.base, self.extractor, _ = prepare_base(load_model(model, "hybrid"))
+        reader, self.photos = ReferenceReader(self.base, self.extractor), []
         for some in batches(rows, 8):
             labels = [shelf.labels[row] for row in some]
             batch = shelf.store.read(np.array(some))
-            answers = examiner.detector.runner.predict(batch)
+            answers = reader.detector.runner.predict(batch)
             each = [answers.of_photo(place) for place in range(len(some))]
-            self.photos += examiner.examine(labels, batch, each)
+            self.photos += reader.describe(labels, batch, each)
         self.names = np.array([photo.label.name for photo in self.photos])
         self.hybrid = np.array([photo.label.hybrid for photo in self.photos])
         self.pinned = np.array([photo.label.collection == MUSEUM for photo in self.photos])
@@ -135,14 +135,10 @@ class World:
             if is_reviewed:
                 label = replace(label, row=label.row.decided(Decision("pure")))
             references.append(replace(photo, label=label))
-        with torch.enable_grad():
-            fitted = fit(self.base, self.eyes, references)
+        fitted = fit(self.base, self.extractor, references)
         method, kept = fitted.model.method, {each.digest for each in fitted.kept}
         seen = (stack(self.photos, field) for field in ("features", "quality", "ventral"))
-        novelty = method.novelty(stack(self.photos, "pattern"))
-        answers = method.decide(
-            self.answers, method.consult(*seen), novelty, kinship_of(self.photos)
-        )
+        answers = method.decide(self.answers, method.run_head(*seen))
         return self.verdicts(method, answers), {
             r for r in rows if self.photos[r].digest not in kept
         }

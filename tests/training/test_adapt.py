@@ -11,15 +11,15 @@ import hybridwing_samples as samples
 from helpers import CHALLENGE, ROOT, SHARED, needs_shared, read_rows
 from hybridwing import Detector
 from hybridwing.errors import HybridwingError
-from hybridwing.methods.taught import Kinship, Opinion, Taught
+from hybridwing.methods.adapter import HeadOutputs
 from hybridwing.saved.models import load_model
 from hybridwing_api.screening.heat_maps import heat_map
 from hybridwing_collection.labels import list_photos
 from hybridwing_ingest.program import run_submission
 from hybridwing_io.outputs import OutputError
 from hybridwing_train.adapting import references
-from hybridwing_train.adapting.bases import enrol
-from hybridwing_train.adapting.teaching import Course
+from hybridwing_train.adapting.bases import prepare_base
+from hybridwing_train.adapting.training import Training
 
 CROSS = "lativitta x notabilis"
 
@@ -115,21 +115,40 @@ def test_among_and_the_heat_map_work_on_taught_photos(zone):
     assert heat_map(detector.method, sample, detector.threshold).max() == pytest.approx(1)
 
 
-@pytest.mark.parametrize(
-    "ours, base_novelty, is_flagged", [(0.5, 0.1, True), (0.5, 0.02, False), (3, 0.02, True)]
-)
-def test_a_doubtful_claim_flags_no_photo_that_the_base_knows_better(
-    zone, ours, base_novelty, is_flagged
-):
+def decided(zone, base_evidence, hybrid, scope=1.0, name="alba", novelty=0.05, unfamiliar=False):
+    """The adapter's answer where the base and the head said these."""
     detector = Detector.load(zone.model)
     method, base = detector.method, detector.trace(unseen("hydara")[0]).prediction.base
-    base = replace(base, evidence=torch.tensor([-5.0]))
-    chances = torch.eye(len(method.classes))[method.classes.index("alba")].expand(1, 3, -1)
-    hybrid, seen_from_below, gap = torch.tensor([2.0]), torch.tensor([False]), torch.ones(1)
-    opinion = Opinion(chances, hybrid, torch.tensor([ours]), seen_from_below, gap)
-    kinship = Kinship(torch.tensor([base_novelty]), torch.zeros(1, method.settings.voters))
-    evidence = method.decide(base, opinion, torch.tensor([0.05]), kinship).evidence
-    assert (evidence > method.base_threshold) == is_flagged
+    evidence = torch.tensor([base_evidence]).double() + method.base_threshold
+    base = replace(base, evidence=evidence, unfamiliar=torch.tensor([unfamiliar]))
+    chances = torch.eye(len(method.classes))[method.classes.index(name)].expand(1, 3, -1)
+    hybrid, scope, ventral, novelty = (
+        torch.tensor([each]) for each in (hybrid, scope, False, novelty)
+    )
+    answer = method.decide(
+        base, HeadOutputs(hybrid, chances, scope, ventral, novelty, torch.zeros(1))
+    )
+    is_flagged = answer.evidence > method.base_threshold and not answer.unfamiliar
+    return bool(is_flagged), method.classes[answer.probabilities.argmax()]
+
+
+@pytest.mark.parametrize(
+    "said, expected",
+    [
+        ({"base_evidence": -5, "hybrid": 1.0}, (True, "alba")),
+        ({"base_evidence": 0.1, "hybrid": -1.0}, (False, "alba")),
+        ({"base_evidence": 50, "hybrid": -1.0}, (True, "alba")),
+        ({"base_evidence": -5, "hybrid": 1.0, "scope": 0.3}, (False, "hydara")),
+        ({"base_evidence": -5, "hybrid": 1.0, "name": "hydara"}, (False, "hydara")),
+        ({"base_evidence": -5, "hybrid": 1.0, "unfamiliar": True}, (True, "alba")),
+        (
+            {"base_evidence": -5, "hybrid": 1.0, "unfamiliar": True, "novelty": 0.2},
+            (False, "hydara"),
+        ),
+    ],
+)
+def test_the_head_overrules_the_base_only_for_what_it_was_taught(zone, said, expected):
+    assert decided(zone, **said) == expected
 
 
 def test_an_adapted_model_adapts_again_and_packs(zone, tmp_path):
@@ -205,14 +224,14 @@ def test_references_past_those_that_are_bred_still_count(tmp_path, monkeypatch):
     assert names_of(result.model, "notabilis") == {"alba"}
 
 
-def test_one_confirmed_hybrid_is_a_small_share_of_the_lessons(tmp_path):
+def test_one_confirmed_hybrid_is_a_small_share_of_the_examples(tmp_path):
     rows = [(HIDDEN[0], CROSS), *drawn("notabilis", "alba")[:5], *drawn("lativitta", "radiata")[:5]]
     (tmp_path / "t.csv").write_text("\n".join(["filename,subspecies", *map(",".join, rows)]))
-    base, eyes, _ = enrol(load_model("collections", "hybrid"))
-    read, _ = references.Examiner(base, eyes).read(
+    base, extractor, _ = prepare_base(load_model("collections", "hybrid"))
+    read, _ = references.ReferenceReader(base, extractor).read(
         list_photos([(tmp_path / "t.csv", samples.TRAIN)])
     )
-    mothers = Course(base, eyes, read).lessons.references[:, 0]
+    mothers = Training(base, extractor, read).examples.parents[:, 0]
     assert read[0].label.hybrid and 0 < np.mean(mothers == 0) < 0.03
 
 
@@ -222,7 +241,7 @@ def test_a_new_subspecies_cross_with_a_known_one_is_flagged(tmp_path):
         tmp_path, drawn("notabilis", "alba") + drawn("lativitta", "lativitta"), base
     ).model
     detector = Detector.load(model)
-    detector.method.discount.fill_(100)  # So that none of the base's own flags is left.
+    detector.method.most_lowered.fill_(100)  # So that none of the base's own flags is left.
     assert all(verdict.flagged for verdict in detector.screen(unseen(CROSS)))
     assert not any(verdict.flagged for verdict in detector.screen(unseen("lativitta")))
 
@@ -282,20 +301,17 @@ def test_a_new_mimic_leaves_the_base_most_photos_of_the_subspecies_that_it_copie
     [("malleti", "melpomene", "lativitta"), ("lativitta", "erato", "malleti")],
 )
 def test_the_bases_sense_of_species_tells_a_mimic_whatever_its_looks(
-    tmp_path, monkeypatch, taught, species, mimic
+    tmp_path, taught, species, mimic
 ):
     rows = read_rows(CHALLENGE / "ref_val.csv")
     ours, theirs = (
         [row["filename"] for row in rows if row["subspecies_ref"] == name]
         for name in (taught, mimic)
     )
-    # The base has learned these photos, which would give them away, so their looks are made to say nothing.
-    monkeypatch.setattr(
-        Taught, "remoteness", lambda self, opinion, novelty, kinship: (100 * opinion.ours).sin()
-    )
     table = [(file, f"H. {species} nova") for file in ours[:20]]
     detector = Detector.load(adapt(tmp_path, table, "collections", CHALLENGE / "val").model)
-    detector.method.takes[detector.method.classes.index("nova")] = 1
+    # The base has learned these photos, so how far they lie from the references is made to say nothing.
+    detector.method.mimic_weights[:, 0] = 0
 
     def named_nova(files):
         said = detector.screen(CHALLENGE / "val" / file for file in files)
@@ -303,7 +319,7 @@ def test_the_bases_sense_of_species_tells_a_mimic_whatever_its_looks(
 
     assert named_nova(ours[20:50]) > 0.7
     taken = named_nova(theirs[:30])
-    detector.method.cedes.fill_(math.inf)
+    detector.method.mimic_weights.zero_()
     assert named_nova(theirs[:30]) > 3 * taken
 
 

@@ -16,8 +16,8 @@ from hybridwing.errors import HybridwingError
 from hybridwing.saved.models import load_model
 from hybridwing_collection.labels import list_photos
 from hybridwing_io.outputs import OutputError
-from hybridwing_train.adapting.bases import enrol
-from hybridwing_train.adapting.references import Examiner
+from hybridwing_train.adapting.bases import prepare_base
+from hybridwing_train.adapting.references import ReferenceReader
 from hybridwing_train.engine.model_output import claim_model
 
 BASE = "challenge"
@@ -49,8 +49,10 @@ def flags(model, photos):
 def doubted_names(folder, base):
     from hybridwing_train.adapting.crosses import find_crosses
 
-    base, eyes, _ = enrol(load_model(base, "hybrid"))
-    return find_crosses(base, Examiner(base, eyes).read(list_photos([(folder, folder)]))[0], ())
+    base, extractor, _ = prepare_base(load_model(base, "hybrid"))
+    return find_crosses(
+        base, ReferenceReader(base, extractor).read(list_photos([(folder, folder)]))[0], ()
+    )
 
 
 def test_hybrids_under_a_name_are_taught_as_pure_only_if_the_user_insists(tmp_path):
@@ -69,21 +71,19 @@ def test_hybrids_under_a_name_are_taught_as_pure_only_if_the_user_insists(tmp_pa
         api.adapt(photos, photos, tmp_path / "mistyped", model=BASE, pure=["alda"])
 
 
-@pytest.mark.parametrize("first, is_doubted", [("notabilis", True), ("alba", False)])
-def test_weak_flags_make_a_cross_only_of_parents_that_the_base_knows_by_name(
-    tmp_path, first, is_doubted
-):
+@pytest.mark.parametrize("first", ["notabilis", "alba"])
+def test_only_plain_flags_make_a_name_a_cross(tmp_path, first):
     from hybridwing_train.adapting.bases import base_scale
     from hybridwing_train.adapting.crosses import find_crosses
 
     groups = {first: drawn("notabilis"), "lativitta": drawn("lativitta"), "new": drawn("")}
     photos = in_folders(tmp_path, {name: own[:4] for name, own in groups.items()})
-    base, eyes, _ = enrol(load_model(ROOT / "tests/format_2/wings", "hybrid"))
-    references = Examiner(base, eyes).read(list_photos([(photos, photos)]))[0]
+    base, extractor, _ = prepare_base(load_model(ROOT / "tests/format_2/wings", "hybrid"))
+    references = ReferenceReader(base, extractor).read(list_photos([(photos, photos)]))[0]
     assert "new" in find_crosses(base, references, ())
     barely = base_scale(base)[0] + 0.5
     weak = [replace(each, evidence=min(each.evidence, barely)) for each in references]
-    assert ("new" in find_crosses(base, weak, ())) == is_doubted
+    assert "new" not in find_crosses(base, weak, ())
 
 
 @needs_shared

@@ -7,7 +7,7 @@ from torch import Tensor
 
 from hybridwing.errors import PhotoError
 from hybridwing.method import METHODS, Prediction
-from hybridwing.methods.taught import SIDES
+from hybridwing.methods.adapter import SIDES
 from hybridwing.methods.wrapper import Wrapper, WrapperSettings
 from hybridwing.photos.reading import Photo
 from hybridwing.photos.specimen_view import SpecimenView

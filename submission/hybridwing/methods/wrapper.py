@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
-from torch import nn
+import torch
+from torch import Tensor, nn
 
 from hybridwing.method import METHODS, DetectionSettings, Method
 from hybridwing.photos.reading import Photo
@@ -56,3 +57,13 @@ class Wrapper(Method):
 def innermost(method: Method) -> Method:
     """The method that was trained, before any was adapted from it."""
     return innermost(method.base) if isinstance(method, Wrapper) else method
+
+
+def distance_to_learned(method: Method, patterns: Tensor) -> Tensor:
+    """From each of [N, width] patterns to the nearest that a method stores; infinite if it has none."""
+    distances = torch.full((len(patterns),), torch.inf)
+    if novelty := getattr(method, "novelty", None):
+        distances = novelty(patterns)
+    if isinstance(method, Wrapper):
+        distances = distances.minimum(distance_to_learned(method.base, patterns))
+    return distances

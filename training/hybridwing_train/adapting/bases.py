@@ -10,34 +10,36 @@ from PIL import Image
 from hybridwing.method import Method
 from hybridwing.methods.plated_photo import PlatedPhoto, PlatedPhotoSettings, PlatedPhotoView
 from hybridwing.methods.specimens import Specimens
-from hybridwing.methods.taught import Taught
 from hybridwing.methods.wrapper import describe_base
-from hybridwing.networks.adapter import Eyes, EyeSettings
+from hybridwing.networks.plate_features import FeatureSettings, PlateFeatures
 from hybridwing.saved.models import BUILT_IN, SavedModel, load_model
 from hybridwing.scores.thresholds import FALSE_ALARM_RATE, conformal_threshold
+from hybridwing.wings.pigments import Pigments
 
-EYES = 3
-EYE_LAYERS = 3  # Later layers have dropped the detail that their own subspecies did not need.
+EXTRACTOR_NETWORKS = 3
+EXTRACTOR_LAYERS = 3  # Later layers have dropped the detail that their own subspecies did not need.
 
 
-class Pupil(NamedTuple):
-    """A base that shows plates and has typical wings, and the eyes that the heads will see with."""
+class PreparedBase(NamedTuple):
+    """A base that shows plates and has typical wings, and the feature extractor for the new heads."""
 
     base: SavedModel
-    eyes: Eyes
+    extractor: PlateFeatures
     borrows: bool
 
 
-def _eyes_of(method: Specimens) -> Eyes:
-    own, members = method.settings, method.network.members[:EYES]
+def _extractor_of(method: Specimens) -> PlateFeatures:
+    own, members = method.settings, method.network.members[:EXTRACTOR_NETWORKS]
     spec = own.backbone
     if spec.family == "plain":
-        spec = replace(spec, config={key: each[:EYE_LAYERS] for key, each in spec.config.items()})
-    eyes = Eyes(EyeSettings(spec, len(members), own.view.size, own.exposure))
-    for backbone, member in zip(eyes.backbones, members, strict=True):
+        spec = replace(
+            spec, config={key: each[:EXTRACTOR_LAYERS] for key, each in spec.config.items()}
+        )
+    extractor = PlateFeatures(FeatureSettings(spec, len(members), own.view.size, own.exposure))
+    for backbone, member in zip(extractor.backbones, members, strict=True):
         weights = member.backbone.state_dict()
         backbone.load_state_dict({name: weights[name] for name in backbone.state_dict()})
-    return eyes.eval()
+    return extractor.eval()
 
 
 def _with_plates(method: Method, lender: Specimens) -> PlatedPhoto:
@@ -59,13 +61,16 @@ def _resized(plate: np.ndarray, size: int) -> np.ndarray:
     return np.dstack([np.array(channel.resize((size, size))) for channel in channels])
 
 
-def enrol(base: SavedModel) -> Pupil:
-    """Small networks lend their own eyes. Others are slower, and see less of a new cross."""
+def prepare_base(base: SavedModel) -> PreparedBase:
+    """Small networks lend their own first layers. Others are slower, and see less of a new cross."""
     method = base.method
-    if isinstance(method, Taught):
-        return Pupil(base, copy.deepcopy(method.eyes), False)
+    own = next((each for each in method.modules() if isinstance(each, PlateFeatures)), None)
+    if own:  # It was adapted before.
+        extractor = copy.deepcopy(own)
+        extractor.settings = replace(own.settings, pigments=Pigments())
+        return PreparedBase(base, extractor, False)
     if isinstance(method, Specimens) and method.settings.backbone.family == "plain":
-        return Pupil(base, _eyes_of(method), False)
+        return PreparedBase(base, _extractor_of(method), False)
     lender = load_model(BUILT_IN["collections"], "hybrid")
     assert isinstance(lender.method, Specimens)
     if method.settings.view.sides == 1:
@@ -75,7 +80,9 @@ def enrol(base: SavedModel) -> Pupil:
         key: _resized(plate, size) for key, plate in typical.items() if key[0] in method.classes
     }
     atlas = replace(base.atlas, typical=base.atlas.typical or lent)
-    return Pupil(replace(base, method=method, atlas=atlas), _eyes_of(lender.method), True)
+    return PreparedBase(
+        replace(base, method=method, atlas=atlas), _extractor_of(lender.method), True
+    )
 
 
 def base_scale(base: SavedModel) -> tuple[float, float]:

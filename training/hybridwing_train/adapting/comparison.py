@@ -7,9 +7,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from hybridwing.methods.taught import Opinion
+from hybridwing.methods.adapter import HeadOutputs
 from hybridwing_train.adapting.references import base_answers, stack
-from hybridwing_train.adapting.teaching import Course
+from hybridwing_train.adapting.training import Training
 
 LEAST_GAIN = 0.03  # Mistakes fewer by less than this share of the references may be luck.
 
@@ -24,7 +24,7 @@ class Tally(NamedTuple):
 
 @dataclass(frozen=True)
 class Comparison:
-    """Each reference is judged by the heads that did not learn from its specimen."""
+    """Each reference is judged by a head that did not learn from its specimen."""
 
     named: Tally  # Pure references that got their own name.
     false_alarms: Tally  # Pure references that were flagged, or called unfamiliar.
@@ -68,12 +68,12 @@ class Comparison:
         return "\n".join(lines)
 
 
-def compare(course: Course, opinion: Opinion, novelty: Tensor, threshold: float) -> Comparison:
-    """The references that looked like hybrids count too: leaving them out would flatter the heads."""
-    method, before = course.method, base_answers(course.references)
-    after = method.decide(before, opinion, novelty, course.kinship)
-    unseen = ~stack(course.references, "learned")
-    pure, truth = torch.from_numpy(course.pure), torch.from_numpy(course.ancestry).argmax(dim=1)
+def compare(training: Training, outputs: HeadOutputs, threshold: float) -> Comparison:
+    """The references that looked like hybrids count too: leaving them out would flatter the head."""
+    method, before = training.method, base_answers(training.references)
+    after = method.decide(before, outputs)
+    unseen = ~stack(training.references, "learned")
+    pure, truth = torch.from_numpy(training.pure), torch.from_numpy(training.ancestry).argmax(dim=1)
     named, alarmed, flagged = [], [], []
     for answers, chances in (
         (before, method.widen(before.probabilities)),

@@ -12,20 +12,19 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from hybridwing.methods.adapter import AdapterSettings
 from hybridwing.saved.models import SavedModel
 from hybridwing.tensors import to_images
 from hybridwing_train.adapting.bases import base_scale
+from hybridwing_train.adapting.calibration import LEAST_SPECIMENS
 from hybridwing_train.adapting.references import PLAINLY, Reference, stack
 from hybridwing_train.breeding.breeder import USUAL_SPREADS, coarse_maps, usual_pattern
 from hybridwing_train.breeding.genes import Genes, describe, inherit
 
 CHILDREN = 48  # Of two parents, each way round: enough to show every form of every trait.
 CANDIDATES = 6  # Only the nearest groups are tried as parents, which keeps a long table quick.
-LEAST_PHOTOS = 5  # Fewer don't show how much their group varies.
 NEARER = 0.85  # Nearer means this share of a gap, at most. A mimic is a little nearer by chance.
 CLOSE_GAP = 2.8  # Real first-generation hybrids lie this near to the bred ones.
-MOST = 0.5
-LEAST_CHANCE = 0.15  # Of a parent, in the base's view.
 MIDWAY = 0.9  # Of the gap between the parents.
 Groups = dict[str, list[Reference]]
 
@@ -50,7 +49,7 @@ class _Cross(NamedTuple):
 
 def _as_cross(maps: Tensor, others: dict[str, Tensor], typical: list[Tensor]) -> _Cross | None:
     """The two of the other groups' patterns whose crosses explain these photos, if two do."""
-    if len(maps) < LEAST_PHOTOS or len(others) < 2:
+    if len(maps) < LEAST_SPECIMENS or len(others) < 2:
         return None
     traits, middle = describe(maps), describe(maps.mean(dim=0, keepdim=True))
     singly = {name: _gap(traits, describe(pattern)) for name, pattern in others.items()}
@@ -85,8 +84,15 @@ def _between_others(
         if its_view == view
     ]
 
+    species = {name: own[0].label.species for name, own in groups.items()}
+
     def as_cross(name: str) -> _Cross | None:
-        others = {other: pattern for other, pattern in usual.items() if other != name}
+        own = species[name]
+        others = {
+            other: pattern
+            for other, pattern in usual.items()
+            if other != name and (not own or species[other] in (own, ""))
+        }
         return _as_cross(maps[name], others, typical)
 
     # A parent can be bred back from its own hybrids, so the plainest of those go first.
@@ -103,30 +109,30 @@ def _flagged_by_base(base: SavedModel, groups: Groups, names: Sequence[str]) -> 
     """The base flags most of a new subspecies too, so its flags alone say little."""
     classes, threshold = base.method.classes, base_scale(base)[0]
     chances = {name: stack(own, "probabilities").mean(dim=0) for name, own in groups.items()}
-    flagged = {
-        name: np.mean([each.evidence > threshold and not each.unfamiliar for each in own])
-        for name, own in groups.items()
-    }
+
+    def is_mostly_flagged(name: str, margin: float) -> bool:
+        flags = [
+            each.evidence > threshold + margin and not each.unfamiliar for each in groups[name]
+        ]
+        return 2 * sum(flags) >= len(flags)
+
     # The group that shows each of the base's subspecies, under whatever name.
     shown_by: dict[str, str] = {}
     for name in groups if classes else ():
-        likeliest = name if name in classes else classes[int(chances[name].argmax())]
-        if flagged[name] < MOST or name in classes:
+        if name in classes or not is_mostly_flagged(name, 0):
+            likeliest = name if name in classes else classes[int(chances[name].argmax())]
             shown_by |= dict.fromkeys([*base.atlas.look_alikes(likeliest), likeliest], name)
     causes = {}
-    for name in names:
+    for name in (name for name in names if is_mostly_flagged(name, PLAINLY)):
         likeliest_two = chances[name].argsort(descending=True)[:2].tolist()
         supported = [
-            classes[place] for place in likeliest_two if chances[name][place] > LEAST_CHANCE
+            classes[place]
+            for place in likeliest_two
+            if chances[name][place] > AdapterSettings.least_parent_chance
         ]
-        parents = sorted({shown_by.get(each, name) for each in supported} - {name})
-        known = [each.as_known_hybrid for each in groups[name] if each.as_known_hybrid]
-        # Which subspecies a new name shows is a guess, so with such parents the flags must be plain.
-        excess = np.median([each.evidence for each in groups[name]]) - threshold
-        is_sure = {*parents} <= {*classes} or excess > PLAINLY
-        if flagged[name] >= MOST and len(parents) == 2 and is_sure:
+        if len(parents := sorted({shown_by[each] for each in supported if each in shown_by})) == 2:
             causes[name] = f"the base flags most of it as {' x '.join(parents)}"
-        elif len(known) >= MOST * len(groups[name]) and np.median(known) > PLAINLY:
+        elif np.mean([each.known_hybrid for each in groups[name]]) >= 0.5:
             causes[name] = "the base flags most of it, and has learned hybrids just like it"
     return causes
 

@@ -8,10 +8,16 @@ from collections.abc import Collection
 
 import numpy as np
 
+from hybridwing.methods.adapter import HeadOutputs
 from hybridwing.saved.models import SavedModel
+from hybridwing_train.adapting.bases import base_scale
+from hybridwing_train.adapting.calibration import BULK, cross_validated, thresholds
 from hybridwing_train.adapting.crosses import find_crosses
 from hybridwing_train.adapting.misnamed import find_misnamed
-from hybridwing_train.adapting.references import Reference
+from hybridwing_train.adapting.references import Reference, stack
+from hybridwing_train.adapting.training import Training
+
+SUSPECT_MARGIN = 0.4  # The head puts a hidden hybrid this far over the bulk of the references.
 
 
 def _line(doubt: str, is_kept: bool) -> str:
@@ -55,12 +61,29 @@ def without_misnamed(
     return kept, lines
 
 
-def settle_suspects(
-    references: list[Reference], suspects: np.ndarray, insisted: Collection[str]
+def _look_like_hybrids(training: Training, outputs: HeadOutputs) -> np.ndarray:
+    """The pure references that do, with their specimens' other photos."""
+    hybrid = outputs.hybrid.numpy()
+    over = hybrid > thresholds(training, outputs, training.pure)[outputs.ventral.long()].numpy()
+    stands_out = hybrid > np.quantile(hybrid[training.pure], BULK) + SUSPECT_MARGIN
+    base_flags = stack(training.references, "evidence").numpy() > base_scale(training.base)[0]
+    # The base's flags say little of a new subspecies, so there the head must be surer.
+    is_new = training.is_new[training.ancestry.argmax(axis=1)]
+    suspects = over & np.where(is_new, stands_out, base_flags)
+    suspects = (
+        suspects & cross_validated(training) | stack(training.references, "known_hybrid").numpy()
+    )
+    return np.isin(training.specimens, training.specimens[suspects & training.pure]) & training.pure
+
+
+def without_hybrids(
+    training: Training, outputs: HeadOutputs, insisted: Collection[str]
 ) -> tuple[np.ndarray, list[str]]:
-    """Which references to keep, given which look like hybrids."""
-    labels = [each.label for each in references]
-    suspects = suspects & [label.name not in insisted for label in labels]
+    """Which references to keep: not those that are given as pure, but look like hybrids."""
+    labels = [each.label for each in training.references]
+    suspects = _look_like_hybrids(training, outputs) & [
+        label.name not in insisted for label in labels
+    ]
     kept = ~suspects | [label.is_reviewed for label in labels]
     return kept, [
         _line(f"{labels[row].filename} looks like a hybrid, not pure {labels[row].name}", kept[row])

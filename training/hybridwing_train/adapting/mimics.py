@@ -1,56 +1,73 @@
-"""Which photos a new subspecies leaves to a mimic that had no references."""
+"""New subspecies that look like one that the base knows, and that had no references."""
+
+from dataclasses import replace
 
 import numpy as np
 import torch
-from torch import Tensor
 
-from hybridwing.methods.taught import Opinion
+from hybridwing.methods.adapter import HeadOutputs
+from hybridwing.methods.specimens import Specimens
 from hybridwing.methods.wrapper import innermost
-from hybridwing_train.adapting.references import stack
-from hybridwing_train.adapting.teaching import Course
+from hybridwing.saved.atlas import Atlas, Neighbours
+from hybridwing_train.adapting.bases import base_scale
+from hybridwing_train.adapting.calibration import LEAST_SPECIMENS
+from hybridwing_train.adapting.references import base_answers
+from hybridwing_train.adapting.training import Training
 
-LEAST_TO_CEDE = 10  # Fewer specimens don't show how far their own subspecies ranges.
-SPREADS = 1.5  # A photo is the mimic's this many of the references' deviations above their median.
+TAKEN_FOR = 0.4  # The base takes this share of a new subspecies' references for its mimic.
+DEVIATIONS = 1.5  # A photo is the mimic's so many of the references' deviations above their median.
 
 
-def _mimics_species(course: Course, place: int, own: np.ndarray) -> str:
-    """That of the mimic that the base most takes these references for, if it is not their own."""
-    stated = {course.references[row].label.species for row in np.flatnonzero(own)} - {""}
-    given = course.method.widen(stack(course.references, "probabilities"))[own].sum(dim=0)
-    species = (
-        course.base.atlas.species.get(course.classes[other], "")
-        for other in given.argsort(descending=True).tolist()
-        if course.untaught_mimics[place, other]
+def untaught_mimics(training: Training, atlas: Atlas) -> Neighbours:
+    """By new subspecies: those that the base takes it for, and their look-alikes."""
+    base, names = base_answers(training.references), np.array(training.classes)
+    assert base.unfamiliar is not None
+    # Only some bases can say that a pattern is new to them. The others flag it.
+    can_tell = isinstance(innermost(training.base.method), Specimens)
+    accepted = ~base.unfamiliar & ((base.evidence <= base_scale(training.base)[0]) | can_tell)
+    given, is_own = (
+        training.method.widen(base.probabilities * accepted[:, None]).numpy(),
+        training.ancestry == 1,
     )
-    return next((each for each in species if each not in stated), "")
+    mimics = {}
+    for place in np.flatnonzero(training.is_new):
+        name, taken_for = (
+            training.classes[place],
+            names[given[is_own[:, place]].mean(axis=0) > TAKEN_FOR].tolist(),
+        )
+        alike = {other for each in (name, *taken_for) for other in (each, *atlas.look_alikes(each))}
+        if untaught := sorted(alike - {*names[is_own.any(axis=0)]}):
+            mimics[name] = untaught
+    return mimics
 
 
-def _weights_towards(course: Course, species: str) -> Tensor:
-    """The mean of that species' votes less the mean of the others'; all 0 if the base lacks either."""
-    voters = innermost(course.base.method).classes
-    is_of = torch.tensor([course.base.atlas.species.get(name) == species for name in voters])
-    if is_of.all() or not is_of.any():
-        return torch.zeros(len(is_of))
-    return is_of / is_of.sum() - ~is_of / (~is_of).sum()
+def with_mimics(atlas: Atlas, mimics: Neighbours) -> Atlas:
+    """As look-alikes: the model can't surely tell them apart, so neither label is wrong."""
+    pairs = [(name, mimic) for name, own in mimics.items() for mimic in own]
+    fore, hind = dict(atlas.same_forewing), dict(atlas.same_hindwing)
+    for alike in fore, hind:
+        for one, other in pairs + [pair[::-1] for pair in pairs]:
+            alike[one] = sorted({*alike.get(one, []), other})
+    return replace(atlas, same_forewing=fore, same_hindwing=hind)
 
 
-def set_ceding(
-    course: Course, opinion: Opinion, novelty: Tensor, is_own: np.ndarray, counts: np.ndarray
+def limit_mimics(
+    training: Training, outputs: HeadOutputs, kept: np.ndarray, atlas: Atlas, mimics: Neighbours
 ) -> None:
-    """`is_own` [references, classes] gives each class's references, and `counts` its specimens."""
-    method, kinship, has_mimic = course.method, course.kinship, course.untaught_mimics.any(axis=1)
-    gaps = opinion.gap[np.flatnonzero(is_own[:, has_mimic].any(axis=1))]
-    method.usual_gap.fill_(gaps.median().nan_to_num(1).clamp(min=1e-3))
-    method.cedes.fill_(torch.inf)
-    looks = method.remoteness(opinion, novelty, kinship)
-    for place in np.flatnonzero(has_mimic & (counts >= LEAST_TO_CEDE)).tolist():
-        own = is_own[:, place]
-        weights = _weights_towards(course, _mimics_species(course, place, own))
-        leaning = kinship.votes[own] @ weights
-        # The two signs err in different ways, and count equally.
-        scale = looks[own].std() / leaning.std().clamp(min=1e-3)
-        both = looks[own] + scale * leaning
-        method.leans[place] = scale * weights
-        # A photo must also be nearer to the base's than to the references, at their usual leaning.
-        least = scale * leaning.median()
-        method.cedes[place] = (both.median() + SPREADS * both.std()).clamp(min=least)
+    """Fill in the adapter's numbers, from the two `mimic_signs` of the references."""
+    method, base = training.method, base_answers(training.references)
+    species = [atlas.species.get(name, "") for name in training.classes]
+    for name, untaught in mimics.items():
+        place = training.classes.index(name)
+        own = kept & (training.ancestry[:, place] == 1)
+        if training.count_specimens(own) < LEAST_SPECIMENS:
+            continue
+        theirs = {atlas.species.get(mimic, "") for mimic in untaught} - {"", species[place]}
+        method.mimic_species[place] = torch.tensor([each in theirs for each in species])
+        signs = method.mimic_signs(base, outputs, torch.full((len(own),), place))[own]
+        # The two err in different ways, so they count equally, unless one does not vary.
+        weights = torch.where(signs.std(dim=0) > 1e-3, 1 / signs.std(dim=0), 0)
+        method.mimic_medians[place] = signs.median(dim=0).values
+        method.mimic_weights[place] = weights / (DEVIATIONS * (signs @ weights).std()).clamp(
+            min=1e-3
+        )

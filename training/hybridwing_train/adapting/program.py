@@ -2,16 +2,16 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from hybridwing.errors import HybridwingError
-from hybridwing.networks.adapter import Eyes
+from hybridwing.networks.plate_features import PlateFeatures
 from hybridwing.photos.views import Batch
-from hybridwing.saved.atlas import Atlas, Neighbours
+from hybridwing.saved.atlas import Atlas
 from hybridwing.saved.models import (
     CARD,
     ModelSource,
@@ -32,17 +32,18 @@ from hybridwing_collection.record import find_slips
 from hybridwing_io.columns import Columns
 from hybridwing_io.tables import name_some
 from hybridwing_train.adapting.advice import advise
-from hybridwing_train.adapting.bases import enrol
+from hybridwing_train.adapting.bases import prepare_base
+from hybridwing_train.adapting.calibration import calibrate
 from hybridwing_train.adapting.comparison import Comparison, adapted_card, compare
-from hybridwing_train.adapting.doubts import settle_suspects, without_crosses, without_misnamed
+from hybridwing_train.adapting.doubts import without_crosses, without_hybrids, without_misnamed
+from hybridwing_train.adapting.mimics import limit_mimics, untaught_mimics, with_mimics
 from hybridwing_train.adapting.references import (
-    Examiner,
     Reference,
+    ReferenceReader,
     base_answers,
     count_pure,
 )
-from hybridwing_train.adapting.teaching import Course
-from hybridwing_train.adapting.weighing import find_suspects, weigh
+from hybridwing_train.adapting.training import Training
 from hybridwing_train.data.patterns import make_atlas
 from hybridwing_train.engine.model_output import claim_model
 
@@ -103,18 +104,7 @@ def _without_slips(listing: Listing, known: list[str]) -> Listing:
     return Listing(labels, paths, listing.missing, [*listing.notes, note])
 
 
-def _with_mimics(alike: Neighbours, course: Course) -> Neighbours:
-    """The model can't surely tell a new subspecies from its untaught mimic, so neither label is wrong."""
-    names, pairs = np.array(course.classes), course.untaught_mimics | course.untaught_mimics.T
-    return alike | {
-        name: sorted({*alike.get(name, []), *names[mimics].tolist()})
-        for name, mimics in zip(course.classes, pairs, strict=True)
-        if mimics.any()
-    }
-
-
-def _extend_atlas(course: Course, references: list[Reference]) -> Atlas:
-    known, classes = course.base.atlas, course.classes
+def _extend_atlas(known: Atlas, classes: list[str], references: list[Reference]) -> Atlas:
     shown = [each for each in references if each.plates is not None and not each.label.hybrid]
 
     def read(rows: np.ndarray) -> Batch:
@@ -125,16 +115,16 @@ def _extend_atlas(course: Course, references: list[Reference]) -> Atlas:
         read, [each.seen_label for each in shown], np.arange(len(shown)), classes, known
     )
     # The base's own were made from more specimens, and every row that it was not taught relies on them.
-    return Atlas(
-        atlas.species | known.species,
-        _with_mimics(atlas.same_forewing, course),
-        _with_mimics(atlas.same_hindwing, course),
-        atlas.typical | known.typical,
+    return replace(
+        atlas, species=atlas.species | known.species, typical=atlas.typical | known.typical
     )
 
 
 def fit(
-    base: SavedModel, eyes: Eyes, references: list[Reference], insisted: Collection[str] = ()
+    base: SavedModel,
+    extractor: PlateFeatures,
+    references: list[Reference],
+    insisted: Collection[str] = (),
 ) -> Fitted:
     """Leave out the references that contradict their names, and learn from the rest.
 
@@ -145,29 +135,42 @@ def fit(
     contradicting = crosses + misnamed
     _check_enough(references, contradicting)
 
-    course = Course(base, eyes, references)
-    opinion, novelty = course.learn(np.ones(len(references), bool))
-    kept, suspects = settle_suspects(references, find_suspects(course, opinion), insisted)
+    training = Training(base, extractor, references)
+    everything = np.ones(len(references), bool)
+    kept, suspects = without_hybrids(
+        training, training.cross_validate(everything, ~everything), insisted
+    )
     contradicting += suspects
-    if not (kept & course.pure).any():
+    if not (kept & training.pure).any():
         _check_enough([], contradicting)
-    if not kept.all():
-        opinion, novelty = course.learn(kept)
     taught = [references[row] for row in np.flatnonzero(kept)]
-    atlas = _extend_atlas(course, taught)
-    weigh(course, opinion, novelty, kept)
+    atlas = _extend_atlas(base.atlas, training.classes, taught)
+    mimics = untaught_mimics(training, atlas)
+    exemplars = np.array([each.label.name in mimics for each in references])
+    outputs = training.cross_validate(kept, exemplars)
+    training.fit(kept, exemplars)
+    calibrate(training, outputs, kept)
+    limit_mimics(training, outputs, kept, atlas, mimics)
 
-    method, scores = course.method, base.calibration["pure_scores"]
+    method, scores = training.method, base.calibration["pure_scores"]
     if len(scores) < photos_needed(FALSE_ALARM_RATE):  # Together, they may be enough.
         before = base_answers(references)
-        evidence = method.decide(before, opinion, novelty, course.kinship).evidence
-        firsts = np.intersect1d(course.specimens, np.flatnonzero(kept & course.pure))
+        evidence = method.decide(before, outputs).evidence
+        firsts = np.intersect1d(training.specimens, np.flatnonzero(kept & training.pure))
         scores = sorted(scores + method.settings.scale.score(evidence[firsts]).tolist())
     calibration = base.calibration | {"pure_scores": scores}
     calibration.pop("held_out", None)  # Those figures are the base's alone.
-    comparison = compare(course, opinion, novelty, model_threshold(calibration))
-    model = SavedModel(method, calibration, base.recipe | {"outside_data": True}, base.seed, atlas)
-    return Fitted(model, taught, contradicting, advise(course, count_pure(taught)), comparison)
+    comparison = compare(training, outputs, model_threshold(calibration))
+    model = SavedModel(
+        method,
+        calibration,
+        base.recipe | {"outside_data": True},
+        base.seed,
+        with_mimics(atlas, mimics),
+    )
+    return Fitted(
+        model, taught, contradicting, advise(training, count_pure(taught), mimics), comparison
+    )
 
 
 def adapt(
@@ -181,7 +184,7 @@ def adapt(
     device: str | None,
 ) -> Adaptation:
     """Write the adapted model to the folder `out`."""
-    base, eyes, borrows = enrol(load_model(model, "hybrid"))
+    base, extractor, borrows = prepare_base(load_model(model, "hybrid"))
     known = {name: base.atlas.species.get(name, "") for name in base.method.classes}
     listing = list_photos([(table, images)], known, columns)
     if (names := len({each.name for each in listing.labels if not each.hybrid})) > MOST_SUBSPECIES:
@@ -191,14 +194,14 @@ def adapt(
     insisted = _insisted(pure, listing)
     listing = _without_slips(listing, [*base.method.classes, *insisted])
     with claim_model(out, [table, *listing.paths, *model_files(model)], force) as save:
-        references, unusable = Examiner(base, eyes, device).read(listing)
+        references, unusable = ReferenceReader(base, extractor, device).read(listing)
         unusable += [f"{name} (missing)" for name in listing.missing]
         notes = list(listing.notes)
         if unusable:
             notes.append(f"Left out as unusable ({len(unusable)}): {name_some(unusable)}.")
         _check_enough(references, notes)
 
-        fitted = fit(base, eyes, references, insisted)
+        fitted = fit(base, extractor, references, insisted)
         counts, held_out = count_pure(fitted.kept), len(fitted.model.calibration["pure_scores"])
         if (left_out := len(references) - len(fitted.kept)) > 1:
             notes.append(f"Photos left out for their looks: {left_out}.")

@@ -12,10 +12,10 @@ from torch import Tensor
 
 from hybridwing.detector import Detector, Trace
 from hybridwing.method import Prediction
+from hybridwing.methods.adapter import SIDES, photo_patterns
 from hybridwing.methods.specimens import Specimens
-from hybridwing.methods.taught import SIDES, Kinship
-from hybridwing.methods.wrapper import innermost
-from hybridwing.networks.adapter import Eyes
+from hybridwing.methods.wrapper import distance_to_learned, innermost
+from hybridwing.networks.plate_features import PlateFeatures
 from hybridwing.photos.views import Batch
 from hybridwing.runtime.parallel import map_batches
 from hybridwing.saved.atlas import Atlas
@@ -50,16 +50,8 @@ class Reference:
     probabilities: Tensor
     ventral: Tensor  # [sides]; all false from a base that can't tell.
     unfamiliar: bool
-    base_novelty: float  # How far its pattern is from those that the base stores.
-    votes: Tensor
-    # How far its evidence is over the base's threshold, if the base has learned a hybrid just like
-    # it; otherwise 0.
-    as_known_hybrid: float
-
-    @property
-    def learned(self) -> bool:
-        """Whether the base has learned from this photo, as far as can be told."""
-        return self.base_novelty < SAME_PHOTO
+    learned: bool  # Whether the base has learned from this very photo, as far as can be told.
+    known_hybrid: bool  # Whether it plainly flags it, and has learned a hybrid just like it.
 
     @property
     def from_below(self) -> np.ndarray:
@@ -89,11 +81,6 @@ def base_answers(references: Sequence[Reference]) -> Prediction:
         stack(references, "ventral"),
         stack(references, "unfamiliar"),
     )
-
-
-def kinship_of(references: Sequence[Reference]) -> Kinship:
-    """What they have in common with the base's subspecies."""
-    return Kinship(stack(references, "base_novelty"), stack(references, "votes"))
 
 
 def specimens_of(references: Sequence[Reference]) -> np.ndarray:
@@ -126,29 +113,31 @@ def _unusable(trace: Trace) -> str:
     return "" if trace.sample.pixels[:SIDES].any() else StatusKind.NO_WINGS.value
 
 
-class Examiner:
-    """Screens photos as `predict` does, with fast copies of a base and of the eyes."""
+class ReferenceReader:
+    """Screens photos as `predict` does, with fast copies of a base and of the extractor."""
 
-    def __init__(self, base: SavedModel, eyes: Eyes, device: str | None = None) -> None:
+    def __init__(
+        self, base: SavedModel, extractor: PlateFeatures, device: str | None = None
+    ) -> None:
         self.detector = Detector(copy.deepcopy(base), device=device)
-        self.eyes = copy.deepcopy(eyes).make_fast()
+        self.extractor = copy.deepcopy(extractor).make_fast()
 
     @torch.no_grad()
-    def examine(
+    def describe(
         self, labels: Sequence[Label], batch: Batch, answers: Sequence[Prediction]
     ) -> Iterator[Reference]:
         """A reference for each label, given the base's answer for each photo."""
         method, threshold = self.detector.method, base_scale(self.detector.model)[0]
         trained = innermost(method)
         plates, quality = batch.pixels[:, :SIDES], torch.from_numpy(batch.quality[:, :SIDES])
-        images = to_images(plates)
-        features, patterns = self.eyes(images), Pigments().of_photos(images, quality).flatten(1)
+        features = self.extractor(to_images(plates))
+        patterns = photo_patterns(features, quality)
         is_like_hybrid = torch.zeros(len(labels), dtype=torch.bool)
         if isinstance(trained, Specimens):
             is_like_hybrid = trained.hybrid_novelty(patterns) < SAME_PATTERN
+        is_learned = distance_to_learned(method, patterns) < SAME_PHOTO
         for place, (label, answer) in enumerate(zip(labels, answers, strict=True)):
             identity = method.identify(answer, False, self.detector.model.atlas)
-            kinship = Kinship.of(method, answer, patterns[place, None])
             ventral = (
                 torch.zeros(2, dtype=torch.bool) if answer.ventral is None else answer.ventral[0]
             )
@@ -164,9 +153,8 @@ class Examiner:
                 answer.probabilities[0],
                 ventral,
                 identity.unfamiliar,
-                float(kinship.novelty),
-                kinship.votes[0],
-                max(float(answer.evidence) - threshold, 0) if is_like_hybrid[place] else 0,
+                bool(is_learned[place]),
+                bool(is_like_hybrid[place] and answer.evidence > threshold + PLAINLY),
             )
 
     def read(self, listing: Listing) -> tuple[list[Reference], list[str]]:
@@ -185,8 +173,8 @@ class Examiner:
                     answers.append(trace.prediction)
             if not usable:
                 return []
-            examined = self.examine([labels[row] for row in usable], Batch.of(samples), answers)
-            return list(zip(usable, examined, strict=True))
+            described = self.describe([labels[row] for row in usable], Batch.of(samples), answers)
+            return list(zip(usable, described, strict=True))
 
         # The first to be read are bred: those that a reviewer has seen, then any.
         shuffled = np.random.default_rng(0).permutation(len(labels)).tolist()

@@ -1,22 +1,20 @@
-"""Another method, with small heads that `adapt` taught a user's own subspecies and their crosses."""
+"""What `adapt` made in version 0.3: two sets of small networks, and rules to weigh them against the base."""
 
 import functools
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
-from hybridwing.method import METHODS, Identity, Method, Prediction
-from hybridwing.methods.specimens import PATTERN_LEVELS, Specimens, likeliest_two
-from hybridwing.methods.wrapper import Wrapper, WrapperSettings
-from hybridwing.networks.adapter import Eyes, EyeSettings, Heads, split_names
-from hybridwing.saved.atlas import Atlas
+from hybridwing.method import METHODS, Method, Prediction
+from hybridwing.methods.adapter import SIDES, AdapterPrediction, WithOwnNames
+from hybridwing.methods.specimens import PATTERN_LEVELS
+from hybridwing.methods.wrapper import WrapperSettings, distance_to_learned
+from hybridwing.networks.plate_features import FeatureSettings, PlateFeatures
 from hybridwing.saved.settings import added_later
 from hybridwing.wings.pigments import PATTERN_WIDTH, Pigments, ramp
 
-SIDES = 2  # A sample's first pictures are the plates of this many sides.
 REMOTENESS_RANGE = -3, 3  # So that one twin or stray among the references can't set their spread.
 
 
@@ -24,7 +22,7 @@ REMOTENESS_RANGE = -3, 3  # So that one twin or stray among the references can't
 class TaughtSettings(WrapperSettings):
     """The shapes of what is added to the base, and its numbers."""
 
-    eyes: EyeSettings
+    eyes: FeatureSettings
     features: int
     patterns: int
     rivals: int
@@ -59,22 +57,27 @@ class TaughtSettings(WrapperSettings):
     sure_range: tuple[float, float] = (0.4, 0.8)
 
 
-@dataclass(frozen=True, kw_only=True)
-class TaughtPrediction(Prediction):
-    """With the base's own."""
+class Heads(nn.Module):
+    """Two-layer heads side by side, on the features' main components. Each left out one fold."""
 
-    base: Prediction
-    claimed: Tensor  # [N] whether it is of a taught subspecies, or a hybrid of one.
-    guesses: Tensor  # [N, (forewing, hindwing, both), classes] of the taught, claimed or not.
+    centre: Tensor
+    axes: Tensor
 
-    def among(self, allowed: Tensor) -> Prediction:
-        """The base gives a taught name nothing, so the heads say which one an excluded mimic is."""
-        assert self.wing_probabilities is not None
-        chances = torch.cat([self.wing_probabilities, self.probabilities[:, None]], dim=1)
-        chances = chances + (chances * ~allowed).sum(dim=2, keepdim=True) * self.guesses
-        chances = functional.normalize(chances, p=1, dim=2)
-        shared = replace(self, probabilities=chances[:, 2], wing_probabilities=chances[:, :2])
-        return Prediction.among(shared, allowed)
+    def __init__(
+        self, count: int, features: int, components: int, hidden: int, outputs: int
+    ) -> None:
+        super().__init__()
+        self.register_buffer("centre", torch.zeros(features))
+        self.register_buffer("axes", torch.zeros(features, components))
+        self.first = nn.Parameter(torch.zeros(count, components, hidden))
+        self.first_bias = nn.Parameter(torch.zeros(count, 1, hidden))
+        self.second = nn.Parameter(torch.zeros(count, hidden, outputs))
+        self.second_bias = nn.Parameter(torch.zeros(count, 1, outputs))
+
+    def forward(self, features: Tensor) -> Tensor:
+        """[N, features] -> logits [heads, N, outputs]."""
+        components = (features - self.centre) @ self.axes
+        return (components @ self.first + self.first_bias).relu() @ self.second + self.second_bias
 
 
 class Opinion(NamedTuple):
@@ -101,11 +104,11 @@ class Kinship(NamedTuple):
         assert prediction.wing_probabilities is not None
         chances = torch.cat([prediction.wing_probabilities, prediction.probabilities[:, None]], 1)
         votes = chances.detach().clamp(min=1e-30).log().mean(dim=1)
-        return cls(_distance_to_learned(method, patterns), votes.float())
+        return cls(distance_to_learned(method, patterns), votes.float())
 
 
 @METHODS.register("taught")
-class Taught(Wrapper):
+class Taught(WithOwnNames):
     """The heads claim the taught subspecies and their hybrids. The base keeps all other photos."""
 
     settings_type = TaughtSettings
@@ -130,19 +133,12 @@ class Taught(Wrapper):
     cedes: Tensor
     takes: Tensor  # [class, class]: the share that the first may take of what the base gives the second.
 
-    def __init__(
-        self,
-        settings: TaughtSettings,
-        classes: list[str],
-        base: Method | None = None,
-        eyes: Eyes | None = None,
-    ) -> None:
-        super().__init__(settings, classes, base)
-        self.eyes = eyes or Eyes(settings.eyes)
+    def __init__(self, settings: TaughtSettings, classes: list[str]) -> None:
+        super().__init__(settings, classes)
+        self.eyes = PlateFeatures(settings.eyes)
         heads = functools.partial(Heads, settings.folds, settings.features, hidden=settings.hidden)
         self.judges = heads(settings.judge_components, outputs=1)
         self.namers = heads(settings.namer_components, outputs=1 + 3 * len(classes))
-        self._places = [classes.index(name) for name in settings.base_classes]
         shape = (settings.patterns, 2 * PATTERN_WIDTH)
         self.register_buffer("patterns", torch.zeros(shape, dtype=torch.uint8))
         self.register_buffer("rivals", torch.zeros(settings.rivals, shape[1]))
@@ -164,7 +160,7 @@ class Taught(Wrapper):
         super().optimise_for_inference()
         self.requires_grad_(False).eyes.make_fast()
 
-    def forward(self, images: Tensor, quality: Tensor, pinned: Tensor) -> TaughtPrediction:
+    def forward(self, images: Tensor, quality: Tensor, pinned: Tensor) -> AdapterPrediction:
         base = self.base(images, quality, pinned)
         images, quality = images[:, :SIDES], quality[:, :SIDES]
         opinion = self.consult(self.eyes(images).cpu(), quality, base.ventral)
@@ -173,9 +169,9 @@ class Taught(Wrapper):
         novelty = self.novelty(patterns).masked_fill(blank, torch.inf)
         return self.decide(base, opinion, novelty, Kinship.of(self.base, base, patterns))
 
-    def novelty(self, patterns: Tensor, allowed: Tensor | slice = slice(None)) -> Tensor:
+    def novelty(self, patterns: Tensor) -> Tensor:
         """How far each of [N, width] patterns is from the stored ones; infinite if it is a rival's."""
-        stored = self.patterns[allowed].float()
+        stored = self.patterns.float()
         nearest = torch.cdist(patterns * PATTERN_LEVELS, stored).amin(dim=1) / PATTERN_LEVELS
         rivals = self.settings.rival_advantage * torch.cdist(patterns, self.rivals)
         return nearest.masked_fill((rivals < nearest[:, None]).any(dim=1), torch.inf)
@@ -187,38 +183,33 @@ class Taught(Wrapper):
             best * quality.amax(dim=1).mean(dim=1).log() + overall * quality.mean(dim=(1, 2)).log()
         )
 
-    def consult(
-        self, features: Tensor, quality: Tensor, ventral: Tensor | None, head: int | None = None
-    ) -> Opinion:
-        """Of [N, sides, D] features. With `head`, that one alone answers: for the fold it left out."""
+    def consult(self, features: Tensor, quality: Tensor, ventral: Tensor | None) -> Opinion:
+        """Of [N, sides, D] features."""
         settings, shape = self.settings, features.shape[:2]
         ventral = torch.zeros(shape, dtype=torch.bool) if ventral is None else ventral
         weights = quality.amin(dim=2) * torch.where(ventral, settings.underside_weight, 1)
         weights = weights / weights.sum(dim=1, keepdim=True)
 
-        def ask(heads: Heads) -> Tensor:
-            logits = heads(heads.project(features.flatten(0, 1).float())).unflatten(1, shape)
-            return logits if head is None else logits[head, None]
-
-        by_side = ask(self.judges)[..., 0].mean(dim=0)
+        flat = features.flatten(0, 1).float()
+        by_side = self.judges(flat).unflatten(1, shape)[..., 0].mean(dim=0)
         # Ancestry shows on both sides, and wear on one: of two alike sides, the lower one decides.
         alike = weights.prod(dim=1) * (ventral[:, 0] == ventral[:, 1])
         hybrid = (by_side * weights).sum(dim=1) - 2 * alike * by_side.diff()[:, 0].abs()
-        names, ours = split_names((ask(self.namers) * weights[..., None]).sum(dim=2))
+        logits = (self.namers(flat).unflatten(1, shape) * weights[..., None]).sum(dim=2)
+        names, ours = logits[..., 1:].unflatten(-1, (3, -1)), logits[..., 0]
         # Chances are averaged, since the head that never saw a rare subspecies rules it out.
         return Opinion(
             names.softmax(dim=-1).mean(dim=0),
             hybrid + self.damage(quality),
             ours.mean(dim=0),
             ventral.all(dim=1),
-            self._gap(features.detach().float().mean(dim=1), head),
+            self._gap(features.detach().float().mean(dim=1)),
         )
 
-    def _gap(self, features: Tensor, head: int | None) -> Tensor:
-        examples = self.examples if head is None else self.examples[self.example_folds != head]
-        if not len(examples):
+    def _gap(self, features: Tensor) -> Tensor:
+        if not len(self.examples):
             return torch.ones(len(features))
-        return torch.cdist(features, examples.float()).amin(dim=1)
+        return torch.cdist(features, self.examples.float()).amin(dim=1)
 
     def remoteness(self, opinion: Opinion, novelty: Tensor, kinship: Kinship) -> Tensor:
         """How much further a photo lies from the references than from what the base learned, as a log.
@@ -229,12 +220,6 @@ class Taught(Wrapper):
         gap = torch.where(looks_pure, opinion.gap / self.usual_gap, 1)
         ratio = (novelty / kinship.novelty).nan_to_num(nan=0)
         return (ratio * gap**self.settings.gap_power).log().clamp(*REMOTENESS_RANGE)
-
-    def widen(self, chances: Tensor) -> Tensor:
-        """[..., the base's classes] -> [..., classes]"""
-        wide = chances.new_zeros(*chances.shape[:-1], len(self.classes))
-        wide[..., self._places] = chances
-        return wide
 
     def _claims(
         self, base: Prediction, opinion: Opinion, novelty: Tensor, kinship: Kinship
@@ -259,7 +244,7 @@ class Taught(Wrapper):
 
     def decide(
         self, base: Prediction, opinion: Opinion, novelty: Tensor, kinship: Kinship
-    ) -> TaughtPrediction:
+    ) -> AdapterPrediction:
         """Weigh the heads' opinion against the base's."""
         level = self.levels[opinion.ventral.long()]
         scored, claimed = self._claims(base, opinion, novelty, kinship)
@@ -291,10 +276,7 @@ class Taught(Wrapper):
         after = before * (1 - wanted @ self.takes) + wanted * (before @ self.takes.T)
         if not self.base.classes:  # There is no name to take over.
             after = wanted
-        guesses = opinion.chances * (1 - self.widen(torch.ones(len(self.base.classes))))
-        if isinstance(base, TaughtPrediction):
-            guesses = guesses + self.widen(base.guesses)
-        return TaughtPrediction(
+        return AdapterPrediction(
             evidence,
             after[:, 2],
             base.embedding,
@@ -302,24 +284,7 @@ class Taught(Wrapper):
             base.ventral,
             None if base.unfamiliar is None else base.unfamiliar & ~claimed,
             base=base,
-            claimed=claimed,
-            guesses=guesses,
+            named=claimed,
+            scored=scored & ~is_mimic,
+            guesses=self.guesses(base, opinion.chances),
         )
-
-    def identify(self, prediction: Prediction, flagged: bool, atlas: Atlas) -> Identity:
-        assert isinstance(prediction, TaughtPrediction)
-        base = self.base.identify(prediction.base, flagged, atlas)
-        if not prediction.claimed:
-            return base
-        least = self.settings.least_parent_chance
-        return Identity(*likeliest_two(self.rank(prediction), flagged, atlas, least), base.view)
-
-
-def _distance_to_learned(method: Method, patterns: Tensor) -> Tensor:
-    """From each of [N, width] patterns to the nearest that a method stores; infinite if it has none."""
-    distances = torch.full((len(patterns),), torch.inf)
-    if isinstance(method, Specimens | Taught):
-        distances = method.novelty(patterns)
-    if isinstance(method, Wrapper):
-        distances = distances.minimum(_distance_to_learned(method.base, patterns))
-    return distances

@@ -1,0 +1,89 @@
+"""Training the head, with cross-validation so that each reference is also judged as if it were new."""
+
+from dataclasses import replace
+
+import numpy as np
+import torch
+
+from hybridwing.methods.adapter import Adapter, AdapterSettings, HeadOutputs
+from hybridwing.methods.specimens import PATTERN_LEVELS
+from hybridwing.methods.wrapper import describe_base
+from hybridwing.networks.plate_features import PlateFeatures
+from hybridwing.saved.models import SavedModel
+from hybridwing.wings.pigments import PATTERN_WIDTH
+from hybridwing_train.adapting.examples import ancestry, make_examples
+from hybridwing_train.adapting.head import COMPONENTS, LANDMARKS, HeadFitter
+from hybridwing_train.adapting.references import Reference, specimens_of, stack
+from hybridwing_train.data.sampling import assign_folds, number_strata
+
+FOLDS = 5
+MOST_PATTERNS, MOST_EXEMPLARS = 1000, 200
+
+
+class Training:
+    """Some references, and the adapter that learns from them. Every array has an entry for each."""
+
+    def __init__(
+        self, base: SavedModel, extractor: PlateFeatures, references: list[Reference], seed: int = 0
+    ) -> None:
+        self.base, self.references = base, references
+        labels = [each.label for each in references]
+        self.classes = sorted(
+            {*base.method.classes, *(each.name for each in labels if not each.hybrid)}
+        )
+        self.is_new = ~np.isin(self.classes, base.method.classes)
+        self.ancestry = ancestry(labels, self.classes)
+        self.pure = np.array([not label.hybrid for label in labels])
+        self.specimens = specimens_of(references)
+        self.folds = assign_folds(
+            number_strata([each.name for each in labels]), self.specimens, FOLDS, seed
+        )
+
+        self.examples = examples = make_examples(
+            references, self.folds, self.classes, base.atlas, extractor, seed
+        )
+        self._fitter = HeadFitter(examples, seed)
+        settings = AdapterSettings(
+            **describe_base(base.method),
+            extractor=extractor.settings,
+            features=examples.features.shape[1],
+            components=2 * COMPONENTS,
+            landmarks=LANDMARKS,
+            patterns=0,
+            exemplars=0,
+        )
+        self.method = Adapter(settings, self.classes, base.method, extractor).eval()
+
+    def count_specimens(self, rows: np.ndarray) -> int:
+        """How many butterflies some references show."""
+        return len(np.unique(self.specimens[rows]))
+
+    def fit(self, used: np.ndarray, exemplars: np.ndarray) -> None:
+        """Learn from the `used` references alone, and keep the features of those that are `exemplars`."""
+        method, examples = self.method, self.examples
+        usable = np.r_[used, True][examples.parents].all(axis=1)  # TYPICAL is the last place.
+        self._fitter.fit(method.head, usable)
+        patterns = examples.features[:, -2 * PATTERN_WIDTH :][usable & examples.in_scope][
+            -MOST_PATTERNS:
+        ]
+        method.patterns = torch.from_numpy(patterns * PATTERN_LEVELS).round().clamp(0, 255).byte()
+        rows = np.random.default_rng(0).permutation(np.flatnonzero(used & exemplars))[
+            :MOST_EXEMPLARS
+        ]
+        method.exemplars = method.exemplars.new_zeros(0, method.settings.features)
+        if len(rows):
+            method.exemplars = stack([self.references[row] for row in rows], "features").mean(dim=1)
+        method.settings = replace(method.settings, patterns=len(patterns), exemplars=len(rows))
+
+    def cross_validate(self, kept: np.ndarray, exemplars: np.ndarray) -> HeadOutputs:
+        """What a head that learned from the other folds' `kept` references makes of each reference."""
+        outputs, order = [], []
+        for fold in np.unique(self.folds):
+            others = kept & (self.folds != fold)
+            self.fit(others if others.any() else kept, exemplars)
+            order.append(np.flatnonzero(self.folds == fold))
+            own = [self.references[row] for row in order[-1]]
+            fields = "features", "quality", "ventral"
+            outputs.append(self.method.run_head(*(stack(own, field) for field in fields)))
+        back = np.argsort(np.concatenate(order))
+        return HeadOutputs(*(torch.cat(parts)[back] for parts in zip(*outputs, strict=True)))
