@@ -18,7 +18,7 @@ from hybridwing.status import GREYSCALE, OK, Status, StatusKind
 UNLIKE_ITS_SPECIES = Status(StatusKind.UNFAMILIAR, "unlike the training photos of that species")
 NO_LIKENESS_LIMIT = (
     "This model may accept species that it was not trained on. "
-    "To hold those back, train it again with target_unknown=0.1, as the built-in recipes do."
+    "To hold those back, train it again with the default target_unknown, 0.1."
 )
 
 

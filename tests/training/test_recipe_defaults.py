@@ -15,14 +15,31 @@ from hybridwing_train.recipes.resuming import recipe_for
 from hybridwing_train.trainers.specimens import SpecimensTrainer
 
 
-def test_the_keys_of_the_specimens_method_default_to_those_of_collections(tmp_path):
+@pytest.mark.parametrize("name", ["collections", "wings"])
+def test_a_methods_own_keys_default_to_those_of_its_built_in_recipe(tmp_path, name):
+    best = load_recipe("hybrid", name).model_dump(exclude=set(LoopRecipe.model_fields))
+    head = load_recipe("hybrid", name).head
+    (tmp_path / "mine.toml").write_text(f'head = "{head}"\nbackbone = "small"')
+    assert best.items() <= load_recipe("hybrid", tmp_path / "mine.toml").model_dump().items()
+
+
+def test_a_choice_of_epochs_is_not_undone_by_the_default_least_steps(tmp_path):
     (tmp_path / "mine.toml").write_text('head = "specimens"\nbackbone = "small"')
-    mine, best = (
-        load_recipe("hybrid", name).model_dump(exclude=set(LoopRecipe.model_fields))
-        for name in (tmp_path / "mine.toml", "collections")
-    )
-    assert mine == best
     assert load_recipe("hybrid", tmp_path / "mine.toml", ["epochs=2"]).least_steps == 0
+
+
+def test_a_species_recipe_has_the_likeness_unless_it_is_the_thesis(tmp_path):
+    (tmp_path / "mine.toml").write_text('backbone = "small"')
+    mine, best, thesis = (
+        load_recipe("species", name).model_dump(include={"likeness_weight", "target_unknown"})
+        for name in (tmp_path / "mine.toml", "cpu", "resnet152")
+    )
+    assert mine == best and thesis == best | {"likeness_weight": 0}
+
+
+def test_a_stored_wings_run_keeps_its_parts_off():
+    recipe, _ = recipe_for(ROOT / "tests/format_2/wings_run", True, "hybrid", None, ())
+    assert (recipe.parent_margin, recipe.likeness_weight, recipe.photo_size) == (0, 0, 224)
 
 
 @pytest.mark.parametrize("key", ["quick_finder", "finder"])

@@ -138,6 +138,12 @@ def test_a_table_names_the_same_collection(tmp_path, folder):
         train_species(folder, tmp_path / "run", load_recipe("species", "resnet152"))
 
 
+def test_a_folder_of_species_takes_no_other_folder_of_images(tmp_path, folder):
+    with pytest.raises(HybridwingError, match="--images needs a table"):
+        train_species(folder, tmp_path / "run", load_recipe("species", "cpu"), images=tmp_path)
+    assert index_collection(folder, folder) == index_collection(folder)
+
+
 @given(st.integers(0, 999))
 def test_copies_never_straddle_the_split(seed):
     random = np.random.default_rng(seed)

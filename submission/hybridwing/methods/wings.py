@@ -58,7 +58,7 @@ class WingsSettings(DetectionSettings):
     # The crosses in training, their parents, and how much more evidence a parent's photo needs.
     crosses: Sequence[str] = added_later((), released=())
     cross_parents: Sequence[str] = added_later((), released=())
-    parent_margin: float = added_later(0.0, released=0.0)
+    parent_margin: float = added_later(1.5, released=0.0)
 
 
 class _Member(nn.Module):

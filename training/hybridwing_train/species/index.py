@@ -58,6 +58,8 @@ def index_collection(
     if is_folder(source):
         if columns:
             raise HybridwingError(f"--column needs a table, and {source} is a folder")
+        if images is not None and Path(images).resolve() != source.resolve():
+            raise HybridwingError(f"--images needs a table, and {source} is a folder of photos")
         photos = (path for path in find_photos([source]) if path.parent != source)
         found = [(path, path.relative_to(source).parts[0]) for path in photos]
         if not found:

@@ -40,8 +40,8 @@ class SpeciesRecipe(ClassifierRecipe):
     test: float = Field(0.1, gt=0, le=0.5)
     logit_adjustment: float = Field(1.0, ge=0)
     target_accuracy: float = Field(0.995, gt=0, lt=1)
-    target_unknown: float = Field(1.0, gt=0, le=1)  # At 1, confidence alone decides.
-    likeness_weight: float = Field(0.0, ge=0)
+    target_unknown: float = Field(0.1, gt=0, le=1)  # At 1, confidence alone decides.
+    likeness_weight: float = Field(20.0, ge=0)
 
     def idle_keys(self) -> dict[str, str]:
         # Oversampling and loss weights even out the species already; nothing is left to adjust.

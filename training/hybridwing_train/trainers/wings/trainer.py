@@ -34,15 +34,16 @@ class WingsRecipe(HeadRecipe, RuleRecipe):
     head: Literal["wings"]
     view: Literal["wings"] = "wings"
     hybrid_class: bool = True
-    photo_size: int = Field(224, ge=224, le=2048)
+    rule: str = "wing_pair"
+    photo_size: int = Field(672, ge=224, le=2048)
     stage: int | None = Field(None, ge=0)
     members: PositiveInt = 1
-    trim: float = Field(0.0, ge=0, lt=1)
-    crosses: float = Field(0.0, ge=0, le=1)
-    damage: float = Field(0.0, ge=0, le=1)
-    quality_weight: float = Field(0.0, ge=0)
-    parent_margin: float = Field(0.0, ge=0)
-    likeness_weight: float = Field(0.0, ge=0)
+    trim: float = Field(0.2, ge=0, lt=1)
+    crosses: float = Field(0.1, ge=0, le=1)
+    damage: float = Field(0.25, ge=0, le=1)
+    quality_weight: float = Field(4.0, ge=0)
+    parent_margin: float = Field(1.5, ge=0)
+    likeness_weight: float = Field(1.0, ge=0)
 
     @model_validator(mode="after")
     def _is_trainable(self) -> "WingsRecipe":
