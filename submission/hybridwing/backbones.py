@@ -46,15 +46,12 @@ class Tower(nn.Module):
 
 
 class _PlainTower(nn.Sequential):
-    """3 x 3 convolutions, each of a width and a stride. As timm's do, it returns a list of maps."""
+    """3 x 3 convolutions, each of a width and a stride."""
 
     def __init__(self, widths: list[int], strides: list[int]) -> None:
         super().__init__()
         for inputs, outputs, stride in zip([3, *widths], widths, strides, strict=False):
             self.append(convolution(inputs, outputs, stride))
-
-    def forward(self, images: Tensor) -> list[Tensor]:
-        return [super().forward(images)]
 
 
 def build_tower(spec: BackboneSpec) -> nn.Module:
@@ -112,7 +109,5 @@ class Backbone(nn.Module):
         if self.spec.family == "dinov2":
             tokens = self.tower.forward_features(self.normalise(images))  # type: ignore[operator]
             return torch.cat([tokens[:, 0], tokens[:, 1:].mean(dim=1)], dim=1)
-        if self.spec.family == "plain" or self.spec.config.get("features_only"):
-            return self.feature_map(images).mean(dim=(2, 3))
-        features = self.tower(self.normalise(images))
+        features = self.feature_map(images)  # Or embeddings, from a tower that pools for itself.
         return features.mean(dim=(2, 3)) if features.ndim == 4 else features

@@ -77,9 +77,8 @@ class MlpHead(Head):
 
     hidden: list[int]
     dropout: float
-    dropout_layers: int | None = added_later(
-        None, released=None
-    )  # The first so many; None for all.
+    # The first so many; None for all.
+    dropout_layers: int | None = added_later(None, released=None)
     input_dropout: float = added_later(0.0, released=0.0)
 
     def build(self, classes: int) -> nn.Sequential:

@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import softmax
 
-from hybridwing.method import Prediction
 from hybridwing.methods.species import SpeciesPrediction
 from hybridwing.photos.colour import is_greyscale
 from hybridwing.photos.reading import Photo, PhotoSource
@@ -27,12 +26,6 @@ class Evidence(NamedTuple):
 
     logits: np.ndarray
     likeness: np.ndarray
-
-    @classmethod
-    def of(cls, prediction: Prediction) -> "Evidence":
-        """From a species classifier's prediction."""
-        assert isinstance(prediction, SpeciesPrediction)
-        return cls(prediction.evidence.numpy(), prediction.likeness.numpy())
 
 
 @dataclass(frozen=True)
@@ -63,15 +56,11 @@ class Calibration:
         """Whether each likeness reaches the limit."""
         return likeness >= (-np.inf if self.least_likeness is None else self.least_likeness)
 
-    def likeness_to_named(self, evidence: Evidence) -> np.ndarray:
-        """Each photo's likeness to the species that it is named as."""
-        named = self.probabilities(evidence.logits).argmax(axis=1)
-        return evidence.likeness[np.arange(len(named)), named]
-
     def checks(self, evidence: Evidence) -> tuple[np.ndarray, np.ndarray]:
         """Whether each photo is confident, and whether familiar. With both, it needs no review."""
-        confidence = self.probabilities(evidence.logits).max(axis=1)
-        return self.is_confident(confidence), self.is_familiar(self.likeness_to_named(evidence))
+        chances = self.probabilities(evidence.logits)
+        named = np.arange(len(chances)), chances.argmax(axis=1)
+        return self.is_confident(chances[named]), self.is_familiar(evidence.likeness[named])
 
 
 class SpeciesClassifier:
@@ -92,8 +81,6 @@ class SpeciesClassifier:
 
     def evidence(self, sample: Sample) -> Evidence:
         """That of one photo, as a batch of one."""
-        return Evidence.of(self.runner.predict(Batch.of([sample])))
-
-    def logits(self, sample: Sample) -> np.ndarray:
-        """One for each species, before calibration."""
-        return self.evidence(sample).logits[0]
+        prediction = self.runner.predict(Batch.of([sample]))
+        assert isinstance(prediction, SpeciesPrediction)
+        return Evidence(prediction.evidence.numpy(), prediction.likeness.numpy())

@@ -45,7 +45,7 @@ def test_a_model_of_format_1_still_packs(tmp_path):
 def test_a_species_classifier_of_format_1_gives_its_recorded_logits():
     classifier = SpeciesClassifier(FORMAT_1 / "species")
     for photo in PHOTOS:
-        logits = classifier.logits(classifier.read(photo)[0])
+        [logits] = classifier.evidence(classifier.read(photo)[0]).logits
         assert logits == pytest.approx(EXPECTED["species"][photo.name], abs=1e-3)
 
 

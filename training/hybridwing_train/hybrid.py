@@ -1,6 +1,5 @@
 """Training a hybrid detector, from tables and folders of photos to a saved model."""
 
-import hashlib
 import json
 from collections.abc import Sequence
 from pathlib import Path
@@ -13,7 +12,7 @@ from hybridwing.scores.thresholds import FALSE_ALARM_RATE, explain_no_threshold
 from hybridwing_collection.labels import Listing, Source
 from hybridwing_io.columns import Columns
 from hybridwing_train.data.patterns import make_atlas, species_of
-from hybridwing_train.data.store import PhotoStore
+from hybridwing_train.data.store import PhotoStore, short_checksum
 from hybridwing_train.data.training_set import read_photos, split
 from hybridwing_train.engine.cards import hybrid_card
 from hybridwing_train.engine.held_out import assess, describe
@@ -65,7 +64,7 @@ def train_hybrid(
         recipe_used = trainer.saved_recipe() | {"outside_data": len(sources) > 1}
         # So that `compare` pools only the seeds that learned from the same table.
         table = run.rules.describe_labels(listing.labels) + repr(sorted(excluded))
-        recipe_used["table_checksum"] = hashlib.sha256(table.encode()).hexdigest()[:16]
+        recipe_used["table_checksum"] = short_checksum(table)
         calibration = {
             "pure_scores": pure_scores,
             "least_threshold": 0 if run.rules.uses_up_false_alarms else trainer.least_threshold,

@@ -1,5 +1,6 @@
 """What a model knows of its subspecies, beyond telling them apart."""
 
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -22,3 +23,8 @@ class Atlas:
         """The other subspecies that share both of this one's wing patterns."""
         hindwing = self.same_hindwing.get(name, [])
         return [other for other in self.same_forewing.get(name, []) if other in hindwing]
+
+    def support(self, names: Iterable[str], probabilities: Mapping[str, float]) -> float:
+        """The probability that a photo shows these subspecies' patterns: theirs and their look-alikes'."""
+        alike = {each for name in names for each in (name, *self.look_alikes(name))}
+        return sum(chance for name, chance in probabilities.items() if name in alike)

@@ -1,4 +1,7 @@
-"""A plate's pattern: where it is red and where it is pale, whatever the camera made of those colours."""
+"""A plate's pattern: where it is red and where it is pale, whatever the camera made of those colours.
+
+`measure` finds marks more exactly, but saved models hold patterns from these maps, so they must not change.
+"""
 
 from dataclasses import dataclass
 

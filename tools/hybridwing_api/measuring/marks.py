@@ -1,7 +1,7 @@
 """Where aligned wings are red, and where they are pale.
 
 Each colour is read against the wing's own ground, so a cast or an exposure changes little. These
-maps are for people: a model keeps the `Pigments` that it was trained with.
+maps are for people. They fit drawn masks better than the `Pigments` that a model must keep.
 """
 
 from collections.abc import Sequence
@@ -103,7 +103,6 @@ def find_marks(
     # A worn margin is light too, but it stays brown.
     brown = ramp(colours[1, :, HIND] / colours[0, :, HIND].clip(0.02), 0.9, 0.82)
     paleness[:, HIND] *= 1 - brown * ramp(depth[:, HIND], 0.55, 0.7)
-    paleness *= ramp(blueness, 2, 1.6)
     redness *= ramp(colours[0] / ground[2].clip(0.02), 1.1, 1.5)  # A blue wing's edge is brown.
     _discount_grey_strips(redness, paleness, depth, colours, lift, hue, blueness, ventral)
 

@@ -1,4 +1,7 @@
-"""Checking a collection's names against the wings."""
+"""Checking a collection's names against the wings, a photo at a time.
+
+Training's `trim` needs many photos of each name, and doubts several times as many right ones.
+"""
 
 from collections.abc import Collection, Mapping
 
@@ -35,8 +38,7 @@ def check_label(name: Name, probabilities: Mapping[str, float], atlas: Atlas) ->
         nearest = max(kin, key=probabilities.__getitem__, default="")
         if support(alikes) >= LEAST_SUPPORT or nearest in alikes:
             return OTHER_SPECIES
-    pattern = {alike for each in known for alike in (each, *atlas.look_alikes(each))}
-    if support(pattern) >= LEAST_SUPPORT:
+    if atlas.support(known, probabilities) >= LEAST_SUPPORT:
         return OTHER_SPECIES if is_misfiled else AGREES
     return DISAGREES if len(known) == len(name.ancestry) else UNKNOWN
 

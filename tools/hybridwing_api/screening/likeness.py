@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from hybridwing.detector import Detector
+from hybridwing.saved.atlas import Atlas
 from hybridwing.status import StatusKind
 from hybridwing_api.screening.journal import Row
 from hybridwing_collection.record import Collection, Specimen, rows_of
@@ -43,13 +44,10 @@ def looks_of(photo: Row, stated_view: str, detector: Detector) -> Looks | None:
     )
 
 
-def _shared(first: Looks, second: Looks, detector: Detector) -> float:
+def _shared(first: Looks, second: Looks, atlas: Atlas) -> float:
     """How much of the first's probability the second gives to the same patterns."""
-    look_alikes = detector.model.atlas.look_alikes
-    return sum(
-        min(chance, sum(second.chances.get(each, 0) for each in (name, *look_alikes(name))))
-        for name, chance in first.chances.items()
-    )
+    chances = first.chances.items()
+    return sum(min(chance, atlas.support([name], second.chances)) for name, chance in chances)
 
 
 def are_at_odds(first: Looks, second: Looks) -> bool:
@@ -62,7 +60,8 @@ def are_unlike(first: Looks, second: Looks, detector: Detector) -> bool:
     """Whether they are two butterflies. A hybrid's other side may well look pure."""
     if first.view == second.view and are_at_odds(first, second):
         return True
-    shared = max(_shared(first, second, detector), _shared(second, first, detector))
+    atlas = detector.model.atlas
+    shared = max(_shared(first, second, atlas), _shared(second, first, atlas))
     return bool(first.chances and second.chances) and shared < LEAST_SHARED
 
 

@@ -47,50 +47,36 @@ def name_folds(labels: Sequence[Label], digests: Sequence[str], seed: int) -> np
     return np.array([given[group].fold if group in given else names[n] for group, n in rows])
 
 
-class Plan:
-    """A cross-validation whose folds are settled."""
+def _judge(model: Path, paths: Sequence[Path], options: RunOptions) -> list[dict[str, Any]]:
+    """A fold's verdicts. They are kept beside its model, so that the work is not repeated."""
+    kept = Output(model.with_name("verdicts.json"), "verdicts", options.force)
+    made_by = [digest_code(), (model / DESCRIPTION).read_text(encoding="utf-8")]
+    if kept.is_ours() and (earlier := json.loads(kept.path.read_text()))["made_by"] == made_by:
+        return earlier["verdicts"]
+    kept.require_free()
+    verdicts = map_photos(Detector.load(model, device=options.device).predict, paths)
+    plain = [asdict(each) | {"path": None} for each in progress(verdicts, "Judging", len(paths))]
+    kept.write_text(json.dumps({"made_by": made_by, "verdicts": plain}))
+    return plain
 
-    def __init__(
-        self,
-        sources: Sequence[Source],
-        listing: Listing,
-        out: Path,
-        recipe: Recipe,
-        options: RunOptions,
-    ) -> None:
-        """Read the photos, into a cache that the folds share, to find the copies among them."""
-        if recipe.cache == "run":
-            recipe = recipe.model_copy(update={"cache": str(out / "cache")})
-        trainer = trainer_for("hybrid", recipe.head)(recipe)
-        cache = None if recipe.cache == "off" else Path(recipe.cache)
-        store = PhotoStore(listing.paths, trainer.view(), trainer.finder(), cache)
-        store.prepare()
-        digests = [
-            "" if row in store.problems else digest for row, digest in enumerate(store.digests)
-        ]
-        self.sources, self.listing, self.out = sources, listing, out
-        self.recipe, self.options = recipe, replace(options, resume=not options.force)
-        self.folds = name_folds(listing.labels, digests, options.seed)
-        self.names = sorted(set(self.folds.tolist()))  # In the order of their folders' numbers.
 
-    def run_fold(self, number: int) -> dict[int, dict[str, Any]]:
-        """The verdict on each row of one fold. Work that is already done is not repeated."""
-        print(f"Fold {number + 1} of {len(self.names)}", file=sys.stderr)
-        rows = np.flatnonzero(self.folds == self.names[number]).tolist()
-        folder, options = self.out / f"fold-{number}", self.options
-        train = partial(
-            train_hybrid, self.sources, folder, self.recipe, excluded=rows, listing=self.listing
-        )
-        model = with_cpu_fallback(train, options)
-        kept = Output(folder / "verdicts.json", "verdicts", options.force)
-        made_by = [digest_code(), (model / DESCRIPTION).read_text(encoding="utf-8")]
-        if kept.is_ours() and (earlier := json.loads(kept.path.read_text()))["made_by"] == made_by:
-            return dict(zip(rows, earlier["verdicts"], strict=True))
-        kept.require_free()
-        detector = Detector.load(model, device=options.device)
-        verdicts = map_photos(detector.predict, [self.listing.paths[row] for row in rows])
-        plain = [
-            asdict(verdict) | {"path": None} for verdict in progress(verdicts, "Judging", len(rows))
-        ]
-        kept.write_text(json.dumps({"made_by": made_by, "verdicts": plain}))
-        return dict(zip(rows, plain, strict=True))
+def judge_out_of_fold(
+    sources: Sequence[Source], listing: Listing, out: Path, recipe: Recipe, options: RunOptions
+) -> tuple[list[str], list[dict[str, Any]]]:
+    """Each row's fold, and its verdict from the model that left that fold out."""
+    # The photos are read first, into a cache that the folds share, to find the copies among them.
+    if recipe.cache == "run":
+        recipe = recipe.model_copy(update={"cache": str(out / "cache")})
+    trainer = trainer_for("hybrid", recipe.head)(recipe)
+    cache = None if recipe.cache == "off" else Path(recipe.cache)
+    store = PhotoStore(listing.paths, trainer.view(), trainer.finder(), cache)
+    store.prepare()
+    digests = ["" if row in store.problems else each for row, each in enumerate(store.digests)]
+    folds, verdicts = name_folds(listing.labels, digests, options.seed), {}
+    for number, name in enumerate(names := np.unique(folds)):
+        print(f"Fold {number + 1} of {len(names)}", file=sys.stderr)
+        rows, run = np.flatnonzero(folds == name).tolist(), out / f"fold-{number}"
+        train = partial(train_hybrid, sources, run, recipe, excluded=rows, listing=listing)
+        model = with_cpu_fallback(train, replace(options, resume=not options.force))
+        verdicts[name] = iter(_judge(model, [listing.paths[row] for row in rows], options))
+    return folds.tolist(), [next(verdicts[name]) for name in folds]

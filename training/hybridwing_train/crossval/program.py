@@ -14,7 +14,7 @@ from hybridwing_io.pages import to_json, write_page
 from hybridwing_io.spreadsheets import write_csv
 from hybridwing_io.tables import name_some
 from hybridwing_train.crossval.figures import TITLES, Case, measure, measure_by
-from hybridwing_train.crossval.folds import Plan
+from hybridwing_train.crossval.folds import judge_out_of_fold
 from hybridwing_train.data.store import clear_cache
 from hybridwing_train.engine.run import RunOptions
 from hybridwing_train.engine.run_formats import rules_for
@@ -47,15 +47,12 @@ def crossval(
         raise HybridwingError(f"there is no labelled photo to learn from{missing}")
     inputs = [*(table for table, _ in sources), *listing.paths]
     with claim_folder(out, OUTPUTS, inputs, options.force) as outputs:
-        plan = Plan(sources, listing, out, recipe, options)
-        verdicts: dict[int, dict[str, Any]] = {}
-        for number in range(len(plan.names)):
-            verdicts |= plan.run_fold(number)
-        cases = [(label, verdicts[row]) for row, label in enumerate(listing.labels)]
-        rows = map(_row, cases, plan.folds.tolist())
+        folds, verdicts = judge_out_of_fold(sources, listing, out, recipe, options)
+        cases = list(zip(listing.labels, verdicts, strict=True))
+        rows = map(_row, cases, folds)
         write_csv(outputs["predictions.csv"], ["filename", *VERDICT_COLUMNS, *LABEL_COLUMNS], rows)
         result = {
-            "folds": len(plan.names),
+            "folds": len(set(folds)),
             "overall": measure(cases),
             "by_collection_and_view": measure_by(
                 cases, lambda label: f"{label.collection}, {label.view}"

@@ -40,6 +40,7 @@ def pattern_gaps(
     """[(fore, hind), classes, classes]; NaN for a class with no pure specimen.
 
     A pinned hindwing's front edge is hidden, so each pair is compared in the mounts that bring it closest.
+    Means can't tell whether a cross looks pure, since half of it may: that takes `Breeder.gaps`.
     """
     view = "dorsal" if any(label.view == "dorsal" for label in labels) else "ventral"
     groups = defaultdict(list)

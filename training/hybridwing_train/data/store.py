@@ -4,7 +4,6 @@ import contextlib
 import functools
 import hashlib
 import json
-import os
 import re
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -35,9 +34,16 @@ from hybridwing_io.progress import progress
 _CACHE_FILE = re.compile(r"\.?[0-9a-f]{16}(-[0-9a-f]{16})?\.(photos|json|npy|lock)(\.part)?")
 
 
+def short_checksum(content: str | bytes) -> str:
+    """The start of its SHA-256."""
+    return hashlib.sha256(content.encode() if isinstance(content, str) else content).hexdigest()[
+        :16
+    ]
+
+
 def digest_pixels(pixels: np.ndarray) -> str:
     """Equal for copies of one photo."""
-    return hashlib.sha256(pixels.tobytes()).hexdigest()[:16]
+    return short_checksum(pixels.tobytes())
 
 
 def _digest_module(module: torch.nn.Module, settings: object) -> str:
@@ -74,9 +80,7 @@ class PhotoStore:
         self.paths, self.view, self.finder, self.folder = paths, view, finder, folder
         self.problems: dict[int, str] = {}
         self.digests: list[str] = []  # Of the rendered pixels.
-        self.file_digests: list[
-            str
-        ] = []  # Of the files, so alike on any machine; "" for a bad one.
+        self.file_digests: list[str] = []  # Alike on any machine; "" for a bad photo.
         self.embeddings: np.ndarray | None = None  # Set by `embed`.
         self._records: Path | None = None
         self._record = np.dtype(
@@ -89,10 +93,7 @@ class PhotoStore:
 
         how = [digest_code(), to_plain(view), finder and _digest_module(finder, finder.settings)]
         how += [plugin.sha256 for plugin in loaded_plugins()]
-        digest = hashlib.sha256(json.dumps(how).encode())
-        for path in paths:
-            digest.update(os.fsencode(file_identity(path)))
-        self._key = digest.hexdigest()[:16]
+        self._key = short_checksum(json.dumps([how, *map(file_identity, paths)]))
 
     def _render(self, path: Path) -> Sample:
         return self.view.render(Photo(path), self.finder)

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import torch
 
 from hybridwing.errors import HybridwingError
 from hybridwing.method import Method
@@ -14,7 +13,7 @@ from hybridwing_collection.labels import Label, Listing
 from hybridwing_score import metrics
 from hybridwing_train.data.sampling import hold_out, number_strata, specimen_groups
 from hybridwing_train.data.store import PhotoStore
-from hybridwing_train.engine.loop import map_rows
+from hybridwing_train.engine.loop import predict_rows
 from hybridwing_train.engine.run import Run
 
 
@@ -92,41 +91,25 @@ class TrainingSet:
 
     def score_held_out(self, method: Method) -> Scored:
         """The held-out rows' scores, as `predict` would give them."""
-
-        def work(rows: np.ndarray) -> np.ndarray:
-            prediction = self.store.predict(method, rows)
-            scores = method.settings.scale.score(prediction.evidence)
-            return torch.column_stack([scores, prediction.probabilities]).numpy()
-
-        table = map_rows(self.run.accelerator, work, self.held_out)
-        return Scored(self.labels_of(self.held_out), table[:, 0], table[:, 1:], method.classes)
+        evidence, chances = predict_rows(
+            self.run, self.store, method, self.held_out, "evidence", "probabilities"
+        )
+        scores = method.settings.scale.score(evidence)
+        return Scored(self.labels_of(self.held_out), scores, chances, method.classes)
 
 
 def read_photos(
     run: Run, listing: Listing, store: PhotoStore, excluded: Sequence[int]
 ) -> list[Label]:
     """Fill the store, and tell the run what was found. Returns the labels as the run reads them."""
-    labels = listing.labels
     for note in listing.notes:
         run.say(note)
-    if labels:
-        store.prepare_together(run.accelerator, retry=not run.is_resumed)
-    problems = [f"{name} (missing)" for name in listing.missing]
-    problems += [
-        f"{labels[row].filename} ({cause})" for row, cause in sorted(store.problems.items())
-    ]
 
     def describe(reading: list[Label]) -> str:
         return run.rules.describe_labels(reading) + "".join(f" {row}" for row in excluded)
 
-    readings = run.rules.readings(labels)
-    labels = next((each for each in readings if run.accepts(describe(each), store)), labels)
-    run.begin(
-        describe(labels),
-        store,
-        problems,
-        len(labels) + len(listing.missing),
-    )
+    names = [label.filename for label in listing.labels]
+    labels = run.begin(store, names, listing.missing, run.rules.readings(listing.labels), describe)
     # A mistyped label becomes a class of its own, which shows here.
     counts = Counter(
         labels[row].name

@@ -37,11 +37,24 @@ def move_and_tear(
     return torch.cat([wings[0::2], wings[1::2]], dim=2)
 
 
+# These two only shade a change of colour. `Pigments` finds marks better, but with it a stored run
+# would not end as it would have.
+def paleness(wings: Tensor) -> Tensor:
+    """[N, C, H, W] -> [N, H, W] in 0..1."""
+    red, green = wings[:, 0], wings[:, 1]
+    ground = green.flatten(1).quantile(0.5, dim=1)[:, None, None]
+    return ((green - ground) / 0.4).clamp(0, 1) * (green > 0.7 * red)
+
+
+def redness(wings: Tensor) -> Tensor:
+    """[N, C, H, W] -> [N, H, W] in 0..1."""
+    red, green = wings[:, 0], wings[:, 1]
+    return (5 * ((red - green) / (red + 0.05) - 0.2)).clamp(0, 1) * (6 * (red - 0.3)).clamp(0, 1)
+
+
 def redden(forewings: Tensor, random: np.random.Generator) -> tuple[Tensor, Tensor]:
     """Turn part of a pale mark red, as a parent's red genes do. Also says which wings had such a mark."""
-    red, green = forewings[:, 0], forewings[:, 1]
-    ground = green.flatten(1).quantile(0.5, dim=1)[:, None, None]
-    pale = ((green - ground) / 0.4).clamp(0, 1) * (green > 0.7 * red)
+    pale = paleness(forewings)
     marked = (pale > 0.9).flatten(1)
     centres = (marked * torch.from_numpy(random.random(marked.shape)).to(pale)).argmax(dim=1)
 
@@ -69,8 +82,7 @@ def repaint(
         return _uniform(low, high, colours, random)
 
     strength, orange, brown = (draw(0, 1) < chance) * draw(0.5, 1), draw(0, 1), draw(0, 1)
-    red, green = colours[:, :1], colours[:, 1:2]
-    is_red = (5 * ((red - green) / (red + 0.05) - 0.2)).clamp(0, 1) * (6 * (red - 0.3)).clamp(0, 1)
+    red, is_red = colours[:, :1], redness(colours)[:, None]
     tint = torch.cat(
         [torch.ones_like(orange), 0.1 + 0.45 * orange, draw(0, 1) * (0.3 - 0.2 * orange)], 1
     )
@@ -138,9 +150,7 @@ class PlateVariation:
             plates = plates.clone()
             plates[chosen] = remount(plates[chosen], pinned[chosen], random)
         wings = split_wings(plates).flatten(0, 1)
-        wings = warp(wings, self.how, (wings.shape[2], wings.shape[3]), random)
-        wings = tear(wings, self.torn, random)
-        colours, alpha = torch.cat([wings[0::2], wings[1::2]], dim=2).split([3, 1], dim=1)
+        colours, alpha = move_and_tear(wings, self.how, self.torn, random).split([3, 1], dim=1)
         from_above = torch.from_numpy(~ventral).to(plates.device)
         colours = repaint(colours / alpha.clamp(min=0.05), from_above, self.repainted, random)
         colours = jitter_colour(cast_colour(colours, self.repainted, random), self.how, random)

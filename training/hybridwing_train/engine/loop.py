@@ -22,10 +22,12 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from hybridwing.errors import HybridwingError
+from hybridwing.method import Method
 from hybridwing.runtime.parallel import batches, keep_freed_memory, ordered_map
 from hybridwing_io.files import replacing
 from hybridwing_io.progress import progress
 from hybridwing_train.data.sampling import balancing_weights, epoch_order
+from hybridwing_train.data.store import PhotoStore
 from hybridwing_train.engine.curves import History
 from hybridwing_train.engine.muon import Muon
 from hybridwing_train.engine.run import Run
@@ -65,21 +67,33 @@ class Job:
     # Its figures hold "accuracy", which the plateau schedule watches.
     validate: Callable[[], dict[str, float]]
     loss: Callable[[Tensor, Tensor, float], Tensor] = cross_entropy
-    # Each row's weight, with a mean of 1, if the strata should not simply weigh the same.
-    weights: np.ndarray | None = None
-
-    def balance(self) -> np.ndarray:
-        """The weights that `imbalance` draws by, or scales the loss by."""
-        return balancing_weights(self.strata) if self.weights is None else self.weights
 
 
 @torch.inference_mode()
+def _share_out(
+    accelerator: Accelerator, work: Callable[[np.ndarray], Any], rows: np.ndarray
+) -> Any:
+    mine = np.array_split(rows, accelerator.num_processes)[accelerator.process_index]
+    return gather_object([work(np.array(batch)) for batch in batches(mine, 32)])
+
+
 def map_rows(
     accelerator: Accelerator, work: Callable[[np.ndarray], np.ndarray], rows: np.ndarray
 ) -> np.ndarray:
     """`work` on every row exactly once, shared among the processes; each gets the whole result."""
-    mine = np.array_split(rows, accelerator.num_processes)[accelerator.process_index]
-    return np.concatenate(gather_object([work(np.array(batch)) for batch in batches(mine, 32)]))
+    return np.concatenate(_share_out(accelerator, work, rows))
+
+
+def predict_rows(
+    run: Run, store: PhotoStore, method: Method, rows: np.ndarray, *fields: str
+) -> list[np.ndarray]:
+    """Some fields of the method's `Prediction` for the store's rows, shared out likewise."""
+
+    def work(some: np.ndarray) -> list[np.ndarray]:
+        prediction = store.predict(method, some)
+        return [getattr(prediction, field).numpy() for field in fields]
+
+    return list(map(np.concatenate, zip(*_share_out(run.accelerator, work, rows), strict=True)))
 
 
 def rate_factor(schedule: str, step: int, steps: int, history: History, epoch: int = 0) -> float:
@@ -121,7 +135,7 @@ def _epoch_shares(
             f"batch_size {recipe.batch_size} must split evenly, at two photos or more each, over "
             f"{accelerator.num_processes} processes x {recipe.accumulation} accumulation steps"
         )
-    weights = job.balance() if recipe.imbalance == "oversample" else None
+    weights = balancing_weights(job.strata) if recipe.imbalance == "oversample" else None
     order = epoch_order(len(job.strata), weights, seed, epoch)
     # The last batch is filled from the start of the order: batch norm cannot train on one photo.
     steps = math.ceil(len(order) / recipe.batch_size)
@@ -141,7 +155,9 @@ def fit(network: nn.Module, job: Job, run: Run, sequel: LoopRecipe | None = None
     # Accelerate patches what it is given to run at half precision, and does so only once. A wrapper
     # for each pass leaves the network itself as prediction needs it.
     wrapped, optimiser = accelerator.prepare(nn.Sequential(network), _optimiser(network, recipe))
-    stateful = {"network": network, "optimiser": optimiser, "scaler": accelerator.scaler}
+    stateful = {"network": network, "optimiser": optimiser}
+    if accelerator.scaler:  # Only fp16 has one, so a checkpoint from another machine may differ.
+        stateful["scaler"] = accelerator.scaler
     state: dict[str, Any] = {"step": 0, "history": [], "losses": []}
     if checkpoint.exists() and not sequel:
         try:
@@ -151,15 +167,11 @@ def fit(network: nn.Module, job: Job, run: Run, sequel: LoopRecipe | None = None
                 f"{checkpoint} is damaged; start again, with --force in place of --resume"
             ) from None
         for name in state.keys() & stateful.keys():
-            saved = state.pop(name)
-            if (
-                stateful[name] is not None
-            ):  # Only fp16 has a scaler, and this machine may not use it.
-                stateful[name].load_state_dict(saved)
+            stateful[name].load_state_dict(state.pop(name))
     history, losses = state["history"], state["losses"]
     per_epoch = math.ceil(len(job.strata) / recipe.batch_size)
     steps = per_epoch * recipe.epochs
-    loss_weights = torch.tensor(job.balance(), dtype=torch.float32)
+    loss_weights = torch.tensor(balancing_weights(job.strata), dtype=torch.float32)
 
     def read_steps(epoch: int) -> Iterator[list[tuple[np.ndarray, Any, np.random.Generator]]]:
         shares = _epoch_shares(job, recipe, accelerator, seed, epoch)
@@ -215,11 +227,7 @@ def fit(network: nn.Module, job: Job, run: Run, sequel: LoopRecipe | None = None
                         accelerator.log(history[-1], step=state["step"])
                     bar.set_postfix(history[-1], refresh=False)
                 if keeps and (validating or time.monotonic() - saved_at > CHECKPOINT_SECONDS):
-                    parts = {
-                        name: part.state_dict()
-                        for name, part in stateful.items()
-                        if part is not None
-                    }
+                    parts = {name: part.state_dict() for name, part in stateful.items()}
                     _save(state | parts, checkpoint)
                     saved_at = time.monotonic()
                     run.write_curves(history)

@@ -34,21 +34,14 @@ class WeightsError(HybridwingError):
     """A backbone's published weights can't be had."""
 
 
-def _locate(name: str, filename: str) -> Path:
-    return Path(name) / filename if Path(name).is_dir() else Path(hf_hub_download(name, filename))
-
-
-def _read_config(name: str, filename: str) -> dict[str, Any]:
-    return json.loads(_locate(name, filename).read_text(encoding="utf-8"))
-
-
 def _open_clip(
     name: str, pretrained: bool, size: tuple[int, int]
 ) -> tuple[BackboneSpec, nn.Module | None]:
     import open_clip
 
-    source = name.removeprefix("hf-hub:")
-    published = _read_config(source, "open_clip_config.json")
+    source, file = name.removeprefix("hf-hub:"), "open_clip_config.json"
+    path = Path(source, file) if Path(source).is_dir() else Path(hf_hub_download(source, file))
+    published = json.loads(path.read_text(encoding="utf-8"))
     model, preprocess = published["model_cfg"], published.get("preprocess_cfg", {})
     config = {
         "embed_dim": model["embed_dim"],

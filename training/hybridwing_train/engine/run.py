@@ -1,7 +1,6 @@
 """A run's folder: its settings, cache, checkpoint, curves and finished model."""
 
 import contextlib
-import hashlib
 import json
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -24,7 +23,7 @@ from hybridwing_io.outputs import (
     require_writable,
 )
 from hybridwing_io.tables import name_some
-from hybridwing_train.data.store import PhotoStore, clear_cache
+from hybridwing_train.data.store import PhotoStore, clear_cache, short_checksum
 from hybridwing_train.engine.curves import History, draw_curves, tabulate
 from hybridwing_train.engine.devices import GpuFailed, is_gpu_error, make_accelerator
 from hybridwing_train.engine.run_formats import earlier_settings, has_progress, rules_for
@@ -32,6 +31,7 @@ from hybridwing_train.engine.run_plugins import describe_plugins
 from hybridwing_train.recipes.keys import Recipe
 
 Result = TypeVar("Result")
+Labels = TypeVar("Labels")
 MOST_LEFT_OUT = 0.05
 FILES = (
     "run.json", "checkpoint.pt", "log.csv", "curves.png", "left_out.txt", "trimmed.txt",
@@ -73,7 +73,6 @@ class Run:
         self.writes: bool = self.accelerator.is_main_process
         self.is_finished = self.has_begun = False
         self._resumed: dict[str, Any] = {}  # The run.json of the run that is carried on.
-        self._photos: list[list[str]] = []  # As the rules describe them, which can be slow.
         self._modes: dict[Path, int] = {}  # The permissions of a model that --force has removed.
 
     @property
@@ -82,11 +81,6 @@ class Run:
         if self.recipe.cache == "run":
             return None if self.is_finished else self.folder / "cache"
         return None if self.recipe.cache == "off" else Path(self.recipe.cache)
-
-    @property
-    def is_resumed(self) -> bool:
-        """Whether an earlier command began this run."""
-        return bool(self._resumed)
 
     def output(self, name: str) -> Output:
         """One of FILES."""
@@ -140,23 +134,37 @@ class Run:
                     f"cannot resume {self.folder}: {key} was {self._resumed[key]}, and is now {value}"
                 )
 
-    def _fingerprints(self, labels: str, store: PhotoStore) -> list[str]:
-        self._photos = self._photos or self.rules.describe_photos(store)
-        texts = (f"({labels}, {photos!r})" for photos in self._photos)
-        return [hashlib.sha256(text.encode()).hexdigest()[:16] for text in texts]
+    def begin(
+        self,
+        store: PhotoStore,
+        names: Sequence[object],
+        missing: Sequence[str],
+        readings: Iterable[Labels],
+        describe: Callable[[Labels], str] = repr,
+    ) -> Labels:
+        """Fill the store, whose photos have these names, and record what the run trains on.
 
-    def accepts(self, labels: str, store: PhotoStore) -> bool:
-        """Whether the run is new, or began with these labels and photos."""
-        return self._resumed.get("data") in (None, *self._fingerprints(labels, store))
-
-    def begin(self, labels: str, store: PhotoStore, problems: Sequence[str], total: int) -> None:
-        """Record what the run trains on, or require that it is what the resumed run trained on."""
-        if not self.accepts(labels, store):
+        `readings` are the ways in which the run may have read its labels. A new run takes the first,
+        and a resumed one that which it began with.
+        """
+        if names:
+            store.prepare_together(self.accelerator, retry=not self._resumed)
+        photos = self.rules.describe_photos(store)
+        for labels, digests in ((each, own) for each in readings for own in photos):
+            data = short_checksum(f"({describe(labels)}, {digests!r})")
+            if self._resumed.get("data") in (None, data):
+                break
+        else:
             raise HybridwingError(
                 f"cannot resume {self.folder}: its photos or their labels have changed; choose another --out"
             )
-        if self.is_finished:
-            return
+        if not self.is_finished:
+            problems = [f"{name} (missing)" for name in missing]
+            problems += [f"{names[row]} ({cause})" for row, cause in sorted(store.problems.items())]
+            self._record(data, problems, len(names) + len(missing))
+        return labels
+
+    def _record(self, data: str, problems: Sequence[str], total: int) -> None:
         summary = (
             f"{len(problems)} of {total} photos are missing or unusable: {name_some(problems)}"
         )
@@ -165,7 +173,7 @@ class Run:
         if self.writes:
             listing.write_text("".join(f"{problem}\n" for problem in problems))
             if not self._resumed and not (too_many and self.model.exists()):
-                self._start_afresh(self._fingerprints(labels, store)[0])
+                self._start_afresh(data)
         if too_many:
             raise HybridwingError(
                 f"{summary}. That is over {MOST_LEFT_OUT:.0%}, so training stops; see {listing.path}"
@@ -178,7 +186,7 @@ class Run:
             flat = {key: str(value) for key, value in self.settings.items()}
             self.accelerator.init_trackers("hybridwing", flat | {"seed": self.seed})
 
-    def _start_afresh(self, data: str | None = None) -> None:
+    def _start_afresh(self, data: str) -> None:
         if self.model.exists():
             for path in (*self.model.iterdir(), self.model):
                 self._modes[path.relative_to(self.model)] = path.stat().st_mode

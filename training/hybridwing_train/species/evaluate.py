@@ -14,23 +14,16 @@ from hybridwing.species_classifier import Evidence, SpeciesClassifier
 from hybridwing_io.columns import Columns
 from hybridwing_io.outputs import PathLike, claim_folder
 from hybridwing_io.progress import progress
-from hybridwing_io.tables import clean_label, name_some
+from hybridwing_io.tables import clean_label, name_some, read_table
 from hybridwing_train.data.store import digest_pixels
-from hybridwing_train.species.index import (
-    SPLIT_FILE,
-    Collection,
-    index_collection,
-    read_groups,
-    read_seen_digests,
-    share_columns,
-)
+from hybridwing_train.species.index import SPLIT_FILE, SpeciesListing, read_inputs
 from hybridwing_train.species.measure import UNKNOWN, measure
 from hybridwing_train.species.report import OUTPUTS, write_report
 
 SEEN = "seen_photos_sha256"  # In a model's calibration; older models lack it.
 
 
-def seal(digests: Iterable[str]) -> str:
+def checksum_of_set(digests: Iterable[str]) -> str:
     """One checksum for a set of photos."""
     return hashlib.sha256(" ".join(sorted(set(digests))).encode()).hexdigest()
 
@@ -48,9 +41,7 @@ def evaluate_species(
     device: str | None = None,
 ) -> dict[str, Any]:
     """Measure a species classifier on labelled photos. Returns the content of metrics.json."""
-    columns, group_columns = share_columns(columns, Path(photos), groups)
-    collection = index_collection(Path(photos), images, columns)
-    group_names = read_groups(groups, group_columns)
+    collection, group_names = read_inputs(Path(photos), images, groups, columns)
     inputs = map(Path, filter(None, [photos, groups, *model_files(model), *collection.paths]))
     with claim_folder(Path(out), OUTPUTS, inputs, force, writer="species evaluate") as outputs:
         result, paths = _measure(Path(model), collection, adjust, group_names, device)
@@ -61,14 +52,18 @@ def evaluate_species(
 def _seen_digests(folder: Path, model: SavedModel) -> set[str]:
     """The photos that shaped a model. Empty if its own run's split is not beside it."""
     split_file = model_folder(folder).resolve().parent / SPLIT_FILE
-    seen = read_seen_digests(split_file) if split_file.exists() else set()
+    if not split_file.exists():
+        return set()
+    columns = read_table(split_file, ["part", "digest"]).columns
+    rows = zip(columns["part"], columns["digest"], strict=True)
+    seen = {digest for part, digest in rows if part != "test"}
     # A model that was copied into another run's folder lies beside a split that is not its own.
-    return seen if model.calibration.get(SEEN) in (seal(seen), None) else set()
+    return seen if model.calibration.get(SEEN) in (checksum_of_set(seen), None) else set()
 
 
 def _measure(
     model: Path,
-    collection: Collection,
+    collection: SpeciesListing,
     adjust: bool,
     group_names: dict[str, str],
     device: str | None,

@@ -22,7 +22,7 @@ SPLIT_FILE = "split.csv"
 
 
 @dataclass(frozen=True)
-class Collection:
+class SpeciesListing:
     """Photos and their species."""
 
     paths: list[Path]
@@ -30,7 +30,7 @@ class Collection:
     missing: list[str]  # Names in a table that match no file.
     notes: list[str] = field(default_factory=list)
 
-    def without_rare(self, min_photos: int) -> tuple["Collection", dict[str, int]]:
+    def without_rare(self, min_photos: int) -> tuple["SpeciesListing", dict[str, int]]:
         """The collection less its rare species, and how many photos each of those has."""
         counts = sorted(Counter(self.species).items())
         rare = {name: count for name, count in counts if count < min_photos}
@@ -53,7 +53,7 @@ def index_collection(
     images: PathLike | None = None,
     columns: Columns | None = None,
     rules: Rules | None = None,
-) -> Collection:
+) -> SpeciesListing:
     """From a folder that holds a folder per species, or from a table of filename and species."""
     if is_folder(source):
         if columns:
@@ -64,7 +64,7 @@ def index_collection(
         found = [(path, path.relative_to(source).parts[0]) for path in photos]
         if not found:
             raise HybridwingError(f"{source} needs a folder of photos for each species")
-        return Collection(
+        return SpeciesListing(
             [path for path, _ in found], _one_spelling([name for _, name in found]), []
         )
 
@@ -89,7 +89,7 @@ def index_collection(
             named.append((entry.path, row.cells[column]))
         else:
             passed_over.append(entry.filename)
-    return Collection(
+    return SpeciesListing(
         [path for path, _ in named],
         _one_spelling([name for _, name in named]),
         [name for _, name in record.missing],
@@ -108,26 +108,21 @@ def split(
     return parts[original]
 
 
-def read_seen_digests(path: Path) -> set[str]:
-    """The photos that shaped a model, by the split file of its run."""
-    columns = read_table(path, ["part", "digest"]).columns
-    rows = zip(columns["part"], columns["digest"], strict=True)
-    return {digest for part, digest in rows if part != "test"}
-
-
-def share_columns(
-    columns: Columns | None, source: Path, groups: PathLike | None
-) -> tuple[Columns, Columns]:
-    """Those of the photos' table, and those of the table of groups."""
+def read_inputs(
+    source: Path,
+    images: PathLike | None,
+    groups: PathLike | None,
+    columns: Columns | None,
+    rules: Rules | None = None,
+) -> tuple[SpeciesListing, dict[str, str]]:
+    """The collection, and group names by cleaned species name. `columns` is for both tables."""
     own = dict(columns or {})
     roles = [role for role in own if groups and (column_key(role) == "group" or is_folder(source))]
-    return own, {role: own.pop(role) for role in roles}
+    names = _read_groups(groups, {role: own.pop(role) for role in roles}) if groups else {}
+    return index_collection(source, images, own, rules), names
 
 
-def read_groups(path: PathLike | None, columns: Columns | None = None) -> dict[str, str]:
-    """Group names by cleaned species name."""
-    if path is None:
-        return {}
+def _read_groups(path: PathLike, columns: Columns) -> dict[str, str]:
     table = read_table(Path(path), ["species", "group"], columns=columns)
     groups: dict[str, str] = {}
     for index, (species, group) in enumerate(

@@ -14,16 +14,8 @@ from hybridwing_train.engine.cards import species_card
 from hybridwing_train.engine.run import Run, RunOptions, open_run
 from hybridwing_train.engine.run_formats import rules_for
 from hybridwing_train.species import report
-from hybridwing_train.species.evaluate import SEEN, seal
-from hybridwing_train.species.index import (
-    PARTS,
-    SPLIT_FILE,
-    Collection,
-    index_collection,
-    read_groups,
-    share_columns,
-    split,
-)
+from hybridwing_train.species.evaluate import SEEN, checksum_of_set
+from hybridwing_train.species.index import PARTS, SPLIT_FILE, SpeciesListing, read_inputs, split
 from hybridwing_train.species.measure import measure
 from hybridwing_train.trainers.species import SpeciesRecipe, SpeciesTrainer
 
@@ -39,9 +31,8 @@ def train_species(
     columns: Columns | None = None,
 ) -> Path:
     """Train a classifier in the run folder `out`, and return the saved model's folder."""
-    columns, group_columns = share_columns(columns, source, groups)
-    group_names = read_groups(groups, group_columns)
-    whole = index_collection(source, images, columns, rules_for(out, options.resume))
+    rules = rules_for(out, options.resume)
+    whole, group_names = read_inputs(source, images, groups, columns, rules)
     collection, notes = _common_species(whole, recipe.min_photos)
     inputs = map(Path, filter(None, [source, groups, *collection.paths]))
     with open_run(out, recipe, options, inputs) as run:
@@ -51,14 +42,16 @@ def train_species(
         if not run.is_finished:
             trainer.start(run, len(collection.paths))
         store = PhotoStore(collection.paths, trainer.view(), None, run.cache)
-        _read_photos(run, collection, store)
+        run.begin(store, collection.paths, collection.missing, [collection.species])
         if run.is_finished:
             return run.model
 
         names, labels = np.unique(collection.species, return_inverse=True)
         train, validation, test = _split(run, recipe, collection, labels, store)
         model = trainer.train(store, names.tolist(), labels, train, validation)
-        model.calibration[SEEN] = seal(store.digests[row] for row in (*train, *validation))
+        model.calibration[SEEN] = checksum_of_set(
+            store.digests[row] for row in (*train, *validation)
+        )
         result = measure(
             model,
             trainer.evidence(model.method, store, test),
@@ -79,7 +72,7 @@ def train_species(
         return run.model
 
 
-def _common_species(whole: Collection, min_photos: int) -> tuple[Collection, list[str]]:
+def _common_species(whole: SpeciesListing, min_photos: int) -> tuple[SpeciesListing, list[str]]:
     collection, rare = whole.without_rare(min_photos)
     if len(set(collection.species)) < 2:
         missing = f" {len(whole.missing)} photos of the table are missing." if whole.missing else ""
@@ -92,18 +85,12 @@ def _common_species(whole: Collection, min_photos: int) -> tuple[Collection, lis
     ] * bool(rare)
 
 
-def _read_photos(run: Run, collection: Collection, store: PhotoStore) -> None:
-    store.prepare_together(run.accelerator, retry=not run.is_resumed)
-    problems = [f"{name} (missing)" for name in collection.missing]
-    problems += [
-        f"{collection.paths[row]} ({cause})" for row, cause in sorted(store.problems.items())
-    ]
-    total = len(collection.paths) + len(collection.missing)
-    run.begin(repr(collection.species), store, problems, total)
-
-
 def _split(
-    run: Run, recipe: SpeciesRecipe, collection: Collection, labels: np.ndarray, store: PhotoStore
+    run: Run,
+    recipe: SpeciesRecipe,
+    collection: SpeciesListing,
+    labels: np.ndarray,
+    store: PhotoStore,
 ) -> list[np.ndarray]:
     """The rows of each of PARTS, less the unusable photos. The split is saved with the run."""
     usable = np.setdiff1d(np.arange(len(labels)), list(store.problems))

@@ -13,7 +13,7 @@ from hybridwing.saved.models import SavedModel
 from hybridwing.species_classifier import Calibration, Evidence
 from hybridwing_train.data.store import PhotoStore
 from hybridwing_train.engine.classifier import fit_classifier
-from hybridwing_train.engine.loop import map_rows
+from hybridwing_train.engine.loop import predict_rows
 from hybridwing_train.engine.trainer import TRAINERS, Trainer
 from hybridwing_train.recipes.keys import ClassifierRecipe
 from hybridwing_train.species.calibrate import calibrate
@@ -64,19 +64,13 @@ class SpeciesTrainer(Trainer):
 
     def evidence(self, method: Method, store: PhotoStore, rows: np.ndarray) -> Evidence:
         """What the method makes of some rows."""
-
-        def side_by_side(batch: np.ndarray) -> np.ndarray:
-            return np.hstack(Evidence.of(store.predict(method, batch)))
-
-        return Evidence(*np.hsplit(map_rows(self.run.accelerator, side_by_side, rows), 2))
+        return Evidence(*predict_rows(self.run, store, method, rows, "evidence", "likeness"))
 
     def _embed_some(
         self, method: Method, store: PhotoStore, labels: np.ndarray, rows: np.ndarray
     ) -> Embedded:
         rows = sample_rows(rows, labels, self.run.seed)
-        embeddings = map_rows(
-            self.run.accelerator, lambda batch: store.predict(method, batch).embedding.numpy(), rows
-        )
+        [embeddings] = predict_rows(self.run, store, method, rows, "embedding")
         return Embedded(embeddings, labels[rows])
 
     def as_unknown(

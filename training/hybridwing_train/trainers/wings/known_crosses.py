@@ -8,7 +8,7 @@ import torch
 from hybridwing.methods.wings import Wings
 from hybridwing_collection.labels import Label
 from hybridwing_train.data.training_set import TrainingSet
-from hybridwing_train.engine.loop import map_rows
+from hybridwing_train.engine.loop import predict_rows
 
 
 def known_crosses(labels: Sequence[Label]) -> tuple[list[str], list[str]]:
@@ -23,12 +23,7 @@ def fit_likeness(method: Wings, data: TrainingSet, rows: np.ndarray, weight: flo
     """Give the method the mean embedding of each cross and parent among some rows."""
     if method.likeness is None:
         return
-
-    def work(some: np.ndarray) -> np.ndarray:
-        prediction = data.store.predict(method, some)
-        return torch.column_stack([prediction.evidence.float(), prediction.embedding]).numpy()
-
-    table = torch.from_numpy(map_rows(data.run.accelerator, work, rows))
+    arrays = predict_rows(data.run, data.store, method, rows, "embedding", "evidence")
     names, settings = [label.name for label in data.labels_of(rows)], method.settings
     groups = np.array([*settings.cross_parents, *settings.crosses])[:, None] == np.array(names)
-    method.likeness.fit(table[:, 1:], table[:, 0], torch.from_numpy(groups), weight)
+    method.likeness.fit(*map(torch.from_numpy, [*arrays, groups]), weight)

@@ -1,4 +1,7 @@
-"""Finding training photos whose label the other photos contradict."""
+"""Finding training photos whose label the other photos contradict.
+
+`check_label` can't stand in: it needs a trained model, and lets a hybrid pass under a parent's name.
+"""
 
 import itertools
 from collections import Counter
@@ -26,7 +29,7 @@ def _coarse_pixels(store: PhotoStore, rows: list[int]) -> np.ndarray:
     return (pixels - pixels.mean(axis=1, keepdims=True)) / (pixels.std(axis=1, keepdims=True) + 1)
 
 
-def _contradicted(
+def contradicted(
     store: PhotoStore, labels: Sequence[Label], train: np.ndarray, below: float
 ) -> list[int]:
     """Non-hybrids to whose own subspecies a model of the other folds gives less than `below`.
@@ -52,6 +55,6 @@ def trim(data: TrainingSet, below: float) -> np.ndarray:
     """The training rows, less those whose label is contradicted. The run lists those."""
     if not below:
         return data.train
-    dropped = _contradicted(data.store, data.labels, data.train, below)
+    dropped = contradicted(data.store, data.labels, data.train, below)
     data.report_trimmed(dropped)
     return np.setdiff1d(data.train, dropped)
