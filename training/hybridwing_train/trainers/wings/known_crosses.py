@@ -24,6 +24,7 @@ def fit_likeness(method: Wings, data: TrainingSet, rows: np.ndarray, weight: flo
     if method.likeness is None:
         return
     arrays = predict_rows(data.run, data.store, method, rows, "embedding", "evidence")
+    embeddings, evidence = map(torch.from_numpy, arrays)
     names, settings = [label.name for label in data.labels_of(rows)], method.settings
     groups = np.array([*settings.cross_parents, *settings.crosses])[:, None] == np.array(names)
-    method.likeness.fit(*map(torch.from_numpy, [*arrays, groups]), weight)
+    method.likeness.fit(embeddings, evidence, torch.from_numpy(groups), weight)
