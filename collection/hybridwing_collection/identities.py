@@ -13,6 +13,7 @@ from hybridwing.photos.files import SUFFIXES, is_litter
 from hybridwing_collection.matching import loosest_name
 from hybridwing_collection.paths import path_parts, printable
 from hybridwing_collection.rows import Row
+from hybridwing_io.files import checksum
 
 # Such a name comes again in every box. Any other stays its photo's, even after that is retouched.
 CAMERA_NAME = re.compile(r"_?(img|mg|dsc[a-z]?|p|pict?|image|photo)?[ _-]?\d*")
@@ -27,11 +28,7 @@ def _by_content(path: Path) -> str:
     """From its name and its bytes; empty if it has none, or none that can be read."""
     with contextlib.suppress(OSError):
         if path.is_file() and path.stat().st_size:
-            digest = hashlib.sha256(os.fsencode(path.name))
-            with path.open("rb") as file:
-                while chunk := file.read(2**20):
-                    digest.update(chunk)
-            return digest.hexdigest()[:DIGITS]
+            return checksum(path, os.fsencode(path.name))[:DIGITS]
     return ""
 
 

@@ -17,12 +17,18 @@ from hybridwing_ingest.submission import SubmissionError
 Outcome = dict[str, Any]  # What runner.py reports.
 
 
-def _run(job: Path, stop_at_limit: bool) -> int:
+def _run(job: Path, stop_at_limit: bool, quiet: bool) -> int:
     command = [sys.executable, "-B", str(Path(__file__).with_name("runner.py")), str(job)]
+    log = subprocess.DEVNULL if quiet else None
     # As on the platform, the working folder is not the submission's. The runner watches the pipe,
     # which closes however this process ends.
     with subprocess.Popen(
-        command, cwd=job.parent, stdin=subprocess.PIPE, start_new_session=True
+        command,
+        cwd=job.parent,
+        stdin=subprocess.PIPE,
+        stdout=log,
+        stderr=log,
+        start_new_session=True,
     ) as process:
         try:
             with contextlib.suppress(subprocess.TimeoutExpired):
@@ -47,6 +53,7 @@ def run_job(
     photos: Sequence[Path],
     trial: dict[str, Any] | None = None,
     stop_at_limit: bool = True,
+    quiet: bool = False,
 ) -> Outcome:
     """Run the submission. `trial` holds the settings of watcher.py, for a run under its watch."""
     with tempfile.TemporaryDirectory(prefix="ingestion-") as scratch:
@@ -59,7 +66,7 @@ def run_job(
             "photos": [str(photo.absolute()) for photo in photos],
         }
         job.write_text(json.dumps(settings))
-        code = _run(job, stop_at_limit)
+        code = _run(job, stop_at_limit, quiet)
         if not outcome.exists():
             raise SubmissionError(f"the submission ended its process early, with exit code {code}")
         return json.loads(outcome.read_text())

@@ -1,10 +1,8 @@
 """The ingestion program, for Codabench and for `hybridwing ingest`."""
 
 import argparse
-import contextlib
-import os
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from hybridwing_ingest.process import run_job
@@ -40,17 +38,22 @@ def list_files(folder: Path, subfolders: Sequence[str] = ()) -> list[Path]:
 
 
 def run_submission(
-    submission: Path, photos: Sequence[Path], *, install: bool = False, stop_at_limit: bool = False
+    submission: Path,
+    photos: Sequence[Path],
+    *,
+    install: bool = False,
+    stop_at_limit: bool = False,
+    quiet: bool = False,
 ) -> dict[str, float]:
-    """Scores by file name, rounded as on the platform, from a zip or a folder."""
+    """Scores by file name, rounded as on the platform. `quiet` drops all that the submission prints."""
     with unpacked(submission) as folder:
         require_model_file(folder)
         requirements = read_requirements(folder)
         if faults := requirement_faults(requirements):
             raise SubmissionError("\n".join(faults))
         if install:
-            install_requirements(requirements)
-        outcome = run_job(folder, photos, stop_at_limit=stop_at_limit)
+            install_requirements(requirements, quiet)
+        outcome = run_job(folder, photos, stop_at_limit=stop_at_limit, quiet=quiet)
     if outcome.get("missing_module"):
         raise SubmissionError(
             f"the submission imports {outcome['missing_module']}, which is not installed here; "
@@ -61,13 +64,9 @@ def run_submission(
     return dict(outcome["scores"])
 
 
-def ingest(
-    submission: Path, photos: Sequence[Path], *, install: bool = False, stop_at_limit: bool = False
-) -> str:
-    """The text of PREDICTIONS."""
-    scores = {}
-    if photos:
-        scores = run_submission(submission, photos, install=install, stop_at_limit=stop_at_limit)
+def ingest(submission: Path, photos: Sequence[Path], **options: bool) -> str:
+    """The text of PREDICTIONS. The options are those of `run_submission`."""
+    scores = run_submission(submission, photos, **options) if photos else {}
     if not scores:
         raise SubmissionError(
             "the folder holds no photo that can be opened; the platform skips subfolders"
@@ -75,22 +74,14 @@ def ingest(
     return "".join(f"{name},{score}\n" for name, score in scores.items())
 
 
-@contextlib.contextmanager
-def _sealed() -> Iterator[None]:
+def _ingest_sealed(submission: Path, photos: Sequence[Path], **options: bool) -> str:
     """Entrants read the log, so whatever their code prints or raises could carry the photos out."""
-    streams = {number: os.dup(number) for number in (1, 2)}
-    with open(os.devnull, "w") as nowhere:
-        for number in streams:
-            os.dup2(nowhere.fileno(), number)
     try:
-        yield
+        return ingest(submission, photos, quiet=True, **options)
     except Exception:
         raise SubmissionError(
             "the submission failed. This phase keeps its log secret; try `hybridwing check` on the zip"
         ) from None
-    finally:
-        for number, original in streams.items():
-            os.dup2(original, number)
 
 
 def main() -> None:
@@ -108,8 +99,8 @@ def main() -> None:
     try:
         photos, out = list_files(arguments.input_dir), arguments.output_dir / PREDICTIONS
         out.unlink(missing_ok=True)  # An earlier file must not pass for that of a run that fails.
-        with _sealed() if arguments.sealed else contextlib.nullcontext():
-            text = ingest(arguments.submission_dir, photos, install=arguments.install)
+        run = _ingest_sealed if arguments.sealed else ingest
+        text = run(arguments.submission_dir, photos, install=arguments.install)
         out.parent.mkdir(parents=True, exist_ok=True)
         draft = out.with_name(f".{PREDICTIONS}.part")
         draft.write_text(text, encoding="utf-8", errors="backslashreplace")

@@ -52,8 +52,9 @@ def requirement_faults(lines: list[str]) -> list[str]:
     ]
 
 
-def install_requirements(lines: list[str]) -> None:
+def install_requirements(lines: list[str], quiet: bool) -> None:
     """Install each line into this environment, as the platform does."""
     for line in lines:
-        if subprocess.run([sys.executable, "-m", "pip", "install", "--quiet", line]).returncode:
+        command = [sys.executable, "-m", "pip", "install", "--quiet", line]
+        if subprocess.run(command, capture_output=quiet).returncode:
             raise SubmissionError(f"pip could not install {line}")

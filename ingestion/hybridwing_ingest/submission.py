@@ -8,11 +8,16 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path, PureWindowsPath
 
+try:
+    from hybridwing.errors import HybridwingError
+except ModuleNotFoundError:  # On Codabench the ingestion program runs alone.
+    HybridwingError = ValueError  # type: ignore[misc, assignment]
+
 MAX_BYTES = 20 * 10**9
 MAX_ENTRIES = 10_000
 
 
-class SubmissionError(ValueError):
+class SubmissionError(HybridwingError):
     """Something that the platform would trip over, and how to mend it."""
 
 

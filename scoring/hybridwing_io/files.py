@@ -10,9 +10,9 @@ from contextlib import contextmanager
 from pathlib import Path
 
 
-def checksum(path: Path) -> str:
-    """The file's SHA-256."""
-    digest = hashlib.sha256()
+def checksum(path: Path, prefix: bytes = b"") -> str:
+    """The SHA-256 of the file's bytes, after any prefix."""
+    digest = hashlib.sha256(prefix)
     with path.open("rb") as file:
         while chunk := file.read(1 << 20):
             digest.update(chunk)

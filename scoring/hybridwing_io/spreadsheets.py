@@ -4,7 +4,6 @@ import codecs
 import csv
 import itertools
 import re
-import tempfile
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -41,19 +40,11 @@ def write_csv(output: Output, columns: Sequence[str], rows: Rows) -> None:
 
 def _write_text(output: Output, rows: Rows, separator: str) -> None:
     """Excel reads UTF-8 only after a byte-order mark, which plain ASCII can do without."""
-    is_ascii = True
-    with tempfile.TemporaryFile(
-        "w+", encoding="utf-8", errors="backslashreplace", newline=""
-    ) as body:
-        writer = csv.writer(body, delimiter=separator)
-        for row in rows:
-            cells = [_cell(value) for value in row]
-            is_ascii = is_ascii and all(map(str.isascii, cells))
-            writer.writerow(cells)
-        body.seek(0)
-        with output.replacing() as draft, draft.open("wb") as file:
-            file.write(b"" if is_ascii else codecs.BOM_UTF8)
-            file.writelines(line.encode() for line in body)
+    with output.replacing() as draft:
+        with draft.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
+            csv.writer(file, delimiter=separator).writerows(map(_cell, row) for row in rows)
+        if not (content := draft.read_bytes()).isascii():
+            draft.write_bytes(codecs.BOM_UTF8 + content)
 
 
 def _write_workbook(output: Output, rows: Rows) -> None:

@@ -41,9 +41,9 @@ def short_names(paths: Sequence[Path]) -> list[str]:
 
 def require_rankable(labels: metrics.Labels) -> str:
     """The key of the figure that these labels rank by."""
-    if key := metrics.ranking_key(metrics.leaderboard(labels, np.zeros(len(labels.hybrid)))):
+    if key := metrics.ranking_key(labels.defined_figures):
         return key
-    raise TableError(f"there is nothing to rank by. {explain_gaps(labels, {})[0]}")
+    raise TableError(f"there is nothing to rank by. {explain_gaps(labels)[0]}")
 
 
 def _pair(
@@ -151,13 +151,8 @@ def _headline(ranking: dict[str, list[dict[str, Any]]], ranked_by: str) -> str:
         return f"Only {name} could be scored. It has {value}."
     if tied := [entry["short_name"] for entry in others if entry["rank"] == 1]:
         return f"{_listed([name, *tied])} are tied for first place with {value}."
-    close = [
-        entry["short_name"]
-        for entry, pair in zip(
-            others, ranking["pairs"], strict=False
-        )  # The leader's pairs come first.
-        if pair["intervals"][ranked_by][0] <= ROUNDING_ERROR
-    ]
+    pairs = zip(others, ranking["pairs"], strict=False)  # The leader's come first.
+    close = [entry["short_name"] for entry, pair in pairs if ranked_by not in pair["differ_in"]]
     if close:
         return f"{name} leads with {value}, but its lead over {_listed(close)} could be chance."
     beaten = "every other entry" if len(others) > 1 else others[0]["short_name"]
@@ -196,7 +191,7 @@ def compare(
         for path, each in working.items()
     }
     ranking = _rank(list(contestants.values()), ranked_by)
-    notes = explain_gaps(labels, ranking["entries"][0]["scores"]) + reference.notes
+    notes = explain_gaps(labels) + reference.notes
     notes += [f"{shown[path]}: {note}" for path, each in working.items() for note in each.notes]
     broken = [
         {"name": str(path), "short_name": shown[path], "error": cause}

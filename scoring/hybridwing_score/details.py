@@ -90,8 +90,9 @@ def worst_first(subspecies: list[dict[str, Any]], hybrid: bool) -> list[dict[str
     return sorted(rows, key=lambda row: (-row["wrong"] / row["photos"], -row["wrong"]))
 
 
-def explain_gaps(labels: metrics.Labels, figures: dict[str, float]) -> list[str]:
+def explain_gaps(labels: metrics.Labels) -> list[str]:
     """A note on the figures that the reference leaves undefined, if there are any."""
+    figures = labels.defined_figures
     undefined = [title for key, title in labels.figure_names.items() if key not in figures]
     lacking = [
         kind if labels.is_plain else f"{kind} in the {TITLES[group].lower()} group"

@@ -63,6 +63,11 @@ class Labels:
         """The figures that such labels may have."""
         return PLAIN if self.is_plain else LEADERBOARD
 
+    @property
+    def defined_figures(self) -> list[str]:
+        """The keys of those that these labels define."""
+        return list(leaderboard(self, np.zeros(len(self.hybrid))))
+
     def take(self, rows: np.ndarray) -> "Labels":
         """The labels of some rows."""
         return Labels(self.hybrid[rows], self.group[rows])

@@ -7,6 +7,7 @@ from typing import Any
 
 from hybridwing_io.files import write_text
 from hybridwing_io.pages import figure, load_template, to_json
+from hybridwing_io.spreadsheets import SUFFIXES
 from hybridwing_io.tables import TableError
 from hybridwing_score import details, intervals, metrics
 from hybridwing_score.inputs import Reference, read_predictions, read_reference
@@ -38,7 +39,7 @@ def score(
     labels = reference.labels
     figures = metrics.leaderboard(labels, scores, target=target)
 
-    notes = details.explain_gaps(labels, figures) + reference.notes + predictions.notes
+    notes = details.explain_gaps(labels) + reference.notes + predictions.notes
     if resamples is None:
         resamples = intervals.RESAMPLES if len(scores) <= MOST_ROWS_WITH_INTERVALS else 0
         if not resamples:
@@ -86,9 +87,7 @@ def find_reference(folder: Path) -> Path:
     for name in ("ref_val.csv", "ref_test.csv"):
         if (folder / name).is_file():
             return folder / name
-    found = [
-        path for path in folder.glob("[!.]*") if path.suffix.lower() in (".csv", ".tsv", ".xlsx")
-    ]
+    found = [path for path in folder.glob("[!.]*") if path.suffix.lower() in SUFFIXES]
     if len(found) != 1:
         raise TableError(
             f"{folder} needs ref_val.csv, ref_test.csv or a single table; it has {len(found)} tables"

@@ -33,9 +33,7 @@ def by_method(
     methods: dict[Hashable, dict[Hashable, Path]] = defaultdict(dict)
     for path, origin in sorted(origins.items()):
         first = methods[origin.method].setdefault(origin.seed, path)
-        if not np.array_equal(
-            scores[first], scores[path]
-        ):  # Then more than the seed sets it apart.
+        if not np.array_equal(scores[first], scores[path]):  # More than the seed sets it apart.
             methods[path][origin.seed] = path
     pools = [list(seeds.values()) for seeds in methods.values()]
     return pools, [path for path in origins if not any(path in pool for pool in pools)]

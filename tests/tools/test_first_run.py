@@ -1,5 +1,6 @@
 """What a newcomer meets: the help, the default recipe, and how a run ends."""
 
+import inspect
 import re
 import shlex
 
@@ -12,6 +13,7 @@ from typer.testing import CliRunner
 import hybridwing_api as api
 import hybridwing_samples as samples
 from hybridwing_cli.main import app
+from hybridwing_cli.options import keywords
 from hybridwing_cli.overview import RECIPES
 from hybridwing_collection.labels import Label
 from hybridwing_train.data.training_set import Scored
@@ -23,7 +25,15 @@ def test_help_has_every_command_under_a_job_in_full():
     shown = " ".join(CliRunner().invoke(app, ["--help"]).output.split())
     for name, command in get_command(app).commands.items():
         summary = " ".join(command.help.partition("\n\n")[0].split())
-        assert f"{name} {summary}" in shown.partition("Other commands")[0], "add it to JOBS"
+        assert f"{name} {summary}" in shown, "add it to JOBS"
+
+
+def test_every_option_is_a_keyword_of_its_commands_function():
+    commands = dict(get_command(app).commands)
+    commands |= {f"{name}_species": each for name, each in commands.pop("species").commands.items()}
+    for name, command in commands.items():
+        options = {each.name: ["a=b"] for each in command.params if each.opts[0].startswith("--")}
+        inspect.signature(getattr(api, name)).bind_partial(**keywords(options))
 
 
 @pytest.mark.parametrize("task", RECIPES)

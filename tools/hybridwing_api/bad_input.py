@@ -12,7 +12,6 @@ from typing import Any
 
 from hybridwing.errors import HybridwingError
 from hybridwing.plugins.loading import blame
-from hybridwing_ingest.submission import SubmissionError
 
 # These say that a path is wrong. Others, such as a full disk, are no fault of the input.
 _OF_A_PATH = {
@@ -20,10 +19,6 @@ _OF_A_PATH = {
     errno.ELOOP,
 }  # fmt: skip
 _ALSO_FITS = {int: numbers.Integral, float: numbers.Real, bool: object, Any: object}
-
-
-class EntryError(SubmissionError, HybridwingError):
-    """The ingestion program runs alone on the platform, so its own error can't be one of ours."""
 
 
 def _fits(value: Any, hint: Any) -> bool:
@@ -69,8 +64,6 @@ def naming_bad_input(command: Callable[..., Any]) -> Callable[..., Any]:
             return command(*arguments, **keywords)
         except HybridwingError:
             raise
-        except SubmissionError as error:
-            raise EntryError(*error.args) from error
         except Exception as error:
             try:
                 given = inspect.signature(command).bind(*arguments, **keywords).arguments

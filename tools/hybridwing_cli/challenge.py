@@ -18,9 +18,9 @@ from hybridwing_cli.options import (
     OutZip,
     Plugins,
     Reference,
-    by_role,
+    keywords,
 )
-from hybridwing_ingest.submission import SubmissionError
+from hybridwing_ingest.platform_facts import TIME_LIMIT
 from hybridwing_score.compare import summarise as summarise_ranking
 from hybridwing_score.metrics import TARGET
 from hybridwing_score.program import summarise
@@ -67,9 +67,7 @@ def download(
     force: Force = False,
 ) -> None:
     """Download the photos that a table names."""
-    if failures := api.download(
-        labels, out, max_side=max_side, columns=by_role(column), force=force
-    ):
+    if failures := api.download(**keywords(locals())):
         raise HybridwingError(
             "\n  ".join(["some photos failed; run again to retry them:", *failures])
         )
@@ -97,9 +95,7 @@ def pack(
     force: Force = False,
 ) -> None:
     """Zip a model, or a folder with a model.py, for Codabench."""
-    written = api.pack(
-        model, out, include=include or (), allow_secret=allow_secret or (), force=force
-    )
+    written = api.pack(model, **keywords(locals(), but="model"))
     print(f"Wrote {out} ({written.stat().st_size / 1e6:.1f} MB)", *describe_zip(written), sep="\n")
 
 
@@ -111,16 +107,16 @@ def check(submission: Submission, plugins: Plugins = None) -> None:
         print(f"Warning: {warning}.")
     if findings.faults:
         heading = f"{submission} is not ready for the platform:"
-        raise SubmissionError("\n  ".join([heading, *findings.faults, *findings.unchecked]))
+        raise HybridwingError("\n  ".join([heading, *findings.faults, *findings.unchecked]))
     if findings.unchecked:
         heading = f"{submission} is unchecked: no fault was found, but not all could be tried here."
         print(heading, *findings.unchecked, sep="\n  ", file=sys.stderr)
         raise typer.Exit(UNCHECKED)
-    verdict = (
-        "would run on the platform, but its model has learned next to nothing"
-        if findings.near_chance
-        else "is ready for the platform"
-    )
+    verdict = "is ready for the platform"
+    if findings.near_chance:
+        verdict = "would run on the platform, but its model has learned next to nothing"
+    elif (findings.seconds or 0) > TIME_LIMIT:
+        verdict = f"would run on the platform, but may be stopped at its limit of {TIME_LIMIT} s"
     print(
         f"{submission} {verdict}. On this machine the final test would take {findings.seconds:,.0f} s."
     )
@@ -170,15 +166,7 @@ def score(
     force: Force = False,
 ) -> None:
     """Work out the leaderboard's figures from predictions."""
-    result = api.score(
-        reference,
-        predictions,
-        out,
-        target=target,
-        resamples=resamples,
-        columns=by_role(column),
-        force=force,
-    )
+    result = api.score(**keywords(locals()))
     print(summarise(result))
 
 
@@ -195,16 +183,7 @@ def evaluate(
     force: Force = False,
 ) -> None:
     """Run a submission over labelled photos, and score it."""
-    result = api.evaluate(
-        submission,
-        images,
-        reference,
-        out,
-        install=install,
-        target=target,
-        columns=by_role(column),
-        force=force,
-    )
+    result = api.evaluate(**keywords(locals()))
     print(summarise(result), f"See {out / 'detailed_results.html'}", sep="\n")
 
 
@@ -227,15 +206,7 @@ def compare(
     force: Force = False,
 ) -> None:
     """Rank submissions or predictions, with paired intervals."""
-    result = api.compare(
-        reference,
-        predictions,
-        out,
-        images=images,
-        install=install,
-        columns=by_role(column),
-        force=force,
-    )
+    result = api.compare(**keywords(locals()))
     print(summarise_ranking(result), f"See {out / 'leaderboard.html'}", sep="\n")
 
 
@@ -253,8 +224,4 @@ def audit(
     force: Force = False,
 ) -> None:
     """Measure how much of a submission's score comes from the backdrop."""
-    print(
-        api.audit(
-            submission, images, reference, out, turned=turned, columns=by_role(column), force=force
-        )["verdict"]
-    )
+    print(api.audit(**keywords(locals()))["verdict"])

@@ -8,7 +8,7 @@ from typer import Option
 
 import hybridwing_api as api
 from hybridwing_api.hosting.schedule import DAILY_SUBMISSIONS, FINAL_SUBMISSIONS, SUBMISSIONS
-from hybridwing_cli.options import Column, Force, Images, OutZip, Reference, by_role
+from hybridwing_cli.options import Column, Force, Images, OutZip, Reference, keywords
 
 app = typer.Typer()
 Labelled = tuple[Path, Path] | None
@@ -54,11 +54,6 @@ def bundle(
     force: Force = False,
 ) -> None:
     """Write a Codabench competition, of one phase or two."""
-    written = api.bundle(
-        images, reference, out, title=title, final=final, training=training, start=start,
-        final_start=final_start, end=end, credit=credit, daily_submissions=daily_submissions,
-        submissions=submissions, final_submissions=final_submissions, auto_approve=auto_approve,
-        columns=by_role(column), force=force,
-    )  # fmt: skip
+    written = api.bundle(**keywords(locals()))
     print(f"Wrote {written}")
     print("It holds the labels: upload it to Codabench, and give it to no entrant.")

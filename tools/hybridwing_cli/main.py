@@ -30,12 +30,9 @@ from hybridwing_cli.options import (
     Seed,
     Settings,
     Track,
-    by_role,
+    keywords,
 )
 from hybridwing_cli.overview import CommandsByJob, recipes_help
-from hybridwing_ingest.submission import SubmissionError
-from hybridwing_io.outputs import OutputError
-from hybridwing_io.tables import TableError
 
 app = typer.Typer(
     cls=CommandsByJob,
@@ -58,19 +55,12 @@ Collections = Annotated[
 ]
 
 
-def _show_version(wanted: bool) -> None:
-    if wanted:
+@app.callback(invoke_without_command=True)
+def _root(version: Annotated[bool, Option("--version", help="Show the version.")] = False) -> None:
+    """hybridwing finds hybrid Heliconius butterflies in wing photos."""
+    if version:
         print(f"hybridwing {__version__}")
         raise typer.Exit
-
-
-@app.callback()
-def _root(
-    version: Annotated[
-        bool, Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
-    ] = False,
-) -> None:
-    """hybridwing finds hybrid Heliconius butterflies in wing photos."""
 
 
 @app.command()
@@ -101,24 +91,13 @@ def predict(
     force: Force = False,
 ) -> None:
     """Score photos, and flag the likely hybrids."""
+    given = keywords(locals())
     for source in photos if among and len(photos) > 1 else ():
         if str(source).isalpha() and not source.exists():
             raise HybridwingError(
                 f"{source}: no such file or folder; give each name its own --among"
             )
-    tally = api.predict(
-        photos,
-        out,
-        model=model,
-        report=report,
-        labels=labels,
-        columns=by_role(column),
-        specimens=specimens,
-        among=among or (),
-        false_alarm_rate=false_alarm_rate,
-        device=device,
-        force=force,
-    )
+    tally = api.predict(**given)
     seen = f"{tally.photos} photo{'s' * (tally.photos != 1)}"
     if tally.specimens < tally.photos:
         seen += f" of {tally.specimens} specimen{'s' * (tally.specimens != 1)}"
@@ -154,16 +133,7 @@ def adapt(
     force: Force = False,
 ) -> None:
     """Teach a model your own subspecies and their hybrids, from a few pure specimens of each."""
-    result = api.adapt(
-        labels,
-        images,
-        out,
-        model=model,
-        pure=pure or (),
-        columns=by_role(column),
-        force=force,
-        device=device,
-    )
+    result = api.adapt(**keywords(locals()))
     taught = ", ".join(f"{name} {count}" for name, count in result.references.items())
     print(f"References: {taught}", *result.contradicting, *result.notes, sep="\n")
     print(f"\n{result.comparison}")
@@ -188,10 +158,7 @@ def train(
     force: Force = False,
 ) -> None:
     """Train a hybrid detector."""
-    model = api.train(
-        collections[0::2], collections[1::2], out, recipe=recipe, settings=settings or (), seed=seed,
-        resume=resume, force=force, track=track or (), device=device, columns=by_role(column),
-    )  # fmt: skip
+    model = api.train(collections[0::2], collections[1::2], **keywords(locals(), but="collections"))
     print(f"The model is in {model}")
 
 
@@ -208,20 +175,11 @@ def crossval(
     force: Force = False,
 ) -> None:
     """Measure a recipe on photos that it did not learn from. Run it again to carry on."""
-    from hybridwing_train.crossval.figures import summarise
-
-    tables, folders = collections[0::2], collections[1::2]
     result = api.crossval(
-        tables,
-        folders,
-        out,
-        recipe=recipe,
-        settings=settings or (),
-        columns=by_role(column),
-        seed=seed,
-        force=force,
-        device=device,
+        collections[0::2], collections[1::2], **keywords(locals(), but="collections")
     )
+    from hybridwing_train.crossval.figures import summarise  # It needs torch.
+
     print(summarise(result), f"See {out / 'crossval.html'}", sep="\n")
 
 
@@ -243,7 +201,7 @@ def main() -> None:
     atexit.register(gc.freeze)
     try:
         app(prog_name="hybridwing")
-    except (HybridwingError, SubmissionError, TableError, OutputError) as error:
+    except HybridwingError as error:
         sys.exit(f"Error: {error}")
     except MemoryError:
         sys.exit("Error: out of memory; close other programs, and give the command again")

@@ -1,7 +1,7 @@
 """Options that several commands share."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, BadParameter, Option
 
@@ -72,3 +72,14 @@ def by_role(column: list[str] | None) -> dict[str, list[str]]:
             raise BadParameter(f"write ROLE=HEADER, not {given!r}", param_hint="--column")
         columns.setdefault(role, []).append(header)
     return columns
+
+
+def keywords(given: dict[str, Any], but: str = "") -> dict[str, Any]:
+    """A command's `locals()`, for its function, whose keywords have the same names.
+
+    An option that was not given is left out, and so has the function's default.
+    """
+    own = {name: value for name, value in given.items() if value is not None}
+    if "column" in own:
+        own["columns"] = by_role(own["column"])
+    return {name: value for name, value in own.items() if name not in (but, "column", "plugins")}

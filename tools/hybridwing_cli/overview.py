@@ -1,6 +1,5 @@
 """What `--help` says of the commands and the recipes as a whole."""
 
-import inspect
 from typing import Any
 
 from typer.core import TyperGroup
@@ -41,15 +40,9 @@ class CommandsByJob(TyperGroup):
     """Lists the commands under their jobs, and wraps a long summary rather than cut it short."""
 
     def format_commands(self, ctx: Any, formatter: Any) -> None:
-        jobs = JOBS if ctx.parent is None else {}
-        others = [name for name in self.commands if not any(name in each for each in jobs.values())]
         width = max(map(len, self.commands))
-        for job, names in (jobs | {"Other commands" if jobs else "Commands": others}).items():
-            rows = [
-                (name.ljust(width), inspect.cleandoc(command.help or "").partition("\n\n")[0])
-                for name in names
-                if (command := self.commands.get(name))
-            ]
-            if rows:
-                with formatter.section(job):
-                    formatter.write_dl(rows)
+        for job, names in (JOBS if ctx.parent is None else {"Commands": self.commands}).items():
+            with formatter.section(job):
+                formatter.write_dl(
+                    [(name.ljust(width), self.commands[name].help) for name in names]
+                )

@@ -19,7 +19,7 @@ from hybridwing_cli.options import (
     Seed,
     Settings,
     Track,
-    by_role,
+    keywords,
 )
 from hybridwing_cli.overview import CommandsByJob, recipes_help
 from hybridwing_io.pages import figure
@@ -60,10 +60,7 @@ def train(
     force: Force = False,
 ) -> None:
     """Train a classifier, and report on photos that it was not trained on."""
-    model = api.train_species(
-        folder, out, recipe=recipe, settings=settings or (), seed=seed, resume=resume, force=force,
-        track=track or (), images=images, groups=groups, columns=by_role(column), device=device,
-    )  # fmt: skip
+    model = api.train_species(folder, **keywords(locals(), but="folder"))
     print(f"The model is in {model}")
 
 
@@ -81,10 +78,7 @@ def evaluate(
     force: Force = False,
 ) -> None:
     """Measure a classifier on labelled photos."""
-    result = api.evaluate_species(
-        model, folder, out, adjust=adjust, images=images, groups=groups, columns=by_role(column),
-        force=force, device=device,
-    )  # fmt: skip
+    result = api.evaluate_species(photos=folder, **keywords(locals(), but="folder"))
     top1, recall = figure(result["top1"]), figure(result["mean_recall"])
     lines = [f"{result['photos']} photos: top-1 {top1}, mean recall {recall}"]
     if unknown := result["unknown_species"]:
@@ -105,7 +99,7 @@ def predict(
     force: Force = False,
 ) -> None:
     """Name the species in each photo, and mark it accepted or for review."""
-    tally = api.predict_species(photos, model, out, adjust=adjust, force=force, device=device)
+    tally = api.predict_species(**keywords(locals()))
     unfamiliar = f", of which {tally.unfamiliar} unfamiliar" if tally.unfamiliar else ""
     counts = f"{tally.accepted} accepted, {tally.for_review} for review{unfamiliar}"
     print(f"{counts}. Wrote {out}\n{tally.caveat}".strip())

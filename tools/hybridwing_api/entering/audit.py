@@ -73,7 +73,7 @@ def _conclusion(original: float, repainted: float, blanked: float) -> str:
     )
 
 
-def _survey(paths: list[Path]) -> tuple[list[np.ndarray], list[str]]:
+def _find_wings(paths: list[Path]) -> tuple[list[np.ndarray], list[str]]:
     """Each photo's mask of wings, packed to bits, and the name of its backdrop's colour."""
     finder = WingFinder.load()
 
@@ -106,7 +106,8 @@ def _score(submission: Path, kind: str, paths: list[Path], masks: list[np.ndarra
             return path
 
         files = paths if kind == "original" else list(map_photos(copy, range(len(paths))))
-        scores = run_submission(submission, files)
+        # A model may well complain of each photo that has no wings.
+        scores = run_submission(submission, files, quiet=kind == "blanked")
     return np.array([scores[file.name] for file in files])
 
 
@@ -139,7 +140,7 @@ def audit(
 def _measure(
     submission: Path, paths: list[Path], reference: Reference, turned: bool
 ) -> dict[str, Any]:
-    masks, colours = _survey(paths)
+    masks, colours = _find_wings(paths)
     # A photo in which no wings were found cannot be retouched, so every row leaves it out.
     rows = np.nonzero([mask.any() for mask in masks])[0]
     labels, backdrops = reference.labels.take(rows), np.array(colours)[rows]

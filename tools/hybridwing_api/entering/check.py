@@ -64,9 +64,7 @@ def too_new(folder: Path, files: Iterable[Path]) -> list[str]:
     for path in sorted(files):
         try:
             needed = max(filter(None, vermin.detect(path.read_bytes())), default=PYTHON)
-        except (
-            RecursionError
-        ):  # Generated code, such as a forest of trees, nests too deeply for it.
+        except RecursionError:  # Generated code, such as a forest of trees, nests too deeply.
             continue
         if needed > PYTHON:
             lines.append(

@@ -21,10 +21,10 @@ from hybridwing_api.entering.references import (
 )
 from hybridwing_api.entering.runnable import is_model, runnable
 from hybridwing_api.entering.specimen_scores import specimen_scores
+from hybridwing_api.screening.listing import as_paths
 from hybridwing_collection.record import count_each
 from hybridwing_collection.rows import Sheet
 from hybridwing_ingest.program import PREDICTIONS, ingest
-from hybridwing_ingest.submission import SubmissionError
 from hybridwing_io.columns import Columns
 from hybridwing_io.outputs import PathLike, claim_folder
 from hybridwing_io.tables import TableError, name_some, same_text
@@ -42,12 +42,12 @@ def _for_each(
     for path, entry in entries.items():
         try:
             made[path] = entry if isinstance(entry, str) else work(entry)
-        except (HybridwingError, SubmissionError, TableError) as error:
+        except HybridwingError as error:
             made[path] = str(error).removeprefix(f"{entry}: ")
     return made
 
 
-def _sort_out(given: Iterable[Path], can_run: bool) -> dict[Path, bool]:
+def _which_to_run(given: Iterable[Path], can_run: bool) -> dict[Path, bool]:
     """Each entry, and whether it has to be run. A folder that `evaluate` wrote stands for its file."""
     entries = {}
     for path in given:
@@ -121,10 +121,9 @@ def compare(
 
     Returns the content of leaderboard.json.
     """
-    if isinstance(predictions, str):
-        predictions = [predictions]
-    entries = _sort_out(map(Path, predictions), can_run=images is not None)
-    if len({path.resolve() for path in entries}) != len(predictions) or len(entries) < 2:
+    given = as_paths(predictions)
+    entries = _which_to_run(given, can_run=images is not None)
+    if len({path.resolve() for path in entries}) != len(given) or len(entries) < 2:
         raise TableError("give two or more entries, each once")
     truth, photos = read_truth(Path(reference), columns), []
     if images is not None and any(entries.values()):  # A fault of the host's is no entrant's.

@@ -6,7 +6,7 @@ from typing import Any
 
 import hybridwing_samples as samples
 from hybridwing_api.entering.archives import ZIP_KIND
-from hybridwing_api.entering.leaderboard import EVALUATION, evaluate_into
+from hybridwing_api.entering.leaderboard import EVALUATION, evaluate
 from hybridwing_api.entering.pack import pack
 from hybridwing_api.screening.predict import predict
 from hybridwing_api.training import train
@@ -17,10 +17,10 @@ KINDS = {"submission.zip": ZIP_KIND, "results.csv": "predictions", "report.html"
 
 
 def demo(out: PathLike = "demo", *, force: bool = False) -> dict[str, Any]:
-    """Train, pack, score and screen in `out`. Returns what `score` does."""
+    """Train, pack, screen and score in `out`. Returns what `score` does."""
     out = Path(out)
     submission, table, report = (out / name for name in KINDS)
-    with claim_folder(out, EVALUATION, [], force) as outputs:
+    with claim_folder(out, EVALUATION, [], force):
         for name, kind in KINDS.items():
             Output(out / name, kind, force).require_free()
         print("1. Training a tiny detector on drawn wings", file=sys.stderr)
@@ -34,10 +34,9 @@ def demo(out: PathLike = "demo", *, force: bool = False) -> dict[str, Any]:
         )
         print("2. Packing it", file=sys.stderr)
         pack(model, submission, force=force)
-        print("3. Running the zip over other drawn wings, and scoring it", file=sys.stderr)
-        result = evaluate_into(outputs, submission, samples.VAL, samples.REFERENCE)
-        print("4. Screening those wings, as if they were a collection", file=sys.stderr)
+        print("3. Screening other drawn wings, as if they were a collection", file=sys.stderr)
         predict(
             samples.VAL, table, model=model, report=report, labels=samples.REFERENCE, force=force
         )
-    return result
+    print("4. Running the zip over those wings, and scoring it", file=sys.stderr)
+    return evaluate(submission, samples.VAL, samples.REFERENCE, out, force=force)

@@ -3,7 +3,6 @@
 import filecmp
 import hashlib
 import os
-import threading
 from collections import Counter
 from dataclasses import dataclass, replace
 from multiprocessing.pool import ThreadPool
@@ -131,27 +130,22 @@ def _download_all(
             f"these files are not the table's photos: {name_some(blocked)}. "
             "Move them, choose another --out, or pass --force to replace them"
         )
-    untried: Counter[str] = Counter()
+    failures, untried = [], []
 
-    def attempt(wanted: _Wanted) -> tuple[_Wanted, Exception | None]:
+    def attempt(wanted: _Wanted) -> None:
         try:
             _download_one(session, wanted, force)
+        except StoppedError as error:
+            untried.append(str(error))
         except (ValueError, OSError) as error:
-            return wanted, error
-        return wanted, None
+            failures.append(f"{wanted.filename}: {error}")
 
-    failures = []
     # These threads are daemons, unlike an executor's, so Ctrl-C need not wait for a slow server.
     with ThreadPool(workers) as pool:
-        done = len(photos) - len(todo)
-        results = pool.imap_unordered(attempt, todo)
-        shown = progress(results, "Downloading", len(photos), initial=done, unit="photo")
-        for wanted, error in shown:
-            if isinstance(error, StoppedError):
-                untried[str(error)] += 1
-            elif error:
-                failures.append(f"{wanted.filename}: {error}")
-    return sorted(failures) + [f"{count} not fetched: {cause}" for cause, count in untried.items()]
+        attempts, done = pool.imap_unordered(attempt, todo), len(photos) - len(todo)
+        list(progress(attempts, "Downloading", len(photos), initial=done, unit="photo"))
+    stops = Counter(untried).items()
+    return sorted(failures) + [f"{count} not fetched: {cause}" for cause, count in stops]
 
 
 def download(
@@ -167,17 +161,13 @@ def download(
     """Fetch what is not yet in `out`, and return a line for each failure."""
     if workers < 1 or (max_side is not None and max_side < LEAST_SIDE):
         raise HybridwingError(f"workers must be at least 1, and max_side at least {LEAST_SIDE}")
-    out, stopping = Path(out), threading.Event()
-    published = TABLES.get(os.fspath(labels))
+    out, published = Path(out), TABLES.get(os.fspath(labels))
     table = out / Path(published).name if published else Path(labels)
-    with locked_folder(out), polite_session(stopping, workers) as session:
-        try:
-            if published and not table.exists():
-                with replacing(table) as draft:
-                    _fetch(session, f"{organisers}/{published}", draft)
-                    read_table(draft, ["filename", "file_url"])
-            photos = _read_wanted(table, out, max_side, columns)
-            require_apart([wanted.path for wanted in photos], [table])
-            return _download_all(session, photos, workers, force)
-        finally:
-            stopping.set()
+    with locked_folder(out), polite_session(workers) as session:
+        if published and not table.exists():
+            with replacing(table) as draft:
+                _fetch(session, f"{organisers}/{published}", draft)
+                read_table(draft, ["filename", "file_url"])
+        photos = _read_wanted(table, out, max_side, columns)
+        require_apart([wanted.path for wanted in photos], [table])
+        return _download_all(session, photos, workers, force)

@@ -9,7 +9,6 @@ import os
 import re
 import tarfile
 import zipfile
-import zlib
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import IO, Any, NamedTuple
@@ -25,15 +24,6 @@ _COMPRESSED: dict[bytes, Callable[..., Any]] = {
     b"BZh": bz2.open,
     b"\xfd7z": lzma.open,
 }
-_DAMAGE = (
-    zipfile.BadZipFile,
-    tarfile.TarError,
-    zlib.error,
-    lzma.LZMAError,
-    EOFError,
-    OSError,
-    RuntimeError,
-)
 
 
 class UnsearchableError(ValueError):
@@ -105,5 +95,7 @@ def texts_in(path: Path) -> Iterator[Piece]:
                 if (size := size + len(piece.text)) > MOST_BYTES:
                     raise UnsearchableError(f"it holds over {MOST_BYTES // 10**6} MB of text")
                 yield piece
-        except _DAMAGE:
+        except UnsearchableError:
+            raise
+        except Exception:  # Each kind of archive raises its own kinds.
             raise UnsearchableError("it is a damaged or encrypted archive") from None

@@ -9,7 +9,7 @@ from hybridwing_api.entering.runnable import require_runnable, runnable
 from hybridwing_ingest import program as ingestion
 from hybridwing_ingest.program import LABEL_FOLDERS, PREDICTIONS, list_files
 from hybridwing_io.columns import Columns
-from hybridwing_io.outputs import Output, PathLike, claim_folder, require_existing, require_files
+from hybridwing_io.outputs import Output, PathLike, claim_folder, require_files
 from hybridwing_io.pages import to_json
 from hybridwing_io.spreadsheets import SUFFIXES as TABLES
 from hybridwing_score import program as scoring
@@ -91,28 +91,6 @@ def score(
     return result
 
 
-def evaluate_into(
-    outputs: dict[str, Output],
-    submission: Path,
-    images: Path,
-    reference: Path,
-    install: bool = False,
-    target: float = TARGET,
-    columns: Columns | None = None,
-) -> dict[str, Any]:
-    """`evaluate`, for a caller that has claimed the files of EVALUATION."""
-    scoring.require_valid_target(target)
-    # A bad table should not wait for a long ingestion.
-    photos = {path: path.name for path in photos_in(images)}
-    truth = reference_for(read_truth(reference, columns), photos, lacking(images))
-    _remove_all(outputs)
-    outputs[PREDICTIONS].write_text(_ingest(submission, list(photos), install))
-    result, files = scoring.score(truth, outputs[PREDICTIONS].path, target=target)
-    result |= record_origin(submission, outputs[PREDICTIONS].path)
-    _write_all(outputs, files | {DETAILS: to_json(result)})
-    return result
-
-
 def evaluate(
     submission: PathLike,
     images: PathLike,
@@ -127,7 +105,14 @@ def evaluate(
     """`ingest`, then `score`."""
     submission, images, reference = Path(submission), Path(images), Path(reference)
     require_runnable(submission)
-    require_existing(reference)
-    inputs = [submission, reference, *photos_in(images)]
-    with claim_folder(Path(out), EVALUATION, inputs, force) as outputs:
-        return evaluate_into(outputs, submission, images, reference, install, target, columns)
+    scoring.require_valid_target(target)
+    # A bad table should not wait for a long ingestion.
+    photos = {path: path.name for path in photos_in(images)}
+    truth = reference_for(read_truth(reference, columns), photos, lacking(images))
+    with claim_folder(Path(out), EVALUATION, [submission, reference, *photos], force) as outputs:
+        _remove_all(outputs)
+        outputs[PREDICTIONS].write_text(_ingest(submission, list(photos), install))
+        result, files = scoring.score(truth, outputs[PREDICTIONS].path, target=target)
+        result |= record_origin(submission, outputs[PREDICTIONS].path)
+        _write_all(outputs, files | {DETAILS: to_json(result)})
+    return result

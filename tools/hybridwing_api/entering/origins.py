@@ -4,7 +4,6 @@ import contextlib
 import hashlib
 import json
 import zipfile
-import zlib
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +13,6 @@ from hybridwing_io.files import checksum
 from hybridwing_score.seeds import Origin
 
 DETAILS = "details.json"
-_UNREADABLE = OSError, ValueError, LookupError, TypeError, AttributeError, RuntimeError
 MOST_BYTES = 10**8  # Of a description in a stranger's zip.
 
 
@@ -29,7 +27,7 @@ def _description(submission: Path) -> Any:
 
 def origin_of_submission(submission: Path) -> Origin | None:
     """That of a run, a saved model or its zip. An entrant's own code may do anything with a model."""
-    with contextlib.suppress(*_UNREADABLE, zipfile.BadZipFile, zlib.error):
+    with contextlib.suppress(Exception):  # A stranger's zip may hold anything.
         description = _description(submission)
         recipe = {key: value for key, value in description["recipe"].items() if value is not None}
         recipe["plugins"] = sorted(recipe.get("plugins", ()))  # Their checksums, not their names.
@@ -47,7 +45,7 @@ def record_origin(submission: Path, predictions: Path) -> dict[str, Any]:
 
 def origin_of_predictions(file: Path) -> Origin | None:
     """That which `evaluate` recorded."""
-    with contextlib.suppress(*_UNREADABLE):
+    with contextlib.suppress(Exception):  # The file may be missing, or another program's.
         origin = json.loads(file.with_name(DETAILS).read_bytes())["origin"]
         if origin["predictions"] == checksum(file):
             return Origin(str(origin["method"]), int(origin["seed"]))

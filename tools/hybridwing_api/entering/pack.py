@@ -1,6 +1,5 @@
 """Packing a saved model, or any folder with a model.py, as a Codabench submission."""
 
-import os
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -10,13 +9,12 @@ from hybridwing_api.entering.archives import ZIP_KIND, write_zip
 from hybridwing_api.entering.model_zip import open_for_entry, zip_contents
 from hybridwing_api.entering.pack_folder import pack_folder, require_no_secret
 from hybridwing_api.entering.proof import prove
+from hybridwing_api.screening.listing import as_paths
 from hybridwing_ingest.submission import SubmissionError, unpacked
 from hybridwing_io.outputs import PathLike, claim_file
 
 
-def _pack_model(
-    model: ModelSource, out: Path, allow_secret: Sequence[PathLike], force: bool
-) -> None:
+def _pack_model(model: ModelSource, out: Path, allow_secret: list[Path], force: bool) -> None:
     saved = open_for_entry(model)
     contents = zip_contents(model, saved)
     inputs = [*model_files(model), *(each for each in contents.values() if isinstance(each, Path))]
@@ -25,15 +23,9 @@ def _pack_model(
         write_zip(draft, contents)
         with unpacked(draft) as folder:
             plugins = {name for name in contents if name.startswith(f"{PACKED_PLUGINS}/")}
-            cleared = {Path(given).name for given in allow_secret}
-            require_no_secret(
-                folder, {name for name in plugins if Path(name).name not in cleared}, ()
-            )
+            allowed = {path.name for path in allow_secret}
+            require_no_secret(folder, {name for name in plugins if Path(name).name not in allowed})
             prove(folder, saved)
-
-
-def _as_list(names: Sequence[PathLike]) -> Sequence[PathLike]:
-    return [names] if isinstance(names, str | os.PathLike) else names
 
 
 def pack(
@@ -50,9 +42,9 @@ def pack(
     the files that are not to be searched for secrets.
     """
     if source and Path(source, "model.py").is_file():
-        pack_folder(Path(source), Path(out), _as_list(include), _as_list(allow_secret), force)
+        pack_folder(Path(source), Path(out), as_paths(include), as_paths(allow_secret), force)
     elif include or (allow_secret and not loaded_plugins()):
         raise SubmissionError("--include and --allow-secret are for a folder with a model.py")
     else:
-        _pack_model(source or BUILT_IN["challenge"], Path(out), _as_list(allow_secret), force)
+        _pack_model(source or BUILT_IN["challenge"], Path(out), as_paths(allow_secret), force)
     return Path(out)

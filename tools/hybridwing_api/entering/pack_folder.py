@@ -1,9 +1,8 @@
 """Packing a folder with a model.py: no more than it needs, no secret, and a zip that behaves as it does."""
 
 import logging
-import math
 import os
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from pathlib import Path, PurePosixPath
 
 from hybridwing_api.entering import selection
@@ -14,8 +13,8 @@ from hybridwing_api.entering.file_watch import watching
 from hybridwing_api.entering.findings import refusal
 from hybridwing_api.entering.own_code import texts_of
 from hybridwing_api.entering.private_files import find_secret, holds_labels
-from hybridwing_api.entering.trial import Trial
-from hybridwing_io.outputs import PathLike, claim_file, require_apart
+from hybridwing_api.entering.trial import Trial, agree
+from hybridwing_io.outputs import claim_file, require_apart
 from hybridwing_io.tables import name_some
 
 MOST_LISTED = 100
@@ -43,19 +42,17 @@ def _list_left_out(folder: Path, names: set[str], unused: set[str], labels: set[
         )
 
 
-def require_no_secret(folder: Path, names: set[str], allowed: Collection[str]) -> None:
+def require_no_secret(folder: Path, names: set[str]) -> None:
     """Raise SubmissionError if one of a folder's files may hold one."""
-    searched = (name for name in sorted(names) if name not in allowed)
-    if found := [f"{name}, {place}" for name in searched if (place := find_secret(folder / name))]:
+    if found := [
+        f"{name}, {place}" for name in sorted(names) if (place := find_secret(folder / name))
+    ]:
         advice = "Take it out. If a file holds nothing secret after all, pass --allow-secret NAME"
         raise refusal("what would go in may hold a secret", [*found, advice])
 
 
 def _agree(first: Trial, second: Trial) -> bool:
-    return all(
-        math.isclose(score, second.scores.get(name, math.nan), rel_tol=1e-3, abs_tol=1e-3)
-        for name, score in first.scores.items()
-    )
+    return all(agree(score, second.scores.get(name)) for name, score in first.scores.items())
 
 
 def _check_zip(draft: Path, folder: Path, needs: selection.Needs) -> None:
@@ -85,15 +82,11 @@ def _check_zip(draft: Path, folder: Path, needs: selection.Needs) -> None:
 
 
 def pack_folder(
-    given: Path,
-    out: Path,
-    include: Sequence[PathLike],
-    allow_secret: Sequence[PathLike],
-    force: bool,
+    given: Path, out: Path, include: list[Path], allow_secret: list[Path], force: bool
 ) -> None:
     """Write the zip only if it passes `check`, and scores as the folder does."""
     as_typed, folder = Path(os.path.abspath(given)), given.resolve()
-    allowed = [selection.name_in(as_typed, each, "--allow-secret") for each in allow_secret]
+    allowed = {selection.name_in(as_typed, each, "--allow-secret") for each in allow_secret}
     named, labels = selection.included(
         folder, [selection.name_in(as_typed, each, "--include") for each in include]
     )
@@ -122,7 +115,7 @@ def pack_folder(
                 f"{folder} may need files that its trial run did not read",
                 [name_some(doubtful), advice],
             )
-        require_no_secret(folder, names, allowed)
+        require_no_secret(folder, names - allowed)
         warn_if_unlawful(description_in(folder))
         for name in sorted(name for name in names if holds_labels(folder / name)):
             log.warning(

@@ -2,6 +2,7 @@
 
 import ast
 import importlib.util
+import symtable
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
@@ -29,18 +30,12 @@ def _bound(node: ast.AST) -> Iterator[str]:
             yield from _bound(child)
 
 
-def _read(node: ast.AST) -> set[str]:
-    """The module's names that a node reads, even inside a function."""
-    names = {name for child in ast.iter_child_nodes(node) for name in _read(child)}
-    if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load):
-        names.add(node.id)
-    if isinstance(node, ast.FunctionDef):
-        local = {each.arg for each in ast.walk(node.args) if isinstance(each, ast.arg)}
-        local |= {name for line in node.body for name in _bound(line)}
-        shared = [each.names for each in ast.walk(node) if isinstance(each, ast.Global)]
-        heading = [node.args, *node.decorator_list, *filter(None, [node.returns])]
-        names = (names - local.difference(*shared)).union(*map(_read, heading))
-    return names
+def _read(scope: symtable.SymbolTable) -> set[str]:
+    """The module's names that a scope reads, even inside a function."""
+    used = [each for each in scope.get_symbols() if each.is_referenced()]
+    is_function = isinstance(scope, symtable.Function)
+    names = {each.get_name() for each in used if each.is_global() or not is_function}
+    return names.union(*map(_read, scope.get_children()))
 
 
 def _packages(node: ast.AST) -> list[str]:
@@ -94,7 +89,8 @@ def _statements(text: str) -> Iterator[_Statement]:
         first = min(each.lineno for each in (whole, *getattr(whole, "decorator_list", ())))
         lines = range(first - 1, whole.end_lineno or first)
         for node in _one_by_one(whole):
-            yield _Statement(node, lines, set(_bound(node)), _read(node))
+            scope = symtable.symtable(ast.unparse(node), "plug-in", "exec")
+            yield _Statement(node, lines, set(_bound(node)), _read(scope))
 
 
 def _unable_to_run(statements: list[_Statement]) -> dict[_Statement, str]:

@@ -46,7 +46,7 @@ def _seconds_to_reset(headers: Mapping[str, str]) -> float:
 class _PoliteAdapter(HTTPAdapter):
     """Spaces the requests of all threads, redirects included."""
 
-    def __init__(self, stopping: threading.Event, workers: int) -> None:
+    def __init__(self, workers: int) -> None:
         retries = Retry(
             3,
             backoff_factor=0.5,
@@ -54,10 +54,14 @@ class _PoliteAdapter(HTTPAdapter):
             respect_retry_after_header=False,
         )
         super().__init__(max_retries=retries, pool_maxsize=workers)
-        self._stopping, self._turn = stopping, threading.Lock()
+        self._stopping, self._turn = threading.Event(), threading.Lock()
         self._not_before: dict[str, float] = {}
         self._refusals: Counter[str] = Counter()
         self._blocked: dict[str, str] = {}
+
+    def close(self) -> None:
+        self._stopping.set()
+        super().close()
 
     def _hold(self, host: str, seconds: float) -> None:
         self._not_before[host] = max(self._not_before.get(host, 0), time.monotonic() + seconds)
@@ -112,9 +116,9 @@ class _PoliteAdapter(HTTPAdapter):
         return response
 
 
-def polite_session(stopping: threading.Event, workers: int) -> requests.Session:
-    """A session for `workers` threads. It sends nothing more once `stopping` is set."""
-    session, adapter = requests.Session(), _PoliteAdapter(stopping, workers)
+def polite_session(workers: int) -> requests.Session:
+    """A session for `workers` threads. It sends nothing more once it is closed."""
+    session, adapter = requests.Session(), _PoliteAdapter(workers)
     session.headers["User-Agent"] = USER_AGENT
     for scheme in ("https://", "http://"):
         session.mount(scheme, adapter)

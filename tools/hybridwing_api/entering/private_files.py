@@ -74,9 +74,8 @@ def _candidates(text: str, needs_quotes: bool) -> Iterator[tuple[str, str]]:
     for detector in _services():
         yield from ((detector.secret_type, found) for found in detector.analyze_string(text))
     forms = None if needs_quotes else keyword.CONFIG_DENYLIST_REGEX_TO_GROUP
-    for setting in _KEYWORD.finditer(
-        text
-    ):  # The detector finds one to a line, and JSON may be one line.
+    # The detector finds one to a line, and JSON may be one line.
+    for setting in _KEYWORD.finditer(text):
         yield from (
             ("Password or key", found)
             for found in keyword.KeywordDetector().analyze_string(setting[0], forms)
@@ -87,9 +86,8 @@ def _candidates(text: str, needs_quotes: bool) -> Iterator[tuple[str, str]]:
 
 
 def _secret_in(piece: Piece) -> str | None:
-    text = piece.text.replace('\\"', '"').replace(
-        "\\n", " "
-    )  # JSON escapes the code that it holds.
+    # JSON escapes the code that it holds.
+    text = piece.text.replace('\\"', '"').replace("\\n", " ")
     needs_quotes = not piece.line or piece.names[-1].lower().endswith(_QUOTES_ITS_TEXT)
     for kind, found in _candidates(text, needs_quotes):
         if not any(is_placeholder(found) for is_placeholder in _PLACEHOLDERS):

@@ -1,7 +1,6 @@
 """Showing that a model's zip loads and scores as the model does, with only the platform's packages."""
 
 import logging
-import math
 from pathlib import Path
 
 import hybridwing_samples
@@ -11,10 +10,9 @@ from hybridwing.plugins.loading import PACKED_PLUGINS, blame
 from hybridwing.saved.models import SavedModel
 from hybridwing_api.entering.check import syntax_errors, too_new
 from hybridwing_api.entering.findings import refusal
-from hybridwing_api.entering.trial import try_out
+from hybridwing_api.entering.trial import agree, try_out
 from hybridwing_ingest.requirements import read_requirements
 
-TOLERANCE = 1e-3
 ADVICE = (
     "A zip holds a plug-in's code, and none of its other files or modules. "
     "To add those, start from `hybridwing init FOLDER --from MODEL`"
@@ -28,10 +26,6 @@ def _scores(detector: Detector, photos: list[Path]) -> dict[str, float]:
     except Exception as error:
         raise refusal("the model fails on a photo", [blame(error) or repr(error)]) from error
     return {name: FALLBACK_SCORE if score is None else score for name, score in scores.items()}
-
-
-def _agree(first: float, second: float) -> bool:
-    return math.isclose(first, second, abs_tol=TOLERANCE)
 
 
 def prove(folder: Path, saved: SavedModel) -> None:
@@ -49,8 +43,8 @@ def prove(folder: Path, saved: SavedModel) -> None:
         raise refusal("the zip would fail on the platform", causes)
     for name, score in expected.items():
         # The zip hides an error behind the fallback score. That shows even if a model draws at random.
-        is_comparable = _agree(score, again[name]) or trial.scores[name] == FALLBACK_SCORE
-        if is_comparable and not _agree(score, trial.scores[name]):
+        is_comparable = agree(score, again[name]) or trial.scores[name] == FALLBACK_SCORE
+        if is_comparable and not agree(score, trial.scores[name]):
             cause = f"{trial.scores[name]} for a test photo, not {score:.4f}; see any error above"
             raise refusal("the zip gives other scores than the model does", [cause, *advice])
     for remark in trial.findings.warnings:

@@ -19,7 +19,7 @@ from hybridwing_collection.rows import Row, Sheet
 from hybridwing_collection.sheets import read_sheet
 from hybridwing_io.columns import Choices, Columns, read_choices
 from hybridwing_io.outputs import require_existing
-from hybridwing_io.tables import NoHeaderError, TableError, name_some, read_table, same_text
+from hybridwing_io.tables import NoHeaderError, name_some, read_table, same_text
 from hybridwing_score.inputs import REFERENCE_ROLES, Reference, read_reference
 from hybridwing_score.metrics import Labels
 
@@ -52,13 +52,13 @@ def split_choices(columns: Columns | None) -> tuple[Choices, Choices]:
     return choices, {GROUPS: choices.pop(GROUPS)} if GROUPS in choices else {}
 
 
-def has_groups(source: Path, groups: Choices) -> bool:
-    """Whether it is a table with the column that `groups` chooses."""
+def has_columns(source: Path, roles: Sequence[str], choices: Choices | None = None) -> bool:
+    """Whether it is a table with a column for each of these roles."""
     if source.is_dir() or is_archive(source):
         return False
     try:
-        return bool(read_table(source, [GROUPS], columns=groups).header)
-    except TableError:
+        return bool(read_table(source, roles, whole=True, columns=choices))
+    except NoHeaderError:
         return False
 
 
@@ -66,13 +66,7 @@ def read_truth(source: Path, columns: Columns | None = None) -> Truth:
     """Read a table, or a folder for each subspecies."""
     require_existing(source)
     choices, groups = split_choices(columns)
-    if source.is_dir() or is_archive(source):
-        return read_sheet(source, columns=choices)
-    try:
-        read_table(source, [GROUPS], columns=groups)
-    except NoHeaderError:
-        if groups.get(GROUPS):
-            raise
+    if not (groups.get(GROUPS) or has_columns(source, [GROUPS], groups)):
         return read_sheet(source, columns=choices)
     others = {role: headers for role, headers in choices.items() if role not in REFERENCE_ROLES}
     if any(others.values()):  # They play no part in the score, but a wrong header is still a slip.

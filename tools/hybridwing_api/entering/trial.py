@@ -2,6 +2,7 @@
 
 import contextlib
 import importlib.metadata
+import math
 import os
 import re
 import statistics
@@ -49,6 +50,11 @@ class Trial:
     def is_complete(self) -> bool:
         """Whether it scored all the photos that are like the challenge's."""
         return self.scores.keys() >= set(FULL_SIZE)
+
+
+def agree(score: float, other: float | None) -> bool:
+    """Whether two runs gave a photo the same score, but for rounding."""
+    return other is not None and math.isclose(score, other, rel_tol=1e-3, abs_tol=1e-3)
 
 
 def libraries_within(folder: Path) -> set[Path]:

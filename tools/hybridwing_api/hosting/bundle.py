@@ -17,6 +17,7 @@ import hybridwing_samples
 from hybridwing.errors import HybridwingError
 from hybridwing.photos.files import walk_files
 from hybridwing_api.entering.archives import Contents, shipped_folder, write_zip
+from hybridwing_api.entering.references import has_columns
 from hybridwing_api.entering.starting import starter_files
 from hybridwing_api.hosting import photo_sets, schedule
 from hybridwing_api.hosting.datasets import PUBLIC_DATA, phase_data, public_data
@@ -24,7 +25,6 @@ from hybridwing_api.hosting.schedule import Moment, Phase
 from hybridwing_ingest import platform_facts
 from hybridwing_io.columns import Columns
 from hybridwing_io.outputs import PathLike, claim_file
-from hybridwing_io.tables import TableError, read_table
 from hybridwing_score import metrics
 
 PAGES = {"Overview": "overview.md", "Submitting": "submitting.md", "Scoring": "scoring.md"}
@@ -32,6 +32,7 @@ TERMS = "terms.md"
 TITLE = "Butterfly hybrid detection"
 # For each phase: the folder of its own parts, and the name of its reference.
 PLACES = (("", "ref_val.csv"), ("final/", "ref_test.csv"))
+CHALLENGE_COLUMNS = ("CAMID", "file_url", "hybrid_stat")
 CHALLENGE_CREDIT = (
     "Photographs and labels: the Butterfly Genetics Group, University of Cambridge, and collaborators "
     "(CC BY 4.0), compiled by the Imageomics Institute."
@@ -57,7 +58,7 @@ def _programs(has_final: bool) -> Contents:
     """The final phase's ingestion is sealed, so that no log carries its photos to an entrant."""
     ingestion = _program("ingestion_program", "ingest", ["hybridwing_ingest"])
     contents: dict[str, Path | bytes] = {
-        **{f"starting_kit/{name}": text.encode() for name, text in starter_files().items()},
+        **{f"starting_kit/{name}": content for name, content in starter_files().items()},
         **_program("scoring_program", "score", ["hybridwing_score", "hybridwing_io"]),
         **ingestion,
     }
@@ -154,15 +155,8 @@ def _pages(**facts: Any) -> Contents:
     return {"logo.png": logo.getvalue(), **rendered}
 
 
-def _is_the_challenges(table: Path) -> bool:
-    try:
-        return table.is_file() and bool(read_table(table, ["CAMID", "file_url", "hybrid_stat"]))
-    except TableError:
-        return False
-
-
 def _credit(given: str | None, tables: Sequence[Path]) -> str:
-    if given is None and all(map(_is_the_challenges, tables)):
+    if given is None and all(has_columns(table, CHALLENGE_COLUMNS) for table in tables):
         return CHALLENGE_CREDIT
     if given is None:
         log.warning("The pages credit nobody for the photos; give their source with --credit.")
@@ -214,8 +208,8 @@ def bundle(
             [photo_sets.without_repeats(each, every[: every.index(each)]) for each in sets]
         )
         # The first column ranks.
-        ranked_by = metrics.ranking_key(sets[0].figures)
-        figures = sorted(sets[0].figures, key=lambda key: key != ranked_by)
+        figures = sets[0].labels.defined_figures
+        figures = sorted(figures, key=lambda key: key != metrics.ranking_key(figures))
         settings = {"title": title, "registration_auto_approve": auto_approve}
         settings |= _describe_phases(phases, has_training=bool(public))
         contents = {

@@ -14,7 +14,7 @@ from hybridwing.errors import HybridwingError
 from hybridwing_api.entering.references import (
     GROUPS,
     KnownPhoto,
-    has_groups,
+    has_columns,
     known_photos,
     locate_reference,
     split_choices,
@@ -31,9 +31,8 @@ from hybridwing_io.tables import name_some
 from hybridwing_score import metrics
 from hybridwing_score.details import explain_gaps
 
-Identity = tuple[
-    Hashable, frozenset[str]
-]  # A number or name, and the words that name its collection.
+# A number or name, and the words that name its collection.
+Identity = tuple[Hashable, frozenset[str]]
 log = logging.getLogger("hybridwing")
 
 
@@ -84,11 +83,6 @@ class PhaseSet(PhotoSet):
     filenames: list[str]
     subspecies: list[str]
 
-    @property
-    def figures(self) -> list[str]:
-        """The keys of the figures that its labels define."""
-        return list(metrics.leaderboard(self.labels, np.zeros(len(self.paths))))
-
     def take(self, kept: np.ndarray) -> "PhaseSet":
         """The photos of a mask."""
         return replace(
@@ -119,7 +113,9 @@ def columns_of_each(tables: Sequence[Path], columns: Columns | None) -> dict[Pat
     if choices:
         sheets = read_each_sheet(tables, columns=choices)
         chosen = {table: sheet.choices for table, sheet in zip(tables, sheets, strict=True)}
-    grouped = [table for table in tables if not groups.get(GROUPS) or has_groups(table, groups)]
+    grouped = [
+        table for table in tables if not groups.get(GROUPS) or has_columns(table, [GROUPS], groups)
+    ]
     if not grouped:
         raise HybridwingError(
             f"--column {GROUPS}: {', '.join(map(str, tables))} has no column headed {groups[GROUPS][0]}"
@@ -190,9 +186,9 @@ def with_common_figures(sets: list[PhaseSet]) -> list[PhaseSet]:
                 f"the {each.name} phase has only {'' if each.labels.hybrid[0] else 'non-'}hybrids, "
                 f"and a ranking needs both; see {each.table}"
             )
-    first = sets[0]
-    if first.figures and all(each.figures == first.figures for each in sets):
-        _say(first.table, explain_gaps(first.labels, dict.fromkeys(first.figures, 0.0)))
+    figures = sets[0].labels.defined_figures
+    if figures and all(each.labels.defined_figures == figures for each in sets):
+        _say(sets[0].table, explain_gaps(sets[0].labels))
         return sets
     log.warning("ssp_indicator is ignored, as its groups don't give every phase the same figures.")
     return [replace(each, labels=metrics.Labels.plain(each.labels.hybrid)) for each in sets]

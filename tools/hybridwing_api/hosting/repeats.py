@@ -1,13 +1,13 @@
 """Finding the photos of one set that are copies of an earlier set's."""
 
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
 from sklearn.metrics import pairwise_distances_argmin_min
 
+from hybridwing.runtime.parallel import map_photos
 from hybridwing_api.hosting.bare_photos import decoded
 
 SIDE = 32
@@ -23,8 +23,7 @@ def _thumbnail(path: Path) -> np.ndarray:
 
 def thumbnails(paths: Sequence[Path]) -> np.ndarray:
     """[N, pixels], which resizing and recompressing a photo hardly change."""
-    with ThreadPoolExecutor(4) as pool:
-        return np.stack(list(pool.map(_thumbnail, paths)))
+    return np.stack(list(map_photos(_thumbnail, paths)))
 
 
 def are_copies(new: np.ndarray, old: np.ndarray) -> np.ndarray:
