@@ -62,7 +62,7 @@ class Listing:
     notes: list[str] = field(default_factory=list)
 
 
-def _lesson(row: Row, known: Container[str]) -> tuple[Name, str]:
+def _training_name(row: Row, known: Container[str]) -> tuple[Name, str]:
     """What a row teaches, and why not if it teaches nothing."""
     if row.doubt == NO_NAME and row.decision.decision == "pure" and row.decision.suggested:
         return read_name(row.decision.suggested), ""
@@ -133,11 +133,11 @@ def list_lessons(
         default_name = _collection_name(table, sources)
         first_names: dict[Hashable, str] = {}
         missing += dict.fromkeys(
-            name for row, name in collection.missing if not _lesson(row, known)[1]
+            name for row, name in collection.missing if not _training_name(row, known)[1]
         )
         passed_over["Rows without a photo"] += collection.sheet.rows_without_filename()
         for entry, row, in_force in _in_table_order(collection):
-            name, doubt = _lesson(in_force, known)
+            name, doubt = _training_name(in_force, known)
             if row.view and not entry.view:
                 doubt = doubt or "the view is neither dorsal nor ventral"
             if doubt:

@@ -75,11 +75,11 @@ def came_of_no_connection(error: BaseException | None) -> bool:
 
 def end_with_parent() -> None:
     """Standard input closes when the parent ends, even by SIGKILL. The submission gets an empty one."""
-    lifeline = os.dup(0)
+    parent_pipe = os.dup(0)
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
 
     def watch() -> None:
-        os.read(lifeline, 1)
+        os.read(parent_pipe, 1)
         if hasattr(os, "killpg"):
             os.killpg(os.getpid(), signal.SIGKILL)
         os._exit(1)
@@ -109,7 +109,7 @@ def main() -> None:
         watcher["restrict_imports"](job)
         watcher["watch_files_and_network"](job, outcome)
         if job["trial"].get("original"):
-            watcher["spare_original"](job, outcome)
+            watcher["protect_original"](job, outcome)
         watcher["watch_for_hangs"](job, outcome, finish)
     try:
         run(job, outcome)

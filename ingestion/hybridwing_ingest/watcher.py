@@ -106,8 +106,8 @@ def _make_own(path: str, root: str) -> None:
         os.rename(draft, path)
 
 
-def spare_original(job: dict[str, Any], outcome: dict[str, Any]) -> None:
-    """Keep what Python writes from reaching the folder that this one stands in for, or what it links to."""
+def protect_original(job: dict[str, Any], outcome: dict[str, Any]) -> None:
+    """Keep what Python writes from reaching the folder that this one is a copy of, or what it links to."""
     busy: list[str] = []
     turn, original = threading.RLock(), os.path.join(job["trial"]["original"], "")
     # Python's environment, temporary files and libraries' hidden caches may lie in that folder too.
@@ -146,7 +146,7 @@ def watch_for_hangs(
     job: dict[str, Any], outcome: dict[str, Any], finish: Callable[[], None]
 ) -> None:
     """End a stage that takes too long or does nothing, and say where it stood."""
-    patience, main = job["trial"]["patience"], threading.get_ident()
+    timeouts, main = job["trial"]["timeouts"], threading.get_ident()
 
     def watch() -> None:
         stage, began, worked, work = "", 0.0, 0.0, 0.0
@@ -157,12 +157,12 @@ def watch_for_hangs(
                 stage, began, worked = outcome["stage"], now, now
             if used > work + 0.2:
                 worked, work = now, used
-            limit = patience["predict" if "predict" in stage else "load"]
+            limit = timeouts["predict" if "predict" in stage else "load"]
             # Another process's work does not show in this one's times.
             is_stuck = now - began > limit or (
-                now - worked > patience["idle"] and not outcome.get("started_process")
+                now - worked > timeouts["idle"] and not outcome.get("started_process")
             )
-            if now - began > patience["download"] if outcome["used_network"] else is_stuck:
+            if now - began > timeouts["download"] if outcome["used_network"] else is_stuck:
                 break
         stack = traceback.extract_stack(sys._current_frames()[main])
         own = [frame for frame in stack if frame.filename.startswith(job["submission"])][-1:]

@@ -14,7 +14,13 @@ from hybridwing_score import metrics
 from hybridwing_score.details import explain_gaps
 from hybridwing_score.inputs import Predictions, Reference
 from hybridwing_score.intervals import RESAMPLES, bootstrap, bracketed, interval, lead
-from hybridwing_score.seeds import Origin, by_method, common_name, origin_by_name, pooled_draws
+from hybridwing_score.seeds import (
+    Provenance,
+    by_method,
+    common_name,
+    infer_provenance,
+    pooled_draws,
+)
 
 OUTPUTS = ("leaderboard.html", "leaderboard.json")
 Entries = Mapping[Path, Predictions | str]  # An entry's scores, or why it has none.
@@ -170,11 +176,11 @@ def compare(
     reference: Reference,
     entries: Entries,
     unit: str = "photos",
-    origins: Mapping[Path, Origin | None] | None = None,
+    provenances: Mapping[Path, Provenance | None] | None = None,
 ) -> tuple[dict[str, Any], dict[str, str]]:
     """The content of leaderboard.json, and the text of each of OUTPUTS. `unit` names the rows.
 
-    `origins` has the method and seed of each entry that states them. The others go by their names.
+    `provenances` has the method and seed of each entry that states them. The others go by their names.
     """
     labels = reference.labels
     require_one_working(entries)
@@ -206,7 +212,7 @@ def compare(
     }
     result |= {"headline": _headline(ranking, ranked_by), "broken": broken, "notes": notes}
     pools, repeats = by_method(
-        {path: (origins or {}).get(path) or origin_by_name(path) for path in working},
+        {path: (provenances or {}).get(path) or infer_provenance(path) for path in working},
         {path: each.scores for path, each in working.items()},
     )
     result["methods"] = None

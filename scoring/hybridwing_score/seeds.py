@@ -12,31 +12,31 @@ import numpy as np
 _SEED_IN_NAME = re.compile(r"(?<![a-z])(seed[-_ =]?)(\d+)", re.IGNORECASE)
 
 
-class Origin(NamedTuple):
+class Provenance(NamedTuple):
     """How an entry came about. `method` is equal for entries that differ only in their seed."""
 
     method: Hashable
     seed: Hashable
 
 
-def origin_by_name(path: Path) -> Origin:
+def infer_provenance(path: Path) -> Provenance:
     """`a-seed1` and `a-seed2` are one method's. A name without a seed is a method of its own."""
     name = path.absolute().as_posix()
     seeds = tuple(int(number) for _, number in _SEED_IN_NAME.findall(name))
-    return Origin(_SEED_IN_NAME.sub(r"\1*", name), seeds)
+    return Provenance(_SEED_IN_NAME.sub(r"\1*", name), seeds)
 
 
 def by_method(
-    origins: Mapping[Path, Origin], scores: Mapping[Path, np.ndarray]
+    provenances: Mapping[Path, Provenance], scores: Mapping[Path, np.ndarray]
 ) -> tuple[list[list[Path]], list[Path]]:
     """Each method's entries, and those that only repeat a seed, as a run's zip does."""
     methods: dict[Hashable, dict[Hashable, Path]] = defaultdict(dict)
-    for path, origin in sorted(origins.items()):
-        first = methods[origin.method].setdefault(origin.seed, path)
+    for path, provenance in sorted(provenances.items()):
+        first = methods[provenance.method].setdefault(provenance.seed, path)
         if not np.array_equal(scores[first], scores[path]):  # More than the seed sets it apart.
-            methods[path][origin.seed] = path
+            methods[path][provenance.seed] = path
     pools = [list(seeds.values()) for seeds in methods.values()]
-    return pools, [path for path in origins if not any(path in pool for pool in pools)]
+    return pools, [path for path in provenances if not any(path in pool for pool in pools)]
 
 
 def common_name(names: Sequence[str]) -> str:

@@ -12,6 +12,7 @@ class Model:
     def load(self): pass
     def predict(self, image):
         pixels = np.asarray(image.convert("RGB"), float)
+        print("no wings" * bool(pixels.min() > 90))
         return float({})
 """
 READS_BACKDROP = "pixels[2, 2, 2] - pixels[2, 2, 1]"
@@ -43,9 +44,11 @@ def folder(tmp_path_factory):
         (READS_BACKDROP, [1, 0.5, 1], "mostly from the backdrop"),
     ],
 )
-def test_the_audit_finds_what_a_submission_reads(tmp_path, folder, reading, areas, verdict):
+def test_the_audit_finds_what_a_submission_reads(tmp_path, capfd, folder, reading, areas, verdict):
     submission = make_zip(tmp_path / "s.zip", {"model.py": MODEL.format(reading)})
     result = audit(submission, folder, folder / "ref.csv", tmp_path, turned=len(areas) == 5)
+    said = capfd.readouterr().out
+    assert said.count("\n") == 8 * (len(areas) - 1) and "no wings" not in said
     assert [condition["roc_auc"] for condition in result["conditions"].values()] == areas
     assert (
         verdict in result["verdict"] and result["verdict"] in (tmp_path / "audit.html").read_text()

@@ -115,7 +115,7 @@ def test_a_file_outside_the_zip_and_the_network_are_noticed(tmp_path):
 
 
 def test_a_hang_is_named_with_its_line(tmp_path, monkeypatch):
-    monkeypatch.setitem(trial.PATIENCE, "idle", 3)
+    monkeypatch.setitem(trial.TIMEOUTS, "idle", 3)
     [fault] = check(tmp_path, {"model.py": model(top="import time", load="time.sleep(500)")}).faults
     assert "load(): it hangs" in fault and "model.py, line 3" in fault
 
@@ -133,6 +133,13 @@ def test_check_exits_zero_only_for_a_sound_zip(tmp_path):
     )
     assert wrapped.returncode == 1 and "wrapping folder mine/" in wrapped.stderr
     assert "no model.py" in cli("check", make_zip(tmp_path / "e.zip", {"metadata": ""})).stderr
+
+
+def test_a_zip_that_is_too_slow_is_not_called_ready(tmp_path):
+    slow = GOOD | {"model.py": model("time.sleep(0.3); return 1", "import time")}
+    result = cli("check", make_zip(tmp_path / "slow.zip", slow))
+    assert result.returncode == 0 and "may be stopped at its limit of 600 s" in result.stdout
+    assert "is ready" not in result.stdout
 
 
 def test_a_started_entry_packs_without_litter_and_a_broken_one_does_not(tmp_path):

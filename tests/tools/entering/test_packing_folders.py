@@ -20,7 +20,7 @@ from safetensors.numpy import save
 
 import hybridwing_api as api
 from helpers import ROOT, cli, make_zip, needs_posix
-from hybridwing_api.entering import file_texts, private_files, stand_in, trial
+from hybridwing_api.entering import file_texts, label_tables, secret_search, trial, working_copy
 
 STARTER = {"metadata", "model.py", "requirements.txt"}
 HEX = "".join(random.Random(0).choices("0123456789abcdef", k=40))
@@ -219,7 +219,7 @@ def test_pack_asks_about_files_that_the_code_could_name(tmp_path, name, other):
 @pytest.mark.parametrize("limit", [None, "LARGE_FILE", "LARGE_FOLDER"])
 def test_the_trial_changes_none_of_the_users_files(tmp_path, monkeypatch, limit):
     if limit:
-        monkeypatch.setattr(stand_in, limit, 0)
+        monkeypatch.setattr(working_copy, limit, 0)
     load = (
         "(HERE / 'log.txt').write_text('run'); c = HERE / 'cache'; c.mkdir(exist_ok=True); "
         "(c / 'a').unlink(True); open(c / 'b', 'a').write('!'); open(c / 'new', 'w'); "
@@ -245,7 +245,7 @@ def test_a_write_to_the_users_folder_by_its_full_path_is_stopped(tmp_path):
 
 @needs_posix
 def test_another_programs_change_to_a_large_file_is_reported(tmp_path, monkeypatch, caplog):
-    monkeypatch.setattr(stand_in, "LARGE_FILE", 0)
+    monkeypatch.setattr(working_copy, "LARGE_FILE", 0)
     load = "__import__('os').system(f'echo run >> {HERE}/log.txt')"
     packed(entry(tmp_path, load, {"log.txt": "hers"}))
     assert "log.txt changed during the trial run" in caplog.text
@@ -255,7 +255,7 @@ def test_both_ends_of_a_long_pickle_are_searched(tmp_path, monkeypatch):
     monkeypatch.setattr(file_texts, "PICKLE_END", 1000)
     for content in ([TOKEN, bytes(9000)], [bytes(9000), TOKEN]):
         (tmp_path / "m.pkl").write_bytes(pickle.dumps(content))
-        assert "Hugging Face" in private_files.find_secret(tmp_path / "m.pkl")
+        assert "Hugging Face" in secret_search.find_secret(tmp_path / "m.pkl")
 
 
 def test_an_entry_that_draws_at_random_is_packed(tmp_path):
@@ -330,9 +330,7 @@ def test_a_key_in_model_py_stops_the_zip_unless_it_is_allowed(tmp_path):
 def test_our_own_code_and_models_raise_no_alarm():
     files = [path for path in (ROOT / "submission").rglob("*.*") if path.suffix != ".pyc"]
     assert [
-        path
-        for path in files
-        if private_files.find_secret(path) or private_files.holds_labels(path)
+        path for path in files if secret_search.find_secret(path) or label_tables.holds_labels(path)
     ] == []
 
 

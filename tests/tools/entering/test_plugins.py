@@ -15,8 +15,8 @@ from hybridwing.plugins.loading import loaded_plugins
 from hybridwing.plugins.registry import foreign_parts
 from hybridwing.score_rules import RULES, Margin
 from hybridwing_api.entering.model_zip import zip_contents
-from hybridwing_api.entering.origins import origin_of_submission
 from hybridwing_api.entering.plugin_source import source_for_zip
+from hybridwing_api.entering.provenance import provenance_of_submission
 from hybridwing_cli.main import app
 from hybridwing_ingest.program import list_files, run_submission
 from hybridwing_train.recipes.files import load_recipe
@@ -84,7 +84,7 @@ def test_the_zip_of_a_file_with_a_trainer_runs_without_it(run, load, tmp_path):
     with zipfile.ZipFile(packed) as archive:
         copy = archive.read("plugins/mine.py").decode()
     assert "pydantic" not in copy and "AveragesTrainer" not in copy
-    assert origin_of_submission(packed) == origin_of_submission(run)
+    assert provenance_of_submission(packed) == provenance_of_submission(run)
 
 
 def test_a_zip_that_would_hide_an_error_behind_the_fallback_is_not_written(run, load, tmp_path):

@@ -12,7 +12,7 @@ from hybridwing_api.entering.descriptions import description_in
 from hybridwing_api.entering.findings import Findings
 from hybridwing_api.entering.pins import check_pins
 from hybridwing_api.entering.runnable import runnable
-from hybridwing_api.entering.trial import Trial, try_out
+from hybridwing_api.entering.trial import Trial, run_trial
 from hybridwing_ingest.platform_facts import PYTHON
 from hybridwing_ingest.requirements import read_requirements, requirement_faults
 from hybridwing_ingest.submission import SubmissionError, require_model_file, unpacked
@@ -88,7 +88,7 @@ def examine(submission: PathLike) -> tuple[Findings, Trial]:
         _check_learning(folder, findings)
         findings.faults += requirement_faults(requirements)
         findings.add(check_pins([line for line in requirements if not requirement_faults([line])]))
-        trial = try_out(folder, requirements)
+        trial = run_trial(folder, requirements)
         # A file that is never imported harms nothing, whatever it holds.
         errors = syntax_errors(folder)
         findings.warnings += [error for path, error in errors.items() if path not in trial.opened]

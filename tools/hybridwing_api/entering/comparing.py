@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 
 from hybridwing.errors import HybridwingError
 from hybridwing_api.entering.leaderboard import lacking, photos_in
-from hybridwing_api.entering.origins import origin_of_predictions, origin_of_submission
+from hybridwing_api.entering.provenance import provenance_of_predictions, provenance_of_submission
 from hybridwing_api.entering.references import (
     Known,
     known_photos,
@@ -151,8 +151,8 @@ def compare(
             return file
 
         files = _for_each(predict, {entry: entry for entry in entries})
-        origins = {
-            path: origin_of_submission(path) if is_run else origin_of_predictions(path)
+        provenances = {
+            path: provenance_of_submission(path) if is_run else provenance_of_predictions(path)
             for path, is_run in entries.items()
         }
         if isinstance(truth, Sheet):
@@ -160,11 +160,11 @@ def compare(
             by_photo = all(is_run or path.name == PREDICTIONS for path, is_run in entries.items())
             unit = "photos" if by_photo else "specimens"
             result, texts = comparison.compare(
-                *_by_specimen(truth, files, by_photo), unit=unit, origins=origins
+                *_by_specimen(truth, files, by_photo), unit=unit, provenances=provenances
             )
         else:
             scores = _for_each(lambda file: read_predictions(file, truth), files)
-            result, texts = comparison.compare(truth, scores, origins=origins)
+            result, texts = comparison.compare(truth, scores, provenances=provenances)
         for name, text in texts.items():
             outputs[name].write_text(text)
     return result

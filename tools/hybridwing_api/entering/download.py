@@ -32,7 +32,7 @@ BODY_ATTEMPTS = 3
 
 
 @dataclass(frozen=True)
-class _Wanted:
+class _Download:
     filename: str
     url: str
     md5: str
@@ -93,7 +93,7 @@ def _shrink(path: Path, suffix: str, max_side: int) -> None:
         photo.save(path, Image.registered_extensions().get(suffix.lower(), "JPEG"), quality=95)
 
 
-def _download_one(session: requests.Session, wanted: _Wanted, force: bool) -> None:
+def _download_one(session: requests.Session, wanted: _Download, force: bool) -> None:
     if not wanted.stays_inside:
         raise HybridwingError("the filename leaves the output folder")
     replaceable = force or wanted.output(True).is_free()
@@ -112,16 +112,16 @@ def _download_one(session: requests.Session, wanted: _Wanted, force: bool) -> No
 
 def _read_wanted(
     table_path: Path, out: Path, max_side: int | None, columns: Columns | None
-) -> list[_Wanted]:
+) -> list[_Download]:
     table = read_table(table_path, ["filename", "file_url"], ["md5"], columns=columns)
     checksums = zip(table.optional("md5"), table.labels("md5"), strict=True)
     md5s = [md5.lower() if given else "" for md5, given in checksums]
     rows = zip(table.filenames(), table.columns["file_url"], md5s, strict=True)
-    return [_Wanted(*row, out, max_side) for row in rows]
+    return [_Download(*row, out, max_side) for row in rows]
 
 
 def _download_all(
-    session: requests.Session, photos: list[_Wanted], workers: int, force: bool
+    session: requests.Session, photos: list[_Download], workers: int, force: bool
 ) -> list[str]:
     todo = [wanted for wanted in photos if not (wanted.stays_inside and wanted.is_complete())]
     blocked = [str(wanted.path) for wanted in todo if wanted.stays_inside and wanted.is_blocked()]
@@ -132,7 +132,7 @@ def _download_all(
         )
     failures, untried = [], []
 
-    def attempt(wanted: _Wanted) -> None:
+    def attempt(wanted: _Download) -> None:
         try:
             _download_one(session, wanted, force)
         except StoppedError as error:

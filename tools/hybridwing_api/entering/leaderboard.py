@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from hybridwing_api.entering.origins import DETAILS, record_origin
+from hybridwing_api.entering.provenance import DETAILS, record_provenance
 from hybridwing_api.entering.references import read_truth, reference_for
 from hybridwing_api.entering.runnable import require_runnable, runnable
 from hybridwing_ingest import program as ingestion
@@ -113,6 +113,6 @@ def evaluate(
         _remove_all(outputs)
         outputs[PREDICTIONS].write_text(_ingest(submission, list(photos), install))
         result, files = scoring.score(truth, outputs[PREDICTIONS].path, target=target)
-        result |= record_origin(submission, outputs[PREDICTIONS].path)
+        result |= record_provenance(submission, outputs[PREDICTIONS].path)
         _write_all(outputs, files | {DETAILS: to_json(result)})
     return result

@@ -6,9 +6,9 @@ from pathlib import Path
 from hybridwing.plugins.loading import PACKED_PLUGINS, loaded_plugins
 from hybridwing.saved.models import BUILT_IN, ModelSource, model_files
 from hybridwing_api.entering.archives import ZIP_KIND, write_zip
+from hybridwing_api.entering.model_check import verify_zip
 from hybridwing_api.entering.model_zip import open_for_entry, zip_contents
 from hybridwing_api.entering.pack_folder import pack_folder, require_no_secret
-from hybridwing_api.entering.proof import prove
 from hybridwing_api.screening.listing import as_paths
 from hybridwing_ingest.submission import SubmissionError, unpacked
 from hybridwing_io.outputs import PathLike, claim_file
@@ -25,7 +25,7 @@ def _pack_model(model: ModelSource, out: Path, allow_secret: list[Path], force: 
             plugins = {name for name in contents if name.startswith(f"{PACKED_PLUGINS}/")}
             allowed = {path.name for path in allow_secret}
             require_no_secret(folder, {name for name in plugins if Path(name).name not in allowed})
-            prove(folder, saved)
+            verify_zip(folder, saved)
 
 
 def pack(

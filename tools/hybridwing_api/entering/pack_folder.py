@@ -11,8 +11,9 @@ from hybridwing_api.entering.check import examine
 from hybridwing_api.entering.descriptions import description_in, warn_if_unlawful
 from hybridwing_api.entering.file_watch import watching
 from hybridwing_api.entering.findings import refusal
-from hybridwing_api.entering.own_code import texts_of
-from hybridwing_api.entering.private_files import find_secret, holds_labels
+from hybridwing_api.entering.label_tables import holds_labels
+from hybridwing_api.entering.secret_search import find_secret
+from hybridwing_api.entering.static_analysis import texts_of
 from hybridwing_api.entering.trial import Trial, agree
 from hybridwing_io.outputs import claim_file, require_apart
 from hybridwing_io.tables import name_some
@@ -70,7 +71,7 @@ def _check_zip(draft: Path, folder: Path, needs: selection.Needs) -> None:
     if findings.faults:
         raise refusal(f"{folder} would fail on the platform", findings.faults)
     # An entry may do without a missing file in silence. One that draws at random can't be told so.
-    if not _agree(needs.trial, trial) and _agree(needs.trial, selection.try_apart(folder)[0]):
+    if not _agree(needs.trial, trial) and _agree(needs.trial, selection.run_in_copy(folder)[0]):
         cause = f"It looks for a file that was left out; {ADD}"
         raise refusal(f"the zip gives other scores than {folder} does", [cause])
     for remark in findings.warnings:

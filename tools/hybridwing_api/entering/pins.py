@@ -18,7 +18,7 @@ from hybridwing_api.entering.pip_queries import (
 from hybridwing_ingest.platform_facts import OPEN_CLIP, PYTHON, TIME_LIMIT, TIMM, VERSIONS
 
 # The twin of the platform installs these, so they need no index.
-PROVEN = {TIMM, OPEN_CLIP, *(f"{name}=={version}" for name, version in VERSIONS.items())}
+TESTED_PINS = {TIMM, OPEN_CLIP, *(f"{name}=={version}" for name, version in VERSIONS.items())}
 # Each release of these goes with one release of torch.
 TORCH_FAMILY = {name: VERSIONS[name] for name in ("torch", "torchvision")} | {
     "torchaudio": VERSIONS["torch"]
@@ -116,7 +116,7 @@ def _check_line(line: str, pins: dict[str, str]) -> Findings:
         findings.faults.append(
             f"the platform's index has no {line}; pin a plain version, with no +suffix"
         )
-    elif line not in PROVEN and (version or name in BUILT_ON_TORCH):
+    elif line not in TESTED_PINS and (version or name in BUILT_ON_TORCH):
         try:
             _ask(line, pins, findings)
         except NoAnswerError as cause:

@@ -14,7 +14,7 @@ from packaging.version import Version
 
 from hybridwing_ingest.platform_facts import GLIBC, PYTHON
 
-PATIENCE = 30  # Seconds for one question.
+TIMEOUT = 30  # Seconds for one question.
 _TARGET = [
     "--python-version={}.{}".format(*PYTHON),
     "--implementation=cp",
@@ -64,10 +64,10 @@ def _pip(*arguments: str) -> subprocess.CompletedProcess[str]:
             text=True,
             errors="replace",
             env=os.environ | _SETTINGS,
-            timeout=PATIENCE,
+            timeout=TIMEOUT,
         )
     except subprocess.TimeoutExpired:
-        raise NoAnswerError(f"pip had no answer after {PATIENCE} s") from None
+        raise NoAnswerError(f"pip had no answer after {TIMEOUT} s") from None
 
 
 def list_releases(name: str) -> Releases:

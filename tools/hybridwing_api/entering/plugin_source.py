@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from hybridwing import COMMANDS
 from hybridwing.errors import HybridwingError
 from hybridwing.plugins.loading import Plugin
-from hybridwing_api.entering.own_code import is_script_only
+from hybridwing_api.entering.static_analysis import is_script_only
 from hybridwing_api.entering.trial import importable_with
 from hybridwing_ingest.platform_facts import WHITELIST
 

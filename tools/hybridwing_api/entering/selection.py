@@ -10,11 +10,11 @@ from pathlib import Path, PurePosixPath
 
 from hybridwing.photos.files import is_litter
 from hybridwing_api.entering.file_watch import watching
-from hybridwing_api.entering.lookalikes import lookalikes, within_reach
-from hybridwing_api.entering.own_code import texts_of, with_imports
-from hybridwing_api.entering.private_files import holds_labels
-from hybridwing_api.entering.stand_in import stand_in
-from hybridwing_api.entering.trial import Trial, libraries_within, try_out
+from hybridwing_api.entering.label_tables import holds_labels
+from hybridwing_api.entering.similar_files import nameable_files, similar_files
+from hybridwing_api.entering.static_analysis import texts_of, with_imports
+from hybridwing_api.entering.trial import Trial, libraries_within, run_trial
+from hybridwing_api.entering.working_copy import working_copy
 from hybridwing_ingest.requirements import read_requirements
 from hybridwing_ingest.submission import SubmissionError
 from hybridwing_io.bookkeeping import BOOKKEEPING
@@ -84,15 +84,15 @@ def _states(files: Mapping[str, Path]) -> dict[str, tuple[int, int]]:
     return {name: (stat.st_size, stat.st_mtime_ns) for name, stat in stats.items()}
 
 
-def try_apart(folder: Path) -> tuple[Trial, set[str]]:
-    """A trial in a stand-in for the folder, and the files that only compiled code opened."""
+def run_in_copy(folder: Path) -> tuple[Trial, set[str]]:
+    """A trial in a working copy of the folder, and the files that only compiled code opened."""
     files = _files(folder)
     before = _states(files)
     with (
-        stand_in(folder) as copy,
+        working_copy(folder) as copy,
         watching([*files.values(), *(copy / name for name in files)]) as opened,
     ):
-        trial = try_out(copy, read_requirements(folder), original=folder)
+        trial = run_trial(copy, read_requirements(folder), original=folder)
     after = _states(files)
     if changed := sorted(name for name in before if before[name] != after.get(name)):
         log.warning(
@@ -109,14 +109,14 @@ def try_apart(folder: Path) -> tuple[Trial, set[str]]:
 def find_needs(folder: Path) -> Needs:
     """This runs the entry's code."""
     files = _files(folder)
-    trial, natively = try_apart(folder)
+    trial, natively = run_in_copy(folder)
     used = {_source(name) for name, is_read in trial.own_files.items() if is_read} | natively
     used = {name for name in (*used, *READ_BY_THE_PLATFORM) if (folder / name).is_file()}
     names = with_imports(folder, used, files)
     unused = {name for name in files.keys() - names if not is_hidden(name)}
     read, texts = used - set(READ_BY_THE_PLATFORM), texts_of(folder, names)
-    alike = lookalikes(read, unused, texts)
-    doubtful = within_reach(read, unused, texts) - alike
+    alike = similar_files(read, unused, texts)
+    doubtful = nameable_files(read, unused, texts) - alike
     if len(alike) > MOST_ALIKE or sum(files[n].stat().st_size for n in alike) > MOST_ALIKE_BYTES:
         alike, doubtful = set(), doubtful | alike  # Perhaps a dataset, or every epoch's weights.
     labels = {name for name in alike | doubtful if holds_labels(folder / name)}

@@ -30,7 +30,7 @@ from hybridwing_ingest.requirements import whitelisted_as
 from hybridwing_ingest.submission import SubmissionError
 
 # Seconds that a stage may take, and may sit idle. A download has the platform's whole limit.
-PATIENCE = {"load": 120.0, "predict": 30.0, "idle": 15.0, "download": float(TIME_LIMIT)}
+TIMEOUTS = {"load": 120.0, "predict": 30.0, "idle": 15.0, "download": float(TIME_LIMIT)}
 FULL_SIZE = [f"colour-{number}.jpg" for number in range(3)]
 # The challenge sends none of these, but a host's own competition might.
 OTHER_MODES = {"grey.jpg": "L", "transparent.png": "RGBA"}
@@ -151,18 +151,18 @@ def _explain_failure(
         findings.faults.append(failure)
 
 
-def try_out(
+def run_trial(
     folder: Path, requirements: list[str], original: Path | None = None, photos: Sequence[Path] = ()
 ) -> Trial:
     """Run an unpacked submission under watch, on `photos` or else on full-size ones.
 
-    `original` is the folder that it stands in for.
+    `original` is the folder that it is a working copy of.
     """
     findings = Findings()
     with tempfile.TemporaryDirectory(prefix="trial-") as scratch:
         trial = {
             "allowed_imports": sorted(_importable_there(folder, requirements)),
-            "patience": PATIENCE,
+            "timeouts": TIMEOUTS,
             "original": original and str(original),
             "libraries": list(map(str, libraries_within(folder))),
         }

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from hybridwing_api.entering.archives import Contents
-from hybridwing_api.hosting.disguise import disguise
+from hybridwing_api.hosting.anonymising import anonymise
 from hybridwing_api.hosting.photo_sets import PhaseSet, PublicSet
 from hybridwing_collection.headers import PARENT_COLUMNS
 from hybridwing_io.outputs import Output
@@ -27,7 +27,7 @@ def _table(columns: dict[str, Sequence[str]]) -> bytes:
 def phase_data(photos: PhaseSet, folder: str, table: str, scratch: Path) -> Contents:
     """A phase's input and reference data. The reference is the only record of which photo is which."""
     labels = photos.labels
-    files = disguise(photos.paths, labels.hybrid, scratch)
+    files = anonymise(photos.paths, labels.hybrid, scratch)
     groups = [metrics.GROUP_NAMES[group] for group in labels.group]
     columns: dict[str, Sequence[str]] = {
         "filename": list(files),
@@ -43,8 +43,8 @@ def phase_data(photos: PhaseSet, folder: str, table: str, scratch: Path) -> Cont
 
 
 def public_data(photos: PublicSet, scratch: Path) -> Contents:
-    """The training photos, disguised as the phases' are, and no more of their table than `train` needs."""
-    files = disguise(photos.paths, photos.labels.hybrid, scratch)
+    """The training photos, anonymised as the phases' are, and no more of their table than `train` needs."""
+    files = anonymise(photos.paths, photos.labels.hybrid, scratch)
     numbers: dict[int, str] = {}
     columns = defaultdict(list)
     for name, photo in zip(files, photos.photos, strict=True):

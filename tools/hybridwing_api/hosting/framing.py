@@ -13,7 +13,7 @@ from hybridwing.errors import PhotoError
 from hybridwing.photos.reading import Photo
 from hybridwing.wings.specimen_finder import SpecimenFinder
 from hybridwing_api.entering.retouch import backdrop_colour
-from hybridwing_api.hosting.bare_photos import decoded
+from hybridwing_api.hosting.stripping import decoded
 
 Size = tuple[int, int]
 MARGIN = 0.03  # Left about the wings, as a share of the photo.

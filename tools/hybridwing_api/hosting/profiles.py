@@ -24,7 +24,7 @@ def _description(text: str, version: int) -> bytes:
     return struct.pack(">4s4xI", b"desc", len(text) + 1) + text.encode() + bytes(79)
 
 
-def bare_profile(profile: bytes | None) -> bytes | None:
+def stripped_profile(profile: bytes | None) -> bytes | None:
     """None for a profile that can't be read, which readers ignore too."""
     if not profile:
         return None

@@ -8,7 +8,7 @@ from PIL import Image
 from sklearn.metrics import pairwise_distances_argmin_min
 
 from hybridwing.runtime.parallel import map_photos
-from hybridwing_api.hosting.bare_photos import decoded
+from hybridwing_api.hosting.stripping import decoded
 
 SIDE = 32
 # The root mean square difference of two thumbnails, in levels of 255, up to which they are one photo.

@@ -1,4 +1,4 @@
-"""A stand-in for an entry's folder, in which a trial run may write without harm to the user's files."""
+"""A copy of an entry's folder, in which a trial run may write without harm to the user's files."""
 
 import contextlib
 import os
@@ -52,7 +52,7 @@ def _link(path: Path, place: Path) -> None:
 
 
 @contextlib.contextmanager
-def stand_in(folder: Path) -> Iterator[Path]:
+def working_copy(folder: Path) -> Iterator[Path]:
     """A temporary folder with the same content."""
     with tempfile.TemporaryDirectory(prefix="entry-") as scratch:
         copy = Path(scratch).resolve() / folder.name

@@ -10,7 +10,7 @@ from hybridwing.plugins.loading import PACKED_PLUGINS, blame
 from hybridwing.saved.models import SavedModel
 from hybridwing_api.entering.check import syntax_errors, too_new
 from hybridwing_api.entering.findings import refusal
-from hybridwing_api.entering.trial import agree, try_out
+from hybridwing_api.entering.trial import agree, run_trial
 from hybridwing_ingest.requirements import read_requirements
 
 ADVICE = (
@@ -28,7 +28,7 @@ def _scores(detector: Detector, photos: list[Path]) -> dict[str, float]:
     return {name: FALLBACK_SCORE if score is None else score for name, score in scores.items()}
 
 
-def prove(folder: Path, saved: SavedModel) -> None:
+def verify_zip(folder: Path, saved: SavedModel) -> None:
     """Raise SubmissionError unless the unpacked zip works. The model can't be saved afterwards."""
     photos, detector = sorted(hybridwing_samples.VAL.iterdir())[::11], Detector(saved)
     detector.method.score_every_photo()
@@ -37,7 +37,7 @@ def prove(folder: Path, saved: SavedModel) -> None:
     plugins = (folder / PACKED_PLUGINS).rglob("*.py")
     if errors := list(syntax_errors(folder).values()) or too_new(folder, plugins):
         raise refusal("the zip would fail on the platform", errors)
-    trial = try_out(folder, read_requirements(folder), photos=photos)
+    trial = run_trial(folder, read_requirements(folder), photos=photos)
     if trial.findings.faults or trial.scores.keys() != expected.keys():
         causes = [*trial.findings.faults, *trial.findings.unchecked, *advice]
         raise refusal("the zip would fail on the platform", causes)

@@ -1,11 +1,9 @@
-"""Telling what should not be uploaded: secrets, and tables of labels.
+"""Searching a file for keys, tokens and passwords.
 
 detect-secrets' detectors are called through `analyze_string`, which never tries a key on its service.
 """
 
-import contextlib
 import functools
-import itertools
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -37,9 +35,6 @@ _CALLED_A_CREDENTIAL = re.compile(
     r"(?: \w{1,12}){0,4}?[^\w\n]{1,8}([\w+/-]{20,})",
     re.IGNORECASE | re.ASCII,
 )
-_STATUS_COLUMN = re.compile(r"hybrid[-_ ]?stat(?:us)?\"?\s*[,;:\t\n<]", re.IGNORECASE)
-_LABELLED = re.compile(r"\w\.(?:jpe?g|png|tiff?)\b|non-?hybrid", re.IGNORECASE)
-MANY = 10
 
 
 class _HubTokenDetector(RegexBasedDetector):
@@ -104,17 +99,3 @@ def find_secret(path: Path) -> str | None:
         return next(filter(None, map(_secret_in, pieces)), None)
     except UnsearchableError as error:
         return f"not searched, as {error}"
-
-
-def holds_labels(path: Path) -> bool:
-    """Whether it, or a file in it, has the challenge's status column or begins to list photos or their labels."""
-    with contextlib.suppress(UnsearchableError):
-        # A checkpoint may well list the photos that it learned from.
-        texts = (piece for piece in texts_in(path) if piece.line)
-        for names, pieces in itertools.groupby(texts, lambda piece: piece.names):
-            start = next(pieces).text
-            if not names[-1].endswith(".py") and (
-                _STATUS_COLUMN.search(start) or len(_LABELLED.findall(start)) >= MANY
-            ):
-                return True
-    return False

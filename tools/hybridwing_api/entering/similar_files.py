@@ -24,13 +24,15 @@ def _patterns(name: str, texts: Collection[str]) -> set[tuple[str, ...]]:
     return patterns
 
 
-def lookalikes(read: Collection[str], unused: Collection[str], texts: Collection[str]) -> set[str]:
+def similar_files(
+    read: Collection[str], unused: Collection[str], texts: Collection[str]
+) -> set[str]:
     """Those of `unused` that are like a file that was read. `texts` are those in the code."""
     known = {pattern for name in read for pattern in _patterns(name, {PurePosixPath(name).name})}
     return {name for name in unused if _patterns(name, texts) & known}
 
 
-def within_reach(
+def nameable_files(
     read: Collection[str], unused: Collection[str], texts: Collection[str]
 ) -> set[str]:
     """Those of `unused` whose name the code could put together.

@@ -19,7 +19,7 @@ from hybridwing.photos import tiffs
 from hybridwing.photos.colour_spaces import declared_profile, says_adobe_rgb
 from hybridwing.photos.pages import find_page
 from hybridwing.photos.reading import Photo
-from hybridwing_api.hosting.profiles import bare_profile
+from hybridwing_api.hosting.profiles import stripped_profile
 
 _JPEG_FORMATS = ("JPEG", "MPO")
 _TAG, _IFD = ExifTags.Base, ExifTags.IFD
@@ -53,14 +53,14 @@ def opened(path: Path) -> Iterator[Image.Image]:
         ) from None
 
 
-def bare_exif(image: Image.Image) -> bytes:
+def stripped_exif(image: Image.Image) -> bytes:
     """The orientation, and a colour space that only EXIF declares. Empty if there is neither."""
     kept = Image.Exif()
     with contextlib.suppress(Exception):  # Broken EXIF says nothing about the pixels.
         exif = image.getexif()
         if exif.get(_TAG.Orientation) in range(2, 9):
             kept[_TAG.Orientation] = int(exif[_TAG.Orientation])
-        if not bare_profile(image.info.get("icc_profile")):
+        if not stripped_profile(image.info.get("icc_profile")):
             if says_adobe_rgb(image):
                 kept[_IFD.Exif] = {_TAG.ColorSpace: _UNCALIBRATED, _IFD.Interop: {1: "R03"}}
             for tag in {_TAG.WhitePoint, _TAG.PrimaryChromaticities} & exif.keys():
@@ -100,9 +100,9 @@ def _channels_segment(image: Image.Image) -> bytes:
 
 def _jpeg_header(image: Image.Image) -> bytes:
     segments = [b"\xff\xd8", _channels_segment(image)]
-    if exif := bare_exif(image):
+    if exif := stripped_exif(image):
         segments.append(_segment(_EXIF, exif))
-    profile = bare_profile(image.info.get("icc_profile")) or b""
+    profile = stripped_profile(image.info.get("icc_profile")) or b""
     starts = range(0, len(profile), _ICC_PIECE)
     for number, start in enumerate(starts, 1):
         piece = bytes([number, len(starts)]) + profile[start : start + _ICC_PIECE]
@@ -110,7 +110,7 @@ def _jpeg_header(image: Image.Image) -> bytes:
     return b"".join(segments)
 
 
-def bare_jpeg(path: Path) -> bytes:
+def stripped_jpeg(path: Path) -> bytes:
     """A JPEG's compressed pixels are copied, never encoded again."""
     with opened(path) as image:
         header = _jpeg_header(image)
@@ -119,19 +119,19 @@ def bare_jpeg(path: Path) -> bytes:
     return b"".join([header, *_coded_pixels(path.read_bytes()), b"\xff\xd9"])
 
 
-def bare_png(path: Path) -> bytes:
+def stripped_png(path: Path) -> bytes:
     """A photo whose pixels fit a PNG, written alike whatever wrote the original."""
     png = io.BytesIO()
     with opened(path) as image:
-        profile = bare_profile(declared_profile(image))
+        profile = stripped_profile(declared_profile(image))
         image.load()  # This turns a TIFF upright, and takes its orientation away.
-        image.save(png, "PNG", compress_level=1, icc_profile=profile, exif=bare_exif(image))
+        image.save(png, "PNG", compress_level=1, icc_profile=profile, exif=stripped_exif(image))
     return png.getvalue()
 
 
 @dataclass(frozen=True)
-class Form:
-    """All that a photo's bare copy would show besides its pixels."""
+class Encoding:
+    """All that a photo's stripped copy would show besides its pixels."""
 
     is_jpeg: bool
     settings: Hashable
@@ -144,7 +144,7 @@ class Form:
         return _STOCK_TABLE in self.huffman
 
 
-def form_of(path: Path) -> Form:
+def encoding_of(path: Path) -> Encoding:
     """No pixel is decoded."""
     with opened(path) as image:
         if image.format in _JPEG_FORMATS:
@@ -154,15 +154,17 @@ def form_of(path: Path) -> Form:
                     huffman += segment
                 else:  # A scan's stated length leaves out its pixels.
                     coding.append(segment[: 2 + int.from_bytes(segment[2:4], "big")])
-            return Form(True, b"".join(coding), huffman)
+            return Encoding(True, b"".join(coding), huffman)
         # Of 16-bit colour, Pillow would keep only the high bytes.
         is_deep = tiffs.is_deep(image) or any(
             ";16" in str(tile[3]) for tile in getattr(image, "tile", ())
         )
         is_sound = image.mode.startswith("I;16") or not (is_deep or tiffs.pillow_garbles(image))
         fits = is_sound and image.mode in _PNG_MODES and "transparency" not in image.info
-        colour = bare_profile(declared_profile(image))
-        return Form(False, (image.size, image.mode, bare_exif(image), colour, fits), fits_png=fits)
+        colour = stripped_profile(declared_profile(image))
+        return Encoding(
+            False, (image.size, image.mode, stripped_exif(image), colour, fits), fits_png=fits
+        )
 
 
 def decoded(path: Path, min_side: int) -> tuple[Image.Image, tuple[int, int]]:

@@ -10,7 +10,7 @@ from typing import Any
 from hybridwing_api.entering.archives import PACKED_MODEL
 from hybridwing_api.entering.runnable import is_model
 from hybridwing_io.files import checksum
-from hybridwing_score.seeds import Origin
+from hybridwing_score.seeds import Provenance
 
 DETAILS = "details.json"
 MOST_BYTES = 10**8  # Of a description in a stranger's zip.
@@ -25,7 +25,7 @@ def _description(submission: Path) -> Any:
         return json.loads(file.read(MOST_BYTES))
 
 
-def origin_of_submission(submission: Path) -> Origin | None:
+def provenance_of_submission(submission: Path) -> Provenance | None:
     """That of a run, a saved model or its zip. An entrant's own code may do anything with a model."""
     with contextlib.suppress(Exception):  # A stranger's zip may hold anything.
         description = _description(submission)
@@ -33,20 +33,21 @@ def origin_of_submission(submission: Path) -> Origin | None:
         recipe["plugins"] = sorted(recipe.get("plugins", ()))  # Their checksums, not their names.
         facts = [description["method"], description["classes"], recipe]
         digest = hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()[:16]
-        return Origin(digest, int(description["seed"]))
+        return Provenance(digest, int(description["seed"]))
     return None
 
 
-def record_origin(submission: Path, predictions: Path) -> dict[str, Any]:
+def record_provenance(submission: Path, predictions: Path) -> dict[str, Any]:
     """For details.json. The checksum shows if the predictions beside it are replaced."""
-    origin = origin_of_submission(submission)
-    return {"origin": origin._asdict() | {"predictions": checksum(predictions)}} if origin else {}
+    if not (provenance := provenance_of_submission(submission)):
+        return {}
+    return {"origin": provenance._asdict() | {"predictions": checksum(predictions)}}
 
 
-def origin_of_predictions(file: Path) -> Origin | None:
+def provenance_of_predictions(file: Path) -> Provenance | None:
     """That which `evaluate` recorded."""
     with contextlib.suppress(Exception):  # The file may be missing, or another program's.
-        origin = json.loads(file.with_name(DETAILS).read_bytes())["origin"]
-        if origin["predictions"] == checksum(file):
-            return Origin(str(origin["method"]), int(origin["seed"]))
+        provenance = json.loads(file.with_name(DETAILS).read_bytes())["origin"]
+        if provenance["predictions"] == checksum(file):
+            return Provenance(str(provenance["method"]), int(provenance["seed"]))
     return None

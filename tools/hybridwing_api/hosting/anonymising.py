@@ -12,11 +12,17 @@ from typing import Any
 import numpy as np
 
 from hybridwing.runtime.parallel import map_photos
-from hybridwing_api.hosting.bare_photos import Form, bare_jpeg, bare_png, decoded, form_of
 from hybridwing_api.hosting.framing import common_size, framed
+from hybridwing_api.hosting.stripping import (
+    Encoding,
+    decoded,
+    encoding_of,
+    stripped_jpeg,
+    stripped_png,
+)
 from hybridwing_io.progress import progress
 
-ENCODINGS: dict[str, dict[str, Any]] = {
+SAVE_OPTIONS: dict[str, dict[str, Any]] = {
     ".jpg": {"format": "JPEG", "quality": 95, "subsampling": 0},
     ".png": {"format": "PNG", "compress_level": 1},
 }
@@ -25,11 +31,13 @@ TELLING_GAP = 0.2  # Between the two classes' shares of photos with margins.
 log = logging.getLogger("hybridwing")
 
 
-def _are_alike(forms: list[Form]) -> bool:
+def _are_alike(encodings: list[Encoding]) -> bool:
     """Huffman tables may differ only where each was fitted to its own photo's pixels."""
-    tables = {form.huffman for form in forms}
-    are_fitted = len(tables) == len(forms) and not any(form.has_stock_tables for form in forms)
-    return len({form.settings for form in forms}) == 1 and (len(tables) == 1 or are_fitted)
+    tables = {each.huffman for each in encodings}
+    are_fitted = len(tables) == len(encodings) and not any(
+        each.has_stock_tables for each in encodings
+    )
+    return len({each.settings for each in encodings}) == 1 and (len(tables) == 1 or are_fitted)
 
 
 def _redrawn(paths: list[Path], hybrid: np.ndarray, suffix: str, scratch: Path) -> Files:
@@ -42,7 +50,7 @@ def _redrawn(paths: list[Path], hybrid: np.ndarray, suffix: str, scratch: Path) 
 
     def encode(path: Path) -> bytes:
         photo, has_margins[path] = framed(path, size)
-        photo.save(file := io.BytesIO(), **ENCODINGS[suffix])
+        photo.save(file := io.BytesIO(), **SAVE_OPTIONS[suffix])
         return file.getvalue()
 
     files = _of_one_length(encode, paths, scratch)
@@ -75,18 +83,18 @@ def _of_one_length(encode: Callable[[Path], bytes], paths: list[Path], scratch: 
     return [functools.partial(padded, copy) for copy in copies]
 
 
-def disguise(
+def anonymise(
     paths: list[Path], hybrid: np.ndarray, scratch: Path
 ) -> dict[str, Callable[[], bytes]]:
     """Each photo's new name and content, in the given order. `scratch` must last until those are read."""
-    forms = list(map(form_of, paths))
+    encodings = list(map(encoding_of, paths))
     # Camera-sized PNGs are too slow to decode for the time limit, so a few don't decide for the rest.
-    suffix = ".jpg" if 2 * sum(form.is_jpeg for form in forms) > len(forms) else ".png"
+    suffix = ".jpg" if 2 * sum(each.is_jpeg for each in encodings) > len(encodings) else ".png"
     files: Files
-    if (are_alike := _are_alike(forms)) and suffix == ".jpg":
-        files = [functools.partial(bare_jpeg, path) for path in paths]
-    elif are_alike and forms[0].fits_png:
-        files = _of_one_length(bare_png, paths, scratch)
+    if (are_alike := _are_alike(encodings)) and suffix == ".jpg":
+        files = [functools.partial(stripped_jpeg, path) for path in paths]
+    elif are_alike and encodings[0].fits_png:
+        files = _of_one_length(stripped_png, paths, scratch)
     else:
         files = _redrawn(paths, hybrid, suffix, scratch)
     # Ingestion goes by name, so random names shuffle the photos too.
