@@ -13,6 +13,10 @@ Choices = dict[str, list[str]]  # The same, checked. A role with no header is no
 _REMEMBERED = re.compile(r"hybridwing_column (\w+)=(.*)", re.DOTALL)
 
 
+class NoHeaderError(TableError):
+    """No row holds the names of all the columns that are required, or were chosen."""
+
+
 @functools.lru_cache(maxsize=4096)
 def column_key(cell: str) -> str:
     """What is left of a header without its case, spaces and punctuation."""
@@ -90,7 +94,7 @@ def require_met(
     found = [choice for each in met for choice in each.items()]
     if unmet := [choice for choice in choices.items() if choice not in found]:
         role, names = unmet[0]
-        raise TableError(
+        raise NoHeaderError(
             f"--column {role}: {tables} has no column headed {' and '.join(names)}; "
             f"there are {', '.join(dict.fromkeys(filter(None, header)))}"
         )

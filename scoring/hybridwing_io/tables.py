@@ -18,6 +18,7 @@ from hybridwing_io.columns import (
     read_choices,
     require_met,
 )
+from hybridwing_io.columns import NoHeaderError as NoHeaderError
 from hybridwing_io.columns import column_key as column_key
 
 MAX_TITLE_ROWS = 30
@@ -30,10 +31,6 @@ _NOT_A_NAME = re.compile(
     r"|not (known|identified|determined|recorded)|s?spp?|tbd|s\.? ?n|n\.?[ad])\.?"
 )
 _FILE_NAME = re.compile(r".+\.[A-Za-z]\w{1,4}")
-
-
-class NoHeaderError(TableError):
-    """No row holds the names of all the required columns."""
 
 
 @dataclass(frozen=True)
