@@ -14,7 +14,13 @@ from hybridwing_score import metrics
 from hybridwing_score.details import explain_gaps
 from hybridwing_score.inputs import Predictions, Reference
 from hybridwing_score.intervals import RESAMPLES, bootstrap, bracketed, interval, lead
-from hybridwing_score.seeds import Origin, by_method, common_name, origin_by_name, pooled_draws
+from hybridwing_score.seeds import (
+    Provenance,
+    by_method,
+    common_name,
+    infer_provenance,
+    pooled_draws,
+)
 
 OUTPUTS = ("leaderboard.html", "leaderboard.json")
 Entries = Mapping[Path, Predictions | str]  # An entry's scores, or why it has none.
@@ -41,9 +47,9 @@ def short_names(paths: Sequence[Path]) -> list[str]:
 
 def require_rankable(labels: metrics.Labels) -> str:
     """The key of the figure that these labels rank by."""
-    if key := metrics.ranking_key(metrics.leaderboard(labels, np.zeros(len(labels.hybrid)))):
+    if key := metrics.ranking_key(labels.defined_figures):
         return key
-    raise TableError(f"there is nothing to rank by. {explain_gaps(labels, {})[0]}")
+    raise TableError(f"there is nothing to rank by. {explain_gaps(labels)[0]}")
 
 
 def _pair(
@@ -151,13 +157,8 @@ def _headline(ranking: dict[str, list[dict[str, Any]]], ranked_by: str) -> str:
         return f"Only {name} could be scored. It has {value}."
     if tied := [entry["short_name"] for entry in others if entry["rank"] == 1]:
         return f"{_listed([name, *tied])} are tied for first place with {value}."
-    close = [
-        entry["short_name"]
-        for entry, pair in zip(
-            others, ranking["pairs"], strict=False
-        )  # The leader's pairs come first.
-        if pair["intervals"][ranked_by][0] <= ROUNDING_ERROR
-    ]
+    pairs = zip(others, ranking["pairs"], strict=False)  # The leader's come first.
+    close = [entry["short_name"] for entry, pair in pairs if ranked_by not in pair["differ_in"]]
     if close:
         return f"{name} leads with {value}, but its lead over {_listed(close)} could be chance."
     beaten = "every other entry" if len(others) > 1 else others[0]["short_name"]
@@ -175,11 +176,11 @@ def compare(
     reference: Reference,
     entries: Entries,
     unit: str = "photos",
-    origins: Mapping[Path, Origin | None] | None = None,
+    provenances: Mapping[Path, Provenance | None] | None = None,
 ) -> tuple[dict[str, Any], dict[str, str]]:
     """The content of leaderboard.json, and the text of each of OUTPUTS. `unit` names the rows.
 
-    `origins` has the method and seed of each entry that states them. The others go by their names.
+    `provenances` has the method and seed of each entry that states them. The others go by their names.
     """
     labels = reference.labels
     require_one_working(entries)
@@ -196,7 +197,7 @@ def compare(
         for path, each in working.items()
     }
     ranking = _rank(list(contestants.values()), ranked_by)
-    notes = explain_gaps(labels, ranking["entries"][0]["scores"]) + reference.notes
+    notes = explain_gaps(labels) + reference.notes
     notes += [f"{shown[path]}: {note}" for path, each in working.items() for note in each.notes]
     broken = [
         {"name": str(path), "short_name": shown[path], "error": cause}
@@ -211,7 +212,7 @@ def compare(
     }
     result |= {"headline": _headline(ranking, ranked_by), "broken": broken, "notes": notes}
     pools, repeats = by_method(
-        {path: (origins or {}).get(path) or origin_by_name(path) for path in working},
+        {path: (provenances or {}).get(path) or infer_provenance(path) for path in working},
         {path: each.scores for path, each in working.items()},
     )
     result["methods"] = None

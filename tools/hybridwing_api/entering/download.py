@@ -3,7 +3,6 @@
 import filecmp
 import hashlib
 import os
-import threading
 from collections import Counter
 from dataclasses import dataclass, replace
 from multiprocessing.pool import ThreadPool
@@ -33,7 +32,7 @@ BODY_ATTEMPTS = 3
 
 
 @dataclass(frozen=True)
-class _Wanted:
+class _Download:
     filename: str
     url: str
     md5: str
@@ -94,7 +93,7 @@ def _shrink(path: Path, suffix: str, max_side: int) -> None:
         photo.save(path, Image.registered_extensions().get(suffix.lower(), "JPEG"), quality=95)
 
 
-def _download_one(session: requests.Session, wanted: _Wanted, force: bool) -> None:
+def _download_one(session: requests.Session, wanted: _Download, force: bool) -> None:
     if not wanted.stays_inside:
         raise HybridwingError("the filename leaves the output folder")
     replaceable = force or wanted.output(True).is_free()
@@ -113,16 +112,16 @@ def _download_one(session: requests.Session, wanted: _Wanted, force: bool) -> No
 
 def _read_wanted(
     table_path: Path, out: Path, max_side: int | None, columns: Columns | None
-) -> list[_Wanted]:
+) -> list[_Download]:
     table = read_table(table_path, ["filename", "file_url"], ["md5"], columns=columns)
     checksums = zip(table.optional("md5"), table.labels("md5"), strict=True)
     md5s = [md5.lower() if given else "" for md5, given in checksums]
     rows = zip(table.filenames(), table.columns["file_url"], md5s, strict=True)
-    return [_Wanted(*row, out, max_side) for row in rows]
+    return [_Download(*row, out, max_side) for row in rows]
 
 
 def _download_all(
-    session: requests.Session, photos: list[_Wanted], workers: int, force: bool
+    session: requests.Session, photos: list[_Download], workers: int, force: bool
 ) -> list[str]:
     todo = [wanted for wanted in photos if not (wanted.stays_inside and wanted.is_complete())]
     blocked = [str(wanted.path) for wanted in todo if wanted.stays_inside and wanted.is_blocked()]
@@ -131,27 +130,22 @@ def _download_all(
             f"these files are not the table's photos: {name_some(blocked)}. "
             "Move them, choose another --out, or pass --force to replace them"
         )
-    untried: Counter[str] = Counter()
+    failures, untried = [], []
 
-    def attempt(wanted: _Wanted) -> tuple[_Wanted, Exception | None]:
+    def attempt(wanted: _Download) -> None:
         try:
             _download_one(session, wanted, force)
+        except StoppedError as error:
+            untried.append(str(error))
         except (ValueError, OSError) as error:
-            return wanted, error
-        return wanted, None
+            failures.append(f"{wanted.filename}: {error}")
 
-    failures = []
     # These threads are daemons, unlike an executor's, so Ctrl-C need not wait for a slow server.
     with ThreadPool(workers) as pool:
-        done = len(photos) - len(todo)
-        results = pool.imap_unordered(attempt, todo)
-        shown = progress(results, "Downloading", len(photos), initial=done, unit="photo")
-        for wanted, error in shown:
-            if isinstance(error, StoppedError):
-                untried[str(error)] += 1
-            elif error:
-                failures.append(f"{wanted.filename}: {error}")
-    return sorted(failures) + [f"{count} not fetched: {cause}" for cause, count in untried.items()]
+        attempts, done = pool.imap_unordered(attempt, todo), len(photos) - len(todo)
+        list(progress(attempts, "Downloading", len(photos), initial=done, unit="photo"))
+    stops = Counter(untried).items()
+    return sorted(failures) + [f"{count} not fetched: {cause}" for cause, count in stops]
 
 
 def download(
@@ -167,17 +161,13 @@ def download(
     """Fetch what is not yet in `out`, and return a line for each failure."""
     if workers < 1 or (max_side is not None and max_side < LEAST_SIDE):
         raise HybridwingError(f"workers must be at least 1, and max_side at least {LEAST_SIDE}")
-    out, stopping = Path(out), threading.Event()
-    published = TABLES.get(os.fspath(labels))
+    out, published = Path(out), TABLES.get(os.fspath(labels))
     table = out / Path(published).name if published else Path(labels)
-    with locked_folder(out), polite_session(stopping, workers) as session:
-        try:
-            if published and not table.exists():
-                with replacing(table) as draft:
-                    _fetch(session, f"{organisers}/{published}", draft)
-                    read_table(draft, ["filename", "file_url"])
-            photos = _read_wanted(table, out, max_side, columns)
-            require_apart([wanted.path for wanted in photos], [table])
-            return _download_all(session, photos, workers, force)
-        finally:
-            stopping.set()
+    with locked_folder(out), polite_session(workers) as session:
+        if published and not table.exists():
+            with replacing(table) as draft:
+                _fetch(session, f"{organisers}/{published}", draft)
+                read_table(draft, ["filename", "file_url"])
+        photos = _read_wanted(table, out, max_side, columns)
+        require_apart([wanted.path for wanted in photos], [table])
+        return _download_all(session, photos, workers, force)

@@ -1,11 +1,9 @@
-"""Telling what should not be uploaded: secrets, and tables of labels.
+"""Searching a file for keys, tokens and passwords.
 
 detect-secrets' detectors are called through `analyze_string`, which never tries a key on its service.
 """
 
-import contextlib
 import functools
-import itertools
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -37,9 +35,6 @@ _CALLED_A_CREDENTIAL = re.compile(
     r"(?: \w{1,12}){0,4}?[^\w\n]{1,8}([\w+/-]{20,})",
     re.IGNORECASE | re.ASCII,
 )
-_STATUS_COLUMN = re.compile(r"hybrid[-_ ]?stat(?:us)?\"?\s*[,;:\t\n<]", re.IGNORECASE)
-_LABELLED = re.compile(r"\w\.(?:jpe?g|png|tiff?)\b|non-?hybrid", re.IGNORECASE)
-MANY = 10
 
 
 class _HubTokenDetector(RegexBasedDetector):
@@ -74,9 +69,8 @@ def _candidates(text: str, needs_quotes: bool) -> Iterator[tuple[str, str]]:
     for detector in _services():
         yield from ((detector.secret_type, found) for found in detector.analyze_string(text))
     forms = None if needs_quotes else keyword.CONFIG_DENYLIST_REGEX_TO_GROUP
-    for setting in _KEYWORD.finditer(
-        text
-    ):  # The detector finds one to a line, and JSON may be one line.
+    # The detector finds one to a line, and JSON may be one line.
+    for setting in _KEYWORD.finditer(text):
         yield from (
             ("Password or key", found)
             for found in keyword.KeywordDetector().analyze_string(setting[0], forms)
@@ -87,9 +81,8 @@ def _candidates(text: str, needs_quotes: bool) -> Iterator[tuple[str, str]]:
 
 
 def _secret_in(piece: Piece) -> str | None:
-    text = piece.text.replace('\\"', '"').replace(
-        "\\n", " "
-    )  # JSON escapes the code that it holds.
+    # JSON escapes the code that it holds.
+    text = piece.text.replace('\\"', '"').replace("\\n", " ")
     needs_quotes = not piece.line or piece.names[-1].lower().endswith(_QUOTES_ITS_TEXT)
     for kind, found in _candidates(text, needs_quotes):
         if not any(is_placeholder(found) for is_placeholder in _PLACEHOLDERS):
@@ -106,17 +99,3 @@ def find_secret(path: Path) -> str | None:
         return next(filter(None, map(_secret_in, pieces)), None)
     except UnsearchableError as error:
         return f"not searched, as {error}"
-
-
-def holds_labels(path: Path) -> bool:
-    """Whether it, or a file in it, has the challenge's status column or begins to list photos or their labels."""
-    with contextlib.suppress(UnsearchableError):
-        # A checkpoint may well list the photos that it learned from.
-        texts = (piece for piece in texts_in(path) if piece.line)
-        for names, pieces in itertools.groupby(texts, lambda piece: piece.names):
-            start = next(pieces).text
-            if not names[-1].endswith(".py") and (
-                _STATUS_COLUMN.search(start) or len(_LABELLED.findall(start)) >= MANY
-            ):
-                return True
-    return False
