@@ -21,7 +21,7 @@ from hybridwing.runtime.parallel import map_batches
 from hybridwing.saved.models import BUILT_IN, ModelSource, SavedModel, load_model
 from hybridwing.scores.thresholds import FALSE_ALARM_RATE, explain_no_threshold, model_threshold
 from hybridwing.status import GREYSCALE, OK, UNFAMILIAR, Status
-from hybridwing.wings.specimen_finder import SEVERAL, TWIN_PAIRS
+from hybridwing.wings.specimen import SEVERAL, TWIN_PAIRS
 
 DEFAULT_MODEL = BUILT_IN["collections"]
 # The fields of a verdict that tables show, in their order.
@@ -145,6 +145,7 @@ class Detector:
     def trace_batch(self, sources: Sequence[PhotoSource]) -> list[Trace]:
         """`trace` of a few photos, with one pass of the network for all that can be prepared."""
         photos, samples, traces = list(map(Photo, sources)), {}, {}
+        self.method.look_ahead(photos)
         for photo in photos:
             try:
                 samples[photo] = self.method.prepare(photo)

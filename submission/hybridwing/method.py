@@ -1,5 +1,6 @@
 """What every method has: typed settings, a way to prepare a photo, and a tensor-only `forward`."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, NamedTuple
 
@@ -100,6 +101,11 @@ class Method(nn.Module):
     def prepare(self, photo: Photo) -> Sample:
         """What the network is shown of a photo. Raises PhotoError."""
         return self.settings.view.render(photo, self.finder)
+
+    def look_ahead(self, photos: Sequence[Photo]) -> None:
+        """Do for several photos at once whatever then makes their `prepare` quicker."""
+        if self.finder:
+            self.settings.view.look_ahead(photos, self.finder)
 
     def forward(self, images: Tensor, quality: Tensor, pinned: Tensor) -> Prediction:
         """A Batch's arrays as tensors. The images are [N, sides, channels, H, W] in 0..1."""

@@ -9,7 +9,7 @@ from hybridwing.errors import PhotoError
 from hybridwing.methods.wings import WingsView
 from hybridwing.photos.reading import Photo, read_photo
 from hybridwing.wings.finder import WingFinder, squash
-from hybridwing.wings.geometry import cut_masked, whitening_frame
+from hybridwing.wings.geometry import cut_masked, whitening_frames
 from hybridwing.wings.pose import read_poses
 from hybridwing_samples.draw import pattern_of
 from hybridwing_samples.wings import draw_specimen
@@ -115,7 +115,7 @@ def test_the_finder_can_be_taught_again(drawn):
     masks = np.stack([wing.mask for wing in wings])
     marked, true = taught.requires_grad_(False).segment(pixels)[0] > 0.5, masks.any(axis=0)
     assert (marked & true).sum() / (marked | true).sum() > 0.7
-    chances, _ = read_poses(taught.poser, pixels, masks.astype(np.float32))
+    [(chances, _)] = read_poses(taught.poser, [(pixels, masks.astype(np.float32))])
     assert (chances.argmax(axis=1) // 2).tolist() == [wing.kind == "hindwing" for wing in wings]
 
 
@@ -125,7 +125,7 @@ def test_the_quick_geometry_equals_its_textbook_form(seed):
     mask = np.tril(random.random((40, 56), np.float32), seed * 5)
     rows, columns = np.nonzero(mask)
     points = np.stack([(columns + 0.5) / 28 - 1, (rows + 0.5) / 20 - 1])
-    frame, weights = whitening_frame(mask, reach=1), mask[rows, columns].astype(float)
+    [frame], weights = whitening_frames([mask], reach=1), mask[rows, columns].astype(float)
     assert np.allclose(frame[:, :2] @ frame[:, :2].T, np.cov(points, aweights=weights), atol=1e-12)
     assert np.allclose(frame[:, 2], np.average(points, axis=1, weights=weights), atol=1e-12)
 

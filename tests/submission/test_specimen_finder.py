@@ -15,7 +15,8 @@ from hybridwing.photos.specimen_view import SpecimenView
 from hybridwing.tensors import to_images
 from hybridwing.wings.finder import WingFinder
 from hybridwing.wings.plates import pair_by_side, pair_up
-from hybridwing.wings.specimen_finder import FOREWINGS, HINDWINGS, THORAX, WING, SpecimenFinder
+from hybridwing.wings.search import FOREWINGS, HINDWINGS, THORAX, WING
+from hybridwing.wings.specimen_finder import SpecimenFinder
 from hybridwing_train.finder.mounts import intact_pair, pin
 from hybridwing_train.finder.pieces import label_detached, label_pinned
 from hybridwing_train.finder.scenes import Scene

@@ -6,6 +6,7 @@ import os
 import sys
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from PIL import Image, UnidentifiedImageError
@@ -55,7 +56,11 @@ class Photo:
         self.path = None if isinstance(source, Image.Image) else Path(source)
         self.overview: Image.Image | None = None  # The first decode.
         self.size = 0, 0  # The source's own, upright, once it has been decoded.
-        self.shrunk = True  # Whether the source has more pixels than the last decode.
+        self.found_ahead: dict[object, Any] = {}  # By finder: see `SpecimenFinder.locate_ahead`.
+
+    def has_more_than(self, decoded: Image.Image) -> bool:
+        """Whether the source has more pixels than this decode of it."""
+        return max(decoded.size) < max(self.size)
 
     def decode(self, min_side: int) -> Image.Image:
         """Upright sRGB pixels, with at least `min_side` a side if the source has them."""
@@ -137,7 +142,6 @@ class Photo:
         # Powers of two, as in a JPEG's scaled decode, so that every format gives the same pixels.
         shrink = 2 ** max(0, (min(plain.size) // min_side).bit_length() - 1)
         rgb = to_srgb(plain.reduce(shrink) if shrink > 1 else plain, profile)
-        self.shrunk = max(rgb.size) < max(full_size)
         orientation = _orientation(image)
         self.size = full_size[::-1] if orientation in _SIDEWAYS else full_size
         turn = _UPRIGHT.get(orientation)

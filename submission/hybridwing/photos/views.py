@@ -11,7 +11,7 @@ from hybridwing.photos.reading import Photo
 from hybridwing.plugins.registry import Registry
 from hybridwing.saved.settings import Named
 from hybridwing.wings.finder import Wing
-from hybridwing.wings.specimen_finder import Specimen
+from hybridwing.wings.specimen import Specimen
 
 VIEWS: Registry["View"] = Registry("view", "hybridwing.methods")
 
@@ -72,6 +72,9 @@ class View(Named):
     def render(self, photo: Photo, finder: Any) -> Sample:
         """Raises PhotoError. `finder` is the method's own, or None."""
         raise NotImplementedError
+
+    def look_ahead(self, photos: Sequence[Photo], finder: Any) -> None:
+        """Do for several photos at once whatever then makes their `render` quicker."""
 
     def _square(self, picture: Image.Image, box: tuple[float, float, float, float]) -> Sample:
         square = picture.resize((self.size, self.size), Image.Resampling.BICUBIC, box)

@@ -22,6 +22,7 @@ from hybridwing.wings.pose import read_poses
 
 WEIGHTS = Path(__file__).with_name("finder.safetensors")
 KINDS, SIDES = ("forewing", "hindwing"), ("left", "right")
+Posed = tuple[np.ndarray, np.ndarray, np.ndarray]  # Each wing's mask, frame and pose.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -127,18 +128,27 @@ class WingFinder(nn.Module):
         """`find`, on a photo that is already [3, FRAME, FRAME]."""
         wing, core = self.segment(pixels)
         masks = self.separate(wing, (core > 0.5) & (wing > 0.5))
-        chances, frames = read_poses(self.poser, pixels, masks, self.settings.plate_reach)
-        shapes, poses = self.assign_poses(chances, masks)
+        [(chances, frames)] = read_poses(self.poser, [(pixels, masks)], self.settings.plate_reach)
+        shapes, poses, _ = self.assign_poses(chances, masks)
         if len(set(poses // 2)) < 2:
             raise PhotoError(StatusKind.NO_WINGS, "it needs a forewing and a hindwing, lying apart")
-        roughness = self.backdrop_roughness(pixels, masks[shapes])
+        roughness = self.backdrop_roughness(pixels, masks[shapes].max(axis=0) > 0.5)
         return self.grade(masks[shapes], frames[shapes, poses], poses, roughness)
 
-    @torch.inference_mode()
     def segment(self, pixels: Tensor) -> np.ndarray:
         """The segmenter's maps, [maps, H, W] in 0..1."""
-        logits = self.segmenter(pixels[None].contiguous(memory_format=torch.channels_last))
-        return logits[0].div_(self.settings.edge_logits).add_(0.5).clamp_(0, 1).numpy()
+        return self.segment_all([pixels])[0]
+
+    @torch.inference_mode()
+    def segment_all(self, photos: Sequence[Tensor]) -> list[np.ndarray]:
+        """`segment` of each, with one pass of the network for all of one size."""
+        found: dict[Tensor, np.ndarray] = {}
+        for shape in {photo.shape for photo in photos}:
+            alike = [photo for photo in photos if photo.shape == shape]
+            channels_last = torch.stack([photo.movedim(0, -1) for photo in alike]).movedim(-1, 1)
+            for photo, logits in zip(alike, self.segmenter(channels_last), strict=True):
+                found[photo] = logits.div_(self.settings.edge_logits).add_(0.5).clamp_(0, 1).numpy()
+        return [found[photo] for photo in photos]
 
     def separate(self, wing: np.ndarray, core: np.ndarray) -> np.ndarray:
         """One soft mask [N, H, W] for each core, largest first. A pixel joins its nearest core."""
@@ -159,25 +169,23 @@ class WingFinder(nn.Module):
         np.multiply(reached, owners == places[numbers, None, None], out=masks[:, box[0], box[1]])
         return masks
 
-    def plausible_wings(self, chances: np.ndarray, masks: np.ndarray) -> np.ndarray:
-        """The shapes that are not scraps of clutter, which are small or run off the photo's edge."""
+    def assign_poses(
+        self, chances: np.ndarray, masks: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Which shapes are a butterfly's wings, two of each kind; their poses; and any other wings."""
         settings, areas = self.settings, masks.sum(axis=(1, 2))
+        # Scraps of clutter are small, or run off the photo's edge.
         winglike = chances[:, 4] < settings.max_junk_chance
         border = np.hstack([masks[:, 0], masks[:, -1], masks[:, :, 0], masks[:, :, -1]])
         least = np.where(
             border.max(axis=1) < 0.5, settings.min_area_inside, settings.min_area_at_edge
         )
-        return np.flatnonzero(winglike & (areas >= least * areas[winglike].max(initial=0)))
-
-    def assign_poses(self, chances: np.ndarray, masks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Which shapes are wings, and their poses. A butterfly has two wings of each kind."""
-        candidates = self.plausible_wings(chances, masks)
-        by_kind = chances[candidates, :4].reshape(-1, 2, 2)
-        likely_area = by_kind.sum(axis=2) * masks.sum(axis=(1, 2))[candidates, None]
-        kinds = _deal_kinds(likely_area)
-        chosen = np.flatnonzero(kinds >= 0)
-        kinds = kinds[chosen]
-        return candidates[chosen], 2 * kinds + by_kind[chosen, kinds].argmax(axis=1)
+        shapes = np.flatnonzero(winglike & (areas >= least * areas[winglike].max(initial=0)))
+        by_kind = chances[shapes, :4].reshape(-1, 2, 2)
+        kinds = _deal_kinds(by_kind.sum(axis=2) * areas[shapes, None])
+        chosen = kinds >= 0
+        poses = 2 * kinds[chosen] + by_kind[chosen, kinds[chosen]].argmax(axis=1)
+        return shapes[chosen], poses, shapes[~chosen]
 
     def grade(
         self, masks: np.ndarray, frames: np.ndarray, poses: np.ndarray, roughness: float
@@ -208,9 +216,9 @@ class WingFinder(nn.Module):
         ends = [settings.poor_overlap, settings.full_overlap]
         return np.interp(overlap, ends, [settings.least_quality, 1])
 
-    def backdrop_roughness(self, photo: Tensor, masks: np.ndarray) -> float:
+    def backdrop_roughness(self, photo: Tensor, wings: np.ndarray) -> float:
         """How much the colour varies just outside the wings: little on a card, much in a meadow."""
-        wings = masks[:, ::2, ::2].max(axis=0) > 0.5
+        wings = wings[::2, ::2]
         ring = grow(wings, self.settings.ring_outer) & ~grow(wings, self.settings.ring_inner)
         if not ring.any():
             return 1.0

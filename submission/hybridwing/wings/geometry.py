@@ -4,7 +4,7 @@ A frame is a [2, 3] matrix from plate coordinates to photo coordinates, both run
 """
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Iterable
 
 import numpy as np
 import torch
@@ -20,47 +20,54 @@ WING_BASES = np.array([[0.88, -0.1], [0.68, -0.66]])
 _FINE = 2 * POSE_CROP, 2 * POSE_CROP
 
 
-def whitening_frame(mask: np.ndarray, reach: float = REACH) -> np.ndarray:
-    """The frame in which a shape is centred and as wide as it is tall.
+@functools.cache
+def _pixel_centres(count: int) -> np.ndarray:
+    return np.arange(1 - count, count, 2) / count
 
-    It undoes any squash, scale or shear of the photo, and leaves only a turn and a mirror to find.
-    """
-    height, width = mask.shape
+
+def _moments(mask: np.ndarray) -> tuple[tuple[float, float], np.ndarray]:
+    """The mean (x, y) of a soft mask's pixels, and their covariance."""
     rows, columns = bounds(mask > 0)
-    x, y = (np.arange(1 - side, side, 2) / side for side in (width, height))
-    x, y = x[columns], y[rows]
+    x, y = _pixel_centres(mask.shape[1])[columns], _pixel_centres(mask.shape[0])[rows]
     # Sums along rows and columns give the moments without a list of every pixel.
     weights = mask[rows, columns].astype(float)
     by_column, by_row = weights.sum(axis=0), weights.sum(axis=1)
     total = by_row.sum()
-    centre = np.array([by_column @ x, by_row @ y]) / total
+    centre = by_column @ x / total, by_row @ y / total
     x, y = x - centre[0], y - centre[1]
     shear = np.einsum("yx,x->y", weights, x) @ y
     scatter = np.array([[by_column @ x**2, shear], [shear, by_row @ y**2]])
-    variances, axes = np.linalg.eigh(
-        scatter / (total - np.einsum("yx,yx", weights, weights) / total)
-    )
-    spread = axes * np.sqrt(np.maximum(variances, 1e-8)) @ axes.T
-    return np.column_stack([reach * spread, centre])
+    return centre, scatter / (total - np.einsum("yx,yx", weights, weights) / total)
+
+
+def whitening_frames(masks: Iterable[np.ndarray], reach: float = REACH) -> np.ndarray:
+    """For each shape, the frame in which it is centred and as wide as it is tall.
+
+    It undoes any squash, scale or shear of the photo, and leaves only a turn and a mirror to find.
+    """
+    centres, covariances = map(np.array, zip(*map(_moments, masks), strict=True))
+    variances, axes = np.linalg.eigh(covariances)
+    spreads = axes * np.sqrt(np.maximum(variances, 1e-8))[:, None] @ axes.swapaxes(1, 2)
+    return np.concatenate([reach * spreads, centres[..., None]], axis=2)
 
 
 def turned(frame: np.ndarray, x_axis: np.ndarray, mirrored: bool | np.ndarray) -> np.ndarray:
     """The frame whose x axis points along `x_axis` of the given frame. Leading axes broadcast."""
-    axis = np.moveaxis(x_axis, -1, 0)
-    x, y = axis / np.hypot(*axis).clip(1e-9)
-    sign, zero = np.where(mirrored, -1, 1), np.zeros_like(x)
-    turn = np.array([[x, -sign * y, zero], [y, sign * x, zero], [zero, zero, zero + 1]])
-    return frame @ np.moveaxis(turn, (0, 1), (-2, -1))
+    x_axis = x_axis / np.maximum(np.hypot(x_axis[..., :1], x_axis[..., 1:]), 1e-9)
+    sign, turn = np.where(mirrored, -1, 1), np.zeros((*x_axis.shape[:-1], 3, 3))
+    turn[..., :2, 0], turn[..., 2, 2] = x_axis, 1
+    turn[..., 0, 1], turn[..., 1, 1] = -sign * x_axis[..., 1], sign * x_axis[..., 0]
+    return frame @ turn
 
 
-def frame_from_base(
-    frame: np.ndarray, base: np.ndarray, base_on_plate: Sequence[float], mirrored: bool
+def frames_from_base(
+    frames: np.ndarray, base: np.ndarray, bases_on_plates: np.ndarray, mirrored: np.ndarray
 ) -> np.ndarray:
-    """Turn a whitening frame so that a wing's base lies in the direction that plates have it."""
-    towards = complex(*np.linalg.solve(frame[:, :2], base - frame[:, 2]))
-    on_plate = complex(*base_on_plate)
-    x_axis = towards / (on_plate.conjugate() if mirrored else on_plate)
-    return turned(frame, np.array([x_axis.real, x_axis.imag]), mirrored)
+    """Turn whitening frames so that the wings' base lies in the directions that plates have it."""
+    towards = np.linalg.solve(frames[..., :2], base[:, None] - frames[..., 2:])[..., 0]
+    on_plates = bases_on_plates @ [1, 1j]
+    x_axes = towards @ [1, 1j] / np.where(mirrored, on_plates.conj(), on_plates)
+    return turned(frames, x_axes.view(float).reshape(-1, 2), mirrored)
 
 
 @functools.cache

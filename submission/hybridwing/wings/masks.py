@@ -18,8 +18,9 @@ def bounds(mask: np.ndarray) -> tuple[slice, slice]:
 
 def centre(mask: np.ndarray) -> np.ndarray:
     """The mean row and column of a boolean mask."""
-    rows, columns = mask.sum(axis=1, dtype=np.int32), mask.sum(axis=0, dtype=np.int32)
-    return np.array([rows @ np.arange(len(rows)), columns @ np.arange(len(columns))]) / rows.sum()
+    places, width = np.flatnonzero(mask), mask.shape[1]
+    rows = (places // width).sum()
+    return np.array([rows, places.sum() - rows * width]) / len(places)
 
 
 def _bordered(values: np.ndarray, border: int) -> np.ndarray:

@@ -7,7 +7,8 @@ from hybridwing.errors import PhotoError
 from hybridwing.photos.reading import Photo
 from hybridwing.status import StatusKind
 from hybridwing.wings.masks import grow, number_shapes
-from hybridwing.wings.specimen_finder import WHOLE, Specimen, SpecimenFinder
+from hybridwing.wings.specimen import WHOLE, Specimen
+from hybridwing.wings.specimen_finder import SpecimenFinder
 
 LEAST_AREA = 0.02  # Of the specimen's own. Less is not worth a second search.
 SURROUND = 11  # A window this wide, in the search's pixels, takes in a specimen's edges and body.

@@ -8,6 +8,7 @@ from torch.nn import functional
 
 FRAME = 224  # Every photo is squashed to this square before wings are looked for.
 WIDTHS = 16, 24, 32, 48, 64  # A segmenter's channels, from its finest level to its coarsest.
+STRIDE = 32  # A segmenter's input is a multiple of this.
 POSE_CROP = 32
 POSES = ("left forewing", "right forewing", "left hindwing", "right hindwing", "no wing")
 

@@ -1,10 +1,12 @@
 """Which wing a shape is, and which way it points, from the cut-out wing alone."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import torch
 from torch import Tensor
 
-from hybridwing.wings.geometry import REACH, cut_small, turned, whitening_frame
+from hybridwing.wings.geometry import REACH, cut_small, turned, whitening_frames
 from hybridwing.wings.networks import Poser
 
 _MIRRORED_POSES = [1, 0, 3, 2, 4]
@@ -25,16 +27,22 @@ def _vote(poser: Poser, crops: Tensor, turns: int) -> tuple[Tensor, Tensor]:
 
 @torch.inference_mode()
 def read_poses(
-    poser: Poser, photo: Tensor, masks: np.ndarray, reach: float = REACH, sure: float | None = None
-) -> tuple[np.ndarray, np.ndarray]:
-    """For [N, H, W] masks: probabilities of POSES [N, 5], and each wing pose's frame [N, 4, 2, 3].
+    poser: Poser,
+    photos: Sequence[tuple[Tensor, np.ndarray]],
+    reach: float = REACH,
+    sure: float | None = None,
+) -> list[tuple[np.ndarray, np.ndarray]]:
+    """For each photo with its N masks: probabilities of POSES [N, 5], and each pose's frame [N, 4, 2, 3].
 
     The eight quarter turns and mirrors of each crop vote, so turning a photo changes nothing. With
     `sure`, a crop and its mirror image decide alone if they give one pose that probability.
     """
-    frames = np.stack([whitening_frame(mask, reach) for mask in masks])
-    crops = cut_small(photo, masks, frames)
+    starts = np.cumsum([len(masks) for _, masks in photos])[:-1]
+    frames = whitening_frames((mask for _, masks in photos for mask in masks), reach)
+    by_photo = zip(photos, np.split(frames, starts), strict=True)
+    crops = torch.cat([cut_small(photo, masks, own) for (photo, masks), own in by_photo])
     chances, x_axes = _vote(poser, crops, 4 if sure is None else 1)
     if sure is not None and (unsure := chances.amax(dim=1) < sure).any():
         chances[unsure], x_axes[unsure] = _vote(poser, crops[unsure], 4)
-    return chances.numpy(), turned(frames[:, None], x_axes.numpy(), np.arange(4) % 2 == 1)
+    frames = turned(frames[:, None], x_axes.numpy(), np.arange(4) % 2 == 1)
+    return list(zip(np.split(chances.numpy(), starts), np.split(frames, starts), strict=True))

@@ -6,7 +6,7 @@ from PIL import Image, ImageDraw
 from scipy import ndimage
 
 from hybridwing.wings.finder import Wing
-from hybridwing.wings.specimen_finder import WHOLE, Specimen
+from hybridwing.wings.specimen import WHOLE, Specimen
 from hybridwing_api.measuring.pictures import NO_WING, PALE_MARK, cut_out, cutout_scale, draw_mask
 from hybridwing_api.measuring.refining import refine
 

@@ -89,7 +89,7 @@ def _fetch(session: requests.Session, url: str, path: Path) -> str:
 def _shrink(path: Path, suffix: str, max_side: int) -> None:
     original = Photo(path)
     photo = original.decode(max_side)
-    if original.shrunk or max(photo.size) > max_side:
+    if original.has_more_than(photo) or max(photo.size) > max_side:
         photo.thumbnail((max_side, max_side), Image.Resampling.LANCZOS)
         photo.save(path, Image.registered_extensions().get(suffix.lower(), "JPEG"), quality=95)
 

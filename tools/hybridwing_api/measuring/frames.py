@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 from PIL import Image
 
-from hybridwing.wings.specimen_finder import Specimen
+from hybridwing.wings.specimen import Specimen
 
 Size = tuple[int, int]
 

@@ -9,7 +9,7 @@ from scipy import ndimage
 
 from hybridwing.wings.finder import Wing
 from hybridwing.wings.masks import bounds, grow, number_shapes, shrink
-from hybridwing.wings.specimen_finder import Specimen
+from hybridwing.wings.specimen import Specimen
 from hybridwing_api.measuring.backdrop import REACH, SURROUND, find_solid
 from hybridwing_api.measuring.edges import matte
 from hybridwing_api.measuring.frames import from_part, square, to_photo, to_pixels

@@ -14,7 +14,7 @@ from PIL import Image
 
 from hybridwing.tensors import to_images
 from hybridwing.wings.masks import bounds, number_shapes
-from hybridwing.wings.specimen_finder import STRIDE
+from hybridwing.wings.networks import STRIDE
 from hybridwing_api.splitting.network import CENTRE, DOWN, SPANS, SPECIMEN, STEP, load_network
 
 SEARCH_PIXELS = 3_000_000  # Room for over a thousand specimens at the least wingspan.

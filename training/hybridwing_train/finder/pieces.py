@@ -14,15 +14,9 @@ from hybridwing.status import StatusKind
 from hybridwing.tensors import to_images
 from hybridwing.wings.finder import Wing, WingFinder
 from hybridwing.wings.masks import bounds, grow, number_shapes, shrink
-from hybridwing.wings.networks import FRAME
-from hybridwing.wings.specimen_finder import (
-    FOREWINGS,
-    HINDWINGS,
-    STRIDE,
-    THORAX,
-    WING,
-    SpecimenFinder,
-)
+from hybridwing.wings.networks import FRAME, STRIDE
+from hybridwing.wings.search import FOREWINGS, HINDWINGS, THORAX, WING
+from hybridwing.wings.specimen_finder import SpecimenFinder
 
 PINNED_WIDTH = 256
 LEAST_QUALITY, LEAST_SYMMETRY = 0.6, 0.88  # Of a pinned specimen whose masks are trusted.

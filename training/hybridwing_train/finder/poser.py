@@ -7,7 +7,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from hybridwing.tensors import to_images
-from hybridwing.wings.geometry import cut_small, turned, whitening_frame
+from hybridwing.wings.geometry import cut_small, turned, whitening_frames
 from hybridwing.wings.networks import POSES, Poser
 from hybridwing.wings.pose import read_poses
 from hybridwing_train.data.augment import Augmentation, jitter_colour
@@ -21,7 +21,7 @@ ORIGINAL_ASPECT = 1.5  # The teaching photos are 3:2 frames, squashed square.
 
 def frame_by_place(mask: np.ndarray, right: bool) -> np.ndarray:
     """A wing's frame in the standard layout: its long axis level, its base to the plate's right."""
-    frame = whitening_frame(mask)
+    [frame] = whitening_frames([mask])
     unsquash = np.diag([ORIGINAL_ASPECT, 1.0])
     long_axis = np.linalg.svd(unsquash @ frame[:, :2])[2][0]
     points_right = (frame[:, :2] @ long_axis)[0] > 0
@@ -71,7 +71,7 @@ def _pose_sample(
         mask, junk = blob, True
     elif random.random() < 0.3:
         mask = _torn(mask, random)
-    frame = turned(whitening_frame(mask), random.normal(size=2), random.random() < 0.5)
+    frame = turned(whitening_frames([mask])[0], random.normal(size=2), random.random() < 0.5)
     crop = cut_small(to_images(photos[index]), mask[None], frame[None])
     to_crop = np.linalg.solve(frame[:, :2], true_frame[:, :2])
     pose = POSES.index("no wing") if junk else 2 * kind + int(np.linalg.det(to_crop) < 0)
@@ -124,7 +124,7 @@ def examples_by_poser(network: Poser, photos: np.ndarray, labels: np.ndarray) ->
     examples = []
     for index in np.nonzero(labels.max(axis=(1, 2)) == 2)[0]:
         masks = np.stack([labels[index] == 1, labels[index] == 2])
-        chances, frames = read_poses(network, to_images(photos[index]), masks)
+        [(chances, frames)] = read_poses(network, [(to_images(photos[index]), masks)])
         poses = chances[:, :4].argmax(axis=1)
         if sorted(poses // 2) == [0, 1] and chances[[0, 1], poses].min() > 0.6:
             examples += [(int(index), i + 1, poses[i] // 2, frames[i, poses[i]]) for i in (0, 1)]

@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from hybridwing.wings.masks import grow
-from hybridwing.wings.specimen_finder import CORE, FOREWINGS, MAPS, WING
+from hybridwing.wings.search import CORE, FOREWINGS, MAPS, WING
 from hybridwing_train.finder.bench import add_label, cast_shadows, uneven_light
 from hybridwing_train.finder.mounts import Size, intact_pair, one_side, pin, place, torn, turn
 from hybridwing_train.finder.pieces import Piece, Source

@@ -17,12 +17,9 @@ from hybridwing.runtime.devices import choose_device
 from hybridwing.runtime.parallel import map_photos
 from hybridwing.wings.finder import FinderSettings, WingFinder
 from hybridwing.wings.networks import FRAME, Segmenter
-from hybridwing.wings.specimen_finder import (
-    MAPS,
-    THORAX,
-    SpecimenFinder,
-    SpecimenFinderSettings,
-)
+from hybridwing.wings.search import MAPS, THORAX
+from hybridwing.wings.specimen_finder import SpecimenFinder
+from hybridwing.wings.specimen_settings import SpecimenFinderSettings
 from hybridwing_train.data.augment import Augmentation, jitter_colour
 from hybridwing_train.engine.muon import Muon
 from hybridwing_train.finder.bench import make_backdrop

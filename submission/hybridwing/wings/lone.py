@@ -9,7 +9,8 @@ from PIL import Image
 from hybridwing.errors import PhotoError
 from hybridwing.photos.reading import Photo
 from hybridwing.status import StatusKind
-from hybridwing.wings.specimen_finder import Specimen, SpecimenFinder
+from hybridwing.wings.specimen import Specimen
+from hybridwing.wings.specimen_finder import SpecimenFinder
 
 CLOSE_UP = 0.12  # A wing with more of the frame is larger than the finder is used to.
 WIDENING = 3
