@@ -15,10 +15,11 @@ from hybridwing.networks.ensemble import Ensemble
 from hybridwing.photos.reading import Photo
 from hybridwing.photos.views import Batch, Sample, View
 from hybridwing.plugins.registry import Registry
-from hybridwing.runtime.speedups import fold_batch_norm
+from hybridwing.runtime.speedups import fold_batch_norm, round_alike_in_any_batch
 from hybridwing.saved.atlas import Atlas
 from hybridwing.score_rules import ScoreScale
 from hybridwing.tensors import to_images
+from hybridwing.wings.specimen_finder import SpecimenFinder
 
 METHODS: Registry["Method"] = Registry("method", "hybridwing.methods")
 
@@ -104,8 +105,8 @@ class Method(nn.Module):
 
     def look_ahead(self, photos: Sequence[Photo]) -> None:
         """Do for several photos at once whatever then makes their `prepare` quicker."""
-        if self.finder:
-            self.settings.view.look_ahead(photos, self.finder)
+        if isinstance(self.finder, SpecimenFinder):
+            self.finder.locate_ahead(photos)
 
     def forward(self, images: Tensor, quality: Tensor, pinned: Tensor) -> Prediction:
         """A Batch's arrays as tensors. The images are [N, sides, channels, H, W] in 0..1."""
@@ -134,7 +135,9 @@ class Method(nn.Module):
     def rank(self, prediction: Prediction) -> dict[str, float]:
         """The first photo's probabilities by class, likeliest first."""
         chances = prediction.probabilities[0].numpy()
-        return {self.classes[index]: float(chances[index]) for index in np.argsort(-chances)}
+        order = np.argsort(-chances)
+        names = (self.classes[index] for index in order.tolist())
+        return dict(zip(names, chances[order].tolist(), strict=True))
 
     def identify(self, prediction: Prediction, flagged: bool, atlas: Atlas) -> Identity:
         """Name the first photo's butterfly: by default, its two likeliest classes."""
@@ -150,6 +153,8 @@ class Method(nn.Module):
         self.requires_grad_(False).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
         if isinstance(self.network, Ensemble):
             self.network.join()
+        if isinstance(self.finder, SpecimenFinder):  # A last bit can move a plate's grey level.
+            round_alike_in_any_batch(self.finder.segmenter)
 
 
 class PhotoNetwork(nn.Module):

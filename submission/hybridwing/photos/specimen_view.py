@@ -1,6 +1,5 @@
 """The plates of a specimen that is detached or pinned."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 from hybridwing.photos.reading import Photo
@@ -21,9 +20,6 @@ class SpecimenView(View):
     sides, channels = 2, 4
     decode_margin: float = 1.2
     mixed_views: bool = added_later(True, released=False)  # Whether each side has its own view.
-
-    def look_ahead(self, photos: Sequence[Photo], finder: SpecimenFinder) -> None:
-        finder.locate_ahead(photos)
 
     def render(self, photo: Photo, finder: SpecimenFinder) -> Sample:
         specimen = finder.locate(photo)

@@ -73,9 +73,6 @@ class View(Named):
         """Raises PhotoError. `finder` is the method's own, or None."""
         raise NotImplementedError
 
-    def look_ahead(self, photos: Sequence[Photo], finder: Any) -> None:
-        """Do for several photos at once whatever then makes their `render` quicker."""
-
     def _square(self, picture: Image.Image, box: tuple[float, float, float, float]) -> Sample:
         square = picture.resize((self.size, self.size), Image.Resampling.BICUBIC, box)
         return Sample(np.array(square)[None], np.ones((1, 2), np.float32))

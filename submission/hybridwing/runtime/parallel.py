@@ -1,6 +1,7 @@
 """Working through many photos in bounded memory."""
 
 import itertools
+import math
 import multiprocessing
 import os
 import signal
@@ -23,7 +24,7 @@ from hybridwing.errors import HybridwingError
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
-PHOTOS_AT_ONCE = 8  # More gain nothing.
+PHOTOS_AT_ONCE = 16  # More gain nothing.
 WORTH_FORKING = 64  # Photos.
 _thread_count_lock = threading.Lock()
 _inherited_work: Callable[[Any], Any]  # In a worker process.
@@ -137,7 +138,9 @@ def map_batches(
     """
     keep_freed_memory()
     cores = _thread_count()
-    size = max(1, min(PHOTOS_AT_ONCE, len(items) // cores))
+    # Each core gets as many batches, so that none is left idle at the end.
+    turns = math.ceil(len(items) / (cores * PHOTOS_AT_ONCE))
+    size = math.ceil(len(items) / (cores * turns)) if items else 1
     forks = may_fork and cores > 1 and len(items) >= WORTH_FORKING and _can_fork()
     share_out = _map_in_processes if forks else map_photos
     for results in share_out(lambda batch: list(work(batch)), batches(items, size)):

@@ -33,6 +33,25 @@ def fold_batch_norm(network: nn.Module) -> None:
                 setattr(block, second, getattr(norm, "act", nn.Identity()))
 
 
+class _OneKernel(nn.Module):
+    """A convolution that always runs on oneDNN."""
+
+    def __init__(self, layer: nn.Conv2d) -> None:
+        super().__init__()
+        self.weight, self.bias = layer.weight, layer.bias
+        self.steps: Any = layer.padding, layer.stride, layer.dilation, layer.groups
+
+    def forward(self, maps: Tensor) -> Tensor:
+        return torch.mkldnn_convolution(maps, self.weight, self.bias, *self.steps)
+
+
+def round_alike_in_any_batch(network: nn.Module) -> None:
+    """For a network on the CPU, where torch would choose each kernel by the size of the batch."""
+    for name, layer in list(network.named_modules()):
+        if type(layer) is nn.Conv2d and torch.backends.mkldnn.is_available():
+            network.set_submodule(name, _OneKernel(layer))
+
+
 class _Pointwise(nn.Module):
     """Several networks' 1 x 1 convolutions. On one photo's tiny maps, a plain product is quicker."""
 
