@@ -9,18 +9,22 @@ from hybridwing_api.measuring.gaps import SHADES, Twin, gaps_and_marks, sample
 DOUBT, REACH = 1.5, 2.5  # How far out the finder's outline often is, and may be, in its own pixels.
 # The backdrop is sampled between so many of them from the wings: past any pale fringe that it left out.
 FRINGE, SURROUND = 4, 10
-SHADOW = (
-    0.65  # Nearer pixels are sampled too if they have less than this share of the card's light.
-)
+# Nearer pixels are sampled too if they have less than this share of the card's light.
+SHADOW = 0.65
 BINS = 40, 21, 21  # Of brightness and two hues.
 SURE = 3.0  # No colour counts for more than these log-odds.
 # A colour that neither sample has, such as a thin margin's, is likelier a wing's than a card's.
-UNSEEN = 2e-5, 5e-6
+UNSEEN = 4e-5, 2e-6
 _DARK = 12  # Added to each level, so that noise gives black no hue.
 
 
+def _arcsinh(values: np.ndarray) -> np.ndarray:
+    """NumPy's own takes four times as long."""
+    return np.log(values + np.sqrt(values * values + 1))
+
+
 def _brightness_bin(log_ratio: np.ndarray) -> np.ndarray:
-    return (np.arcsinh(log_ratio / 0.12) * 5.5 + 20.5).clip(0, BINS[0] - 1).astype(np.int16)
+    return (_arcsinh(log_ratio / 0.12) * 5.5 + 20.5).clip(0, BINS[0] - 1).astype(np.int16)
 
 
 def _colour_bins(pixels: np.ndarray, around: np.ndarray) -> np.ndarray:
@@ -33,7 +37,7 @@ def _colour_bins(pixels: np.ndarray, around: np.ndarray) -> np.ndarray:
     red, green, blue = logs
     bins = _brightness_bin((red + green + blue) / 3)
     for hue in red - green, (red + green) / 2 - blue:
-        step = (np.arcsinh(hue / 0.04) * 2.4 + BINS[1] / 2).clip(0, BINS[1] - 1)
+        step = (_arcsinh(hue / 0.04) * 2.4 + BINS[1] / 2).clip(0, BINS[1] - 1)
         bins = bins * BINS[1] + step.astype(np.int16)
     return bins
 
@@ -74,12 +78,10 @@ def find_solid(
     # Where a mark has the card's colour, only the finder can tell where it ends.
     evidence[grow(marks, window) & ~by_gap & (depth > 0) & (evidence < 0)] = 0
     evidence = ndimage.uniform_filter(evidence, 3)
-    # What the finder left out is wing if it has a wing's colours, unless it leads on, as a body,
-    # a ruler or a label does.
+    # What the finder left out is no wing if it leads on, as a body, a ruler or a label does.
     spare, sizes = number_shapes((evidence > 0) & (depth < -DOUBT))
     leads_on = np.bincount(spare[depth < -2 * REACH], minlength=len(sizes)) > 0
     leads_on[0] = False
     foreign = grow(leads_on.take(spare), window) & (depth < 0)
     prior = np.where(by_gap, depth.clip(max=0), depth) * (SURE / REACH)
-    is_wing = (evidence + prior > 0) | ((spare > 0) & (evidence > SURE - 1))
-    return is_wing & ~(foreign | gaps), by_gap
+    return (evidence + prior > 0) & ~(foreign | gaps), by_gap

@@ -45,8 +45,8 @@ class Outline:
     @property
     def length(self) -> float:
         """The greatest distance across it, in the original's pixels."""
-        rim = [1, 1j] @ self.rim()
-        return float(np.abs(rim - rim[:, None]).max())
+        x, y = self.rim().astype(np.float32)
+        return float(np.sqrt(((x - x[:, None]) ** 2 + (y - y[:, None]) ** 2).max()))
 
     def on_plate(self, picture: Image.Image) -> np.ndarray:
         """A picture of its part of the photo, in the pose and size that marks are read in."""

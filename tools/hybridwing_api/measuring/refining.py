@@ -4,8 +4,10 @@ import itertools
 from functools import partial
 
 import numpy as np
+import torch
 from PIL import Image
 from scipy import ndimage
+from torch.nn import functional
 
 from hybridwing.wings.finder import Wing
 from hybridwing.wings.masks import bounds, grow, number_shapes, shrink
@@ -26,7 +28,7 @@ def _largest(mask: np.ndarray) -> np.ndarray:
 
 
 def _filled(mask: np.ndarray) -> np.ndarray:
-    shapes, _ = ndimage.label(np.pad(~mask, 1, constant_values=True))
+    shapes, _ = number_shapes(np.pad(~mask, 1, constant_values=True))
     return shapes[1:-1, 1:-1] != 1
 
 
@@ -52,9 +54,10 @@ def _depth(mask: np.ndarray) -> np.ndarray:
     return depth
 
 
-def _enlarged(values: np.ndarray, zoom: int) -> np.ndarray:
-    size = values.shape[1] * zoom, values.shape[0] * zoom
-    return np.asarray(Image.fromarray(values).resize(size, Image.Resampling.BILINEAR))
+def _enlarged(maps: np.ndarray, zoom: int) -> np.ndarray:
+    """[N, H, W] -> [N, zoom H, zoom W]"""
+    coarse = torch.from_numpy(maps)[None]
+    return functional.interpolate(coarse, scale_factor=zoom, mode="bilinear")[0].numpy()
 
 
 def _twins(
@@ -79,11 +82,12 @@ def refine(specimen: Specimen, from_below: bool) -> list[Outline]:
     box = _around(masks.max(axis=0), SURROUND)
     finest = (picture.width * picture.height / masks[0].size) ** 0.5
     zoom = max(1, round(finest * min(1, WING_LENGTH / specimen.wing_length)))
-    coarse = [_depth(mask[box]) for mask in masks]
-    depths = np.stack([_enlarged(depth, zoom) for depth in coarse])
+    coarse = np.stack([_depth(mask[box]) for mask in masks])
+    depths = _enlarged(coarse, zoom)
     place, size = _fractions(box, masks.shape[1:]), depths.shape[:0:-1]
-    part = picture.resize(size, Image.Resampling.BICUBIC, tuple(place * (picture.size * 2)))
-    pixels = np.ascontiguousarray(np.moveaxis(np.asarray(part), -1, 0))
+    edges = tuple(place * (picture.size * 2))
+    part = np.asarray(picture.resize(size, Image.Resampling.BICUBIC, edges))
+    pixels = np.ascontiguousarray(np.moveaxis(part, -1, 0))
     from_pixels = from_part(*place) @ np.linalg.inv(to_pixels(size))
     to_plates = [np.linalg.solve(square(wing.frame), from_pixels) for wing in wings]
     is_upper = np.array([(wing.kind == "hindwing") == from_below for wing in wings])
@@ -97,7 +101,7 @@ def refine(specimen: Specimen, from_below: bool) -> list[Outline]:
     if is_pinned:
         light = pixels.sum(axis=0, dtype=np.float32)
         for at in np.flatnonzero(is_upper):
-            smooth = _enlarged(ndimage.gaussian_filter(coarse[at], SEAM_SMOOTHING), zoom)
+            [smooth] = _enlarged(ndimage.gaussian_filter(coarse[at], SEAM_SMOOTHING)[None], zoom)
             claims[at][covered_by(smooth, lower, light, to_plates[at][0])] += sum(size)
     is_owner = claims == claims.max(axis=0)
 
@@ -109,7 +113,7 @@ def refine(specimen: Specimen, from_below: bool) -> list[Outline]:
         shown |= _filled(shown) & ~gaps[own]
         if shown.sum() < (depth > 0).sum() / 4:  # The colours have told nothing.
             shown = depth[own] > 0
-        colours = np.ascontiguousarray(np.asarray(part)[own])
+        colours = np.ascontiguousarray(part[own])
         alpha, _ = matte(colours, ndimage.gaussian_filter(shown.astype(np.float32), 0.6), 1)
         to_picture = from_part(*place) @ from_part(*_fractions(own, solid.shape))
         outlines.append(
