@@ -1,16 +1,18 @@
 """Photos in, verdicts out."""
 
 import logging
+import numbers
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
 from PIL import Image
 
-from hybridwing.errors import HybridwingError, PhotoError
+from hybridwing.errors import HybridwingError, PhotoError, require_type
 from hybridwing.method import Prediction
 from hybridwing.photos.colour import is_greyscale
 from hybridwing.photos.files import find_photos
@@ -67,6 +69,15 @@ class Trace:
     unlimited: Prediction | None = None  # The prediction before `among` limited its names.
 
 
+def _listed(name: str, given: Any, kind: Any, wanted: str) -> list[Any]:
+    """One of this kind, or several, as a list."""
+    is_several = isinstance(given, Iterable) and not isinstance(given, kind | bytes)
+    listed = list(given) if is_several else [given]
+    for each in listed:
+        require_type(name, each, kind, wanted)
+    return listed
+
+
 def _known_names(names: Iterable[str], classes: list[str]) -> list[str]:
     wanted = {name.strip().lower() for name in names}
     if unknown := sorted(wanted - set(classes)):
@@ -85,8 +96,11 @@ class Detector:
         device: str | None = None,
         among: Iterable[str] | str = (),
     ) -> None:
+        require_type(
+            "model", model, SavedModel, "a SavedModel; `Detector.load` takes a name or path"
+        )
         self.model, self.method = model, model.method
-        self.among = _known_names([among] if isinstance(among, str) else among, self.method.classes)
+        self.among = _known_names(_listed("among", among, str, "names"), self.method.classes)
         self.threshold = self.threshold_at(false_alarm_rate)
         held_out = len(model.calibration["pure_scores"])
         self.caveat = explain_no_threshold(held_out, false_alarm_rate)
@@ -105,6 +119,7 @@ class Detector:
 
         `among` limits the names and parents to those subspecies. It changes no score or flag.
         """
+        require_type("model", model, str | os.PathLike | None, "a built-in model's name or a path")
         saved = load_model(model or DEFAULT_MODEL, "hybrid")
         detector = cls(saved, false_alarm_rate, device, among)
         if detector.caveat:
@@ -118,6 +133,7 @@ class Detector:
 
     def threshold_at(self, false_alarm_rate: float) -> float:
         """The score above which to flag; infinite if too few photos were held out for this rate."""
+        require_type("false_alarm_rate", false_alarm_rate, numbers.Real, "a share, such as 0.05")
         return model_threshold(self.model.calibration, false_alarm_rate)
 
     def predict(self, photo: PhotoSource) -> Verdict:
@@ -126,7 +142,7 @@ class Detector:
 
     def screen(self, photos: Source | Iterable[Source]) -> Iterator[Verdict]:
         """A verdict for each named file, and for each photo below each named folder."""
-        sources = [photos] if isinstance(photos, str | os.PathLike) else photos
+        sources = _listed("photos", photos, str | os.PathLike, "paths of photos or folders")
         return map_batches(
             lambda batch: [trace.verdict for trace in self.trace_batch(batch)],
             find_photos(sources),
@@ -144,7 +160,13 @@ class Detector:
 
     def trace_batch(self, sources: Sequence[PhotoSource]) -> list[Trace]:
         """`trace` of a few photos, with one pass of the network for all that can be prepared."""
-        photos, samples, traces = list(map(Photo, sources)), {}, {}
+        photos = list(
+            map(
+                Photo,
+                _listed("photo", sources, str | os.PathLike | Image.Image, "a path or a PIL image"),
+            )
+        )
+        samples, traces = {}, {}
         self.method.look_ahead(photos)
         for photo in photos:
             try:

@@ -1,5 +1,8 @@
 """Errors whose message is meant for the user."""
 
+import reprlib
+from types import UnionType
+
 from hybridwing.status import Status, StatusKind
 
 
@@ -16,3 +19,9 @@ class PhotoError(HybridwingError):
 
     def __str__(self) -> str:
         return str(self.status)
+
+
+def require_type(name: str, value: object, kind: type | UnionType, wanted: str) -> None:
+    """Refuse an argument that is not of this kind, which `wanted` puts in words."""
+    if not isinstance(value, kind):
+        raise HybridwingError(f"{name} can't be {reprlib.repr(value)}; it takes {wanted}")

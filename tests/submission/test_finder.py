@@ -13,7 +13,7 @@ from hybridwing.wings.geometry import cut_masked, whitening_frames
 from hybridwing.wings.pose import read_poses
 from hybridwing_samples.draw import pattern_of
 from hybridwing_samples.wings import draw_specimen
-from hybridwing_train.finder.teach import teach_finder
+from hybridwing_train.finder.train import train_finder
 
 FINDER = WingFinder.load()
 
@@ -110,7 +110,7 @@ def test_real_wings_are_found_and_live_butterflies_are_not():
 
 
 def test_the_finder_can_be_taught_again(drawn):
-    taught = teach_finder(sorted(samples.VAL.iterdir())[:8], steps=70, scenes=2, poser_steps=50)
+    taught = train_finder(sorted(samples.VAL.iterdir())[:8], steps=70, scenes=2, poser_steps=50)
     wings, pixels = FINDER.find(drawn), squash(drawn, 224)
     masks = np.stack([wing.mask for wing in wings])
     marked, true = taught.requires_grad_(False).segment(pixels)[0] > 0.5, masks.any(axis=0)

@@ -18,7 +18,7 @@ def speckles(seed, share):
 @given(SEEDS, SHARES)
 def test_tangled_shapes_are_numbered_in_reading_order(seed, share):
     mask = speckles(seed, share)
-    shapes, sizes = masks.number_shapes(mask)
+    shapes, sizes = masks.connected_components(mask)
     expected = ndimage.label(mask)[0]
     assert np.array_equal(shapes, expected)
     assert sizes.tolist() == [0, *np.bincount(expected.ravel())[1:]]
@@ -27,7 +27,7 @@ def test_tangled_shapes_are_numbered_in_reading_order(seed, share):
 @given(SEEDS, SHARES, st.sampled_from([1, 3, 11]))
 def test_growing_does_not_wrap_round_the_edges(seed, share, window):
     mask = speckles(seed, share).T
-    assert np.array_equal(masks.grow(mask, window), ndimage.maximum_filter(mask, window))
+    assert np.array_equal(masks.dilate(mask, window), ndimage.maximum_filter(mask, window))
 
 
 @given(SEEDS, st.integers(1, 12))
@@ -47,5 +47,5 @@ def test_each_soft_mask_is_eroded_by_itself(seed):
     random = np.random.default_rng(seed)
     soft = random.random((3, *random.integers(3, 20, 2)), np.float32)
     assert np.array_equal(
-        masks.erode(soft), ndimage.minimum_filter(soft, (1, 3, 3), mode="constant")
+        masks.erode_soft(soft), ndimage.minimum_filter(soft, (1, 3, 3), mode="constant")
     )

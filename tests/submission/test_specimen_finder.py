@@ -20,7 +20,7 @@ from hybridwing.wings.specimen_finder import SpecimenFinder
 from hybridwing_train.finder.mounts import intact_pair, pin
 from hybridwing_train.finder.pieces import label_detached, label_pinned
 from hybridwing_train.finder.scenes import Scene
-from hybridwing_train.finder.teach import SceneBatches, teach_specimen_finder
+from hybridwing_train.finder.train import SceneBatches, train_specimen_finder
 
 FINDER = SpecimenFinder.load()
 
@@ -228,6 +228,6 @@ def test_a_scenes_second_picture_is_shaded_and_bodies_come_only_with_pinning(dra
 def test_teaching_shows_the_segmenter_where_wings_are(tmp_path, scene):
     scene[0].save(tmp_path / "pinned.png")
     detached = sorted(samples.VAL.iterdir())[:4]
-    taught = teach_specimen_finder(detached, [tmp_path / "pinned.png"], steps=100, scenes=2)
+    taught = train_specimen_finder(detached, [tmp_path / "pinned.png"], steps=100, scenes=2)
     marked, true = taught.segment(to_images(scene[0]))[WING] > 0.5, scene[1][WING]
     assert (marked & true).sum() / (marked | true).sum() > 0.6

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from PIL import Image, UnidentifiedImageError
 
-from hybridwing.errors import PhotoError
+from hybridwing.errors import PhotoError, require_type
 from hybridwing.photos import tiffs
 from hybridwing.photos.colour import to_eight_bits, to_plain_mode, to_srgb
 from hybridwing.photos.colour_spaces import declared_profile
@@ -52,6 +52,7 @@ class Photo:
     """A file or a PIL image, decoded no larger than is asked for. The source is never changed."""
 
     def __init__(self, source: PhotoSource) -> None:
+        require_type("photo", source, str | os.PathLike | Image.Image, "a path or a PIL image")
         self._source = source
         self.path = None if isinstance(source, Image.Image) else Path(source)
         self.overview: Image.Image | None = None  # The first decode.

@@ -2,12 +2,16 @@
 
 from dataclasses import dataclass
 
+from hybridwing.errors import PhotoError
 from hybridwing.photos.reading import Photo
 from hybridwing.photos.views import VIEWS, Sample, View
 from hybridwing.saved.settings import added_later
+from hybridwing.status import StatusKind
 from hybridwing.tensors import resized
+from hybridwing.wings.lone import find_close_up
 from hybridwing.wings.neighbours import has_neighbour
 from hybridwing.wings.plates import make_plates, pair_by_side, pair_up
+from hybridwing.wings.specimen import LONE_WING
 from hybridwing.wings.specimen_finder import SpecimenFinder
 
 
@@ -22,7 +26,12 @@ class SpecimenView(View):
     mixed_views: bool = added_later(True, released=False)  # Whether each side has its own view.
 
     def render(self, photo: Photo, finder: SpecimenFinder) -> Sample:
-        specimen = finder.locate(photo)
+        try:
+            specimen = finder.locate(photo)
+        except PhotoError as error:
+            if error.status.kind is StatusKind.NO_WINGS and find_close_up(photo, finder):
+                raise PhotoError(*LONE_WING) from None
+            raise
         scale = self.decode_margin * self.size / specimen.wing_length
         width, height = (max(round(side * scale), 1) for side in specimen.picture.size)
         picture = resized(specimen.picture, (width, height), finder.settings.quick_resize)

@@ -27,7 +27,7 @@ def say_fallback(device: object, error: BaseException) -> None:
 
 def present_device(wanted: str | None = None) -> str:
     """`wanted`, or else CUDA if it is there. Apple's MPS is untried, so it has to be asked for."""
-    if wanted is not None and wanted not in _IS_PRESENT:
+    if wanted is not None and wanted not in list(_IS_PRESENT):
         raise HybridwingError(f"unknown device {wanted!r}; use one of: {', '.join(_IS_PRESENT)}")
     if wanted and not _IS_PRESENT[wanted]():
         raise HybridwingError(f"torch finds no {wanted} device on this machine; use --device cpu")

@@ -28,7 +28,8 @@ def run_together(jobs: Sequence[Job[Result]]) -> list[Result | PhotoError]:
             except StopIteration as end:
                 results[job] = end.value
             except PhotoError as error:
-                results[job] = error
+                # A copy: its traceback would keep the whole batch in memory, in a cycle.
+                results[job] = PhotoError(*error.args)
         answers = {}
         for stage, questions in waiting.items():
             answers.update(zip(questions, stage(list(questions.values())), strict=True))

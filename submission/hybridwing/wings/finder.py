@@ -16,7 +16,7 @@ from hybridwing.errors import PhotoError
 from hybridwing.status import StatusKind
 from hybridwing.tensors import to_images
 from hybridwing.wings.geometry import REACH, cut_outlines
-from hybridwing.wings.masks import bounds, grow, nearest_shapes, number_shapes, quantile
+from hybridwing.wings.masks import bounds, connected_components, dilate, nearest_shapes, quantile
 from hybridwing.wings.networks import FRAME, WIDTHS, Poser, Segmenter
 from hybridwing.wings.pose import read_poses
 
@@ -85,7 +85,7 @@ def departures(colours: np.ndarray, sample: np.ndarray) -> np.ndarray:
     return np.abs(colours - quantile(sample, 0.5)[:, None]).max(axis=0)
 
 
-def _deal_kinds(gains: np.ndarray) -> np.ndarray:
+def _assign_kinds(gains: np.ndarray) -> np.ndarray:
     """The kind of each shape, or -1, that makes the most of [N, kinds] gains with two of each kind.
 
     There are few enough ways to try them all, and `scipy.optimize` takes long to import.
@@ -154,7 +154,7 @@ class WingFinder(nn.Module):
         """One soft mask [N, H, W] for each core, largest first. A pixel joins its nearest core."""
         # Only the box around the wings is searched, and only their pixels are measured.
         settings, box = self.settings, bounds(wing > 0)
-        cores, sizes = number_shapes(core[box])
+        cores, sizes = connected_components(core[box])
         largest = np.argsort(-sizes)[: settings.max_shapes]
         numbers = largest[sizes[largest] >= settings.min_core_pixels]
         if not len(numbers):
@@ -182,7 +182,7 @@ class WingFinder(nn.Module):
         )
         shapes = np.flatnonzero(winglike & (areas >= least * areas[winglike].max(initial=0)))
         by_kind = chances[shapes, :4].reshape(-1, 2, 2)
-        kinds = _deal_kinds(by_kind.sum(axis=2) * areas[shapes, None])
+        kinds = _assign_kinds(by_kind.sum(axis=2) * areas[shapes, None])
         chosen = kinds >= 0
         poses = 2 * kinds[chosen] + by_kind[chosen, kinds[chosen]].argmax(axis=1)
         return shapes[chosen], poses, shapes[~chosen]
@@ -219,7 +219,7 @@ class WingFinder(nn.Module):
     def backdrop_roughness(self, photo: Tensor, wings: np.ndarray) -> float:
         """How much the colour varies just outside the wings: little on a card, much in a meadow."""
         wings = wings[::2, ::2]
-        ring = grow(wings, self.settings.ring_outer) & ~grow(wings, self.settings.ring_inner)
+        ring = dilate(wings, self.settings.ring_outer) & ~dilate(wings, self.settings.ring_inner)
         if not ring.any():
             return 1.0
         return self.colour_spread(

@@ -1,4 +1,4 @@
-"""Finding wings of one kind, which `predict` refuses."""
+"""Wings of one kind, which `predict` refuses and `measure` takes."""
 
 import contextlib
 from dataclasses import replace
@@ -17,8 +17,8 @@ WIDENING = 3
 LEAST_QUALITY = 0.85  # Of a close-up, where anything oval could otherwise pass for a wing.
 
 
-def _from_afar(photo: Photo, finder: SpecimenFinder) -> Specimen:
-    """As if the camera had taken in more of the card."""
+def find_close_up(photo: Photo, finder: SpecimenFinder) -> Specimen | None:
+    """Good wings of one kind, as they would be found had the camera taken in more of the card."""
     picture = photo.decode(finder.settings.decode_side)
     pixels = np.asarray(picture)
     rim = np.concatenate([pixels[0], pixels[-1], pixels[:, 0], pixels[:, -1]])
@@ -27,22 +27,23 @@ def _from_afar(photo: Photo, finder: SpecimenFinder) -> Specimen:
     wide, corner = np.maximum(size, side), (side - size).clip(0) // 2
     card = Image.new("RGB", tuple(wide), tuple(np.median(rim, axis=0).astype(int)))
     card.paste(picture, tuple(corner))
-    found = finder.locate(Photo(card), accept_lone=True)
+    try:
+        found = finder.locate(Photo(card), accept_lone=True)
+    except PhotoError:
+        return None
+    if len({wing.kind for wing in found.wings}) > 1 or found.wings[0].quality <= LEAST_QUALITY:
+        return None
     box = (np.reshape(found.box, (2, 2)) * wide - corner) / size
     return replace(found, box=tuple(box.ravel().tolist()), photo_size=photo.size)
 
 
 def find_lone(photo: Photo, refusal: StatusKind, finder: SpecimenFinder) -> Specimen | None:
     """One or two wings of one kind, if that is why the photo was refused."""
+    if refusal is not StatusKind.LONE_WING:
+        return None
     near = None
-    if refusal is StatusKind.LONE_WING:
-        with contextlib.suppress(PhotoError):
-            near = finder.locate(photo, accept_lone=True)
-        if near and max(wing.alpha.mean() for wing in near.wings) < CLOSE_UP:
+    with contextlib.suppress(PhotoError):
+        near = finder.locate(photo, accept_lone=True)
+        if max(wing.alpha.mean() for wing in near.wings) < CLOSE_UP:
             return near
-    if refusal in (StatusKind.LONE_WING, StatusKind.NO_WINGS):
-        with contextlib.suppress(PhotoError):
-            far = _from_afar(photo, finder)
-            if len({wing.kind for wing in far.wings}) == 1 and far.wings[0].quality > LEAST_QUALITY:
-                return far
-    return near
+    return find_close_up(photo, finder) or near

@@ -1,7 +1,7 @@
 """Small operations on masks.
 
-On a finder's maps each is quicker than SciPy's, which also takes as long to import as a dozen photos
-take to score. They make few calls, since threads hand over Python's lock at each one.
+On a finder's maps each is quicker than SciPy's, and importing that would add a tenth to `predict`'s
+start-up. They make few calls, since threads hand over Python's lock at each one.
 """
 
 import numpy as np
@@ -48,7 +48,7 @@ def _first_linked(count: int, links: np.ndarray) -> np.ndarray:
     return first
 
 
-def number_shapes(mask: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def connected_components(mask: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each pixel's shape, from 1, and the shapes' sizes by number. The backdrop, 0, has none."""
     flat, width = _bordered(mask, 1).ravel(), mask.shape[1] + 2
     ends = np.flatnonzero(flat[1:] != flat[:-1]) + 1
@@ -85,7 +85,7 @@ def nearest_shapes(
     return np.where(above, above, below), np.sqrt(across**2 + rise**2)
 
 
-def grow(mask: np.ndarray, window: int) -> np.ndarray:
+def dilate(mask: np.ndarray, window: int) -> np.ndarray:
     """Where a square of this odd side touches a boolean mask."""
     wider = _bordered(mask, window // 2)
     tall = _shifts(wider.ravel(), window, wider.shape[1]).max(axis=0)
@@ -93,7 +93,7 @@ def grow(mask: np.ndarray, window: int) -> np.ndarray:
     return np.ndarray(mask.shape, bool, grown, strides=wider.strides)
 
 
-def erode(masks: np.ndarray) -> np.ndarray:
+def erode_soft(masks: np.ndarray) -> np.ndarray:
     """The least of each 3 x 3 square of soft masks [N, H, W], and 0 along their edges."""
     inner, width = np.empty(masks.shape, masks.dtype), masks.shape[-1]
     least = _shifts(masks.ravel(), 3, width).min(axis=0)
@@ -102,7 +102,7 @@ def erode(masks: np.ndarray) -> np.ndarray:
     return inner
 
 
-def shrink(mask: np.ndarray, steps: int) -> np.ndarray:
+def erode(mask: np.ndarray, steps: int) -> np.ndarray:
     """A boolean mask, less what lies within this many steps along rows and columns of its outside."""
     for _ in range(steps):
         inner = np.zeros_like(mask)

@@ -6,7 +6,7 @@ from PIL import Image
 from hybridwing.errors import PhotoError
 from hybridwing.photos.reading import Photo
 from hybridwing.status import StatusKind
-from hybridwing.wings.masks import grow, number_shapes
+from hybridwing.wings.masks import connected_components, dilate
 from hybridwing.wings.specimen import WHOLE, Specimen
 from hybridwing.wings.specimen_finder import SpecimenFinder
 
@@ -30,13 +30,13 @@ def has_neighbour(photo: Photo, specimen: Specimen, finder: SpecimenFinder) -> b
     own = _own_place(specimen)
     if np.count_nonzero(specimen.winglike & ~own) <= LEAST_AREA * np.count_nonzero(own):
         return False
-    shapes, sizes = number_shapes(specimen.winglike)
+    shapes, sizes = connected_components(specimen.winglike)
     is_own = np.bincount(shapes[own & specimen.winglike], minlength=len(sizes)) > 0
     if sizes[~is_own].sum() <= LEAST_AREA * sizes[is_own].sum():
         return False
-    covered = grow(own | is_own[shapes], SURROUND)
+    covered = dilate(own | is_own[shapes], SURROUND)
     rest = photo.decode(2 * finder.settings.decode_side).copy()
-    around = np.array(rest.resize(own.shape[::-1]))[grow(covered, 3) & ~covered]
+    around = np.array(rest.resize(own.shape[::-1]))[dilate(covered, 3) & ~covered]
     if not len(around):
         return False
     backdrop = tuple(np.median(around, axis=0).astype(int).tolist())

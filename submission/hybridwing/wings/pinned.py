@@ -5,7 +5,7 @@ import numpy as np
 from hybridwing.errors import PhotoError
 from hybridwing.wings.finder import Posed, WingFinder
 from hybridwing.wings.geometry import frames_from_base, whitening_frames
-from hybridwing.wings.masks import centre, shrink
+from hybridwing.wings.masks import centre, erode
 from hybridwing.wings.search import FOREWINGS, HINDWINGS, WING, Search
 from hybridwing.wings.specimen import SEVERAL
 
@@ -15,7 +15,7 @@ def pose_pinned(finder: WingFinder, search: Search) -> Posed:
     settings, maps, by_kind = search.settings, search.maps, []
     for kind in FOREWINGS, HINDWINGS:
         wings = np.minimum(maps[kind], maps[WING])
-        masks = finder.separate(wings, shrink(wings > 0.5, settings.pinned_core_erosion))[:2]
+        masks = finder.separate(wings, erode(wings > 0.5, settings.pinned_core_erosion))[:2]
         areas = masks.sum(axis=(1, 2))
         by_kind.append(masks[areas >= settings.min_area_inside * areas.max()])
     masks, kinds = np.concatenate(by_kind), np.repeat([0, 1], list(map(len, by_kind)))

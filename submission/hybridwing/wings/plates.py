@@ -9,7 +9,7 @@ from torch import Tensor
 from hybridwing.saved.settings import added_later
 from hybridwing.wings.finder import KINDS, Wing
 from hybridwing.wings.geometry import cut_masked
-from hybridwing.wings.masks import erode
+from hybridwing.wings.masks import erode_soft
 
 COLUMNS = 3  # A feature map is pooled over a wing's tip, its middle and its base.
 
@@ -39,7 +39,7 @@ def pair_by_side(wings: list[Wing]) -> list[Wing]:
 def make_plates(photo: Tensor, paired: list[Wing], size: int) -> tuple[np.ndarray, np.ndarray]:
     """Two uint8 plates [2, size, size, RGBA] of paired wings, and their quality [2, (fore, hind)]."""
     # The outermost pixels are part backdrop, whose colour must not reach the network.
-    inner = torch.from_numpy(erode(np.stack([wing.alpha for wing in paired])))
+    inner = torch.from_numpy(erode_soft(np.stack([wing.alpha for wing in paired])))
     frames = np.stack([wing.frame for wing in paired])
     halves = cut_masked(photo, inner, frames, (size // 2, size))
     levels = np.rint(halves.numpy() * 255).astype(np.uint8)

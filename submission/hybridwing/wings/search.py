@@ -8,7 +8,7 @@ from torch import Tensor
 
 from hybridwing.errors import PhotoError
 from hybridwing.status import StatusKind
-from hybridwing.wings.masks import bounds, centre, number_shapes
+from hybridwing.wings.masks import bounds, centre, connected_components
 from hybridwing.wings.specimen import Box
 from hybridwing.wings.specimen_settings import SpecimenFinderSettings
 
@@ -27,14 +27,14 @@ class Search:
     ) -> None:
         self.picture, self.pixels, self.maps, self.settings = picture, pixels, maps, settings
         self.winglike, self.wing_area = maps[WING] > 0.5, maps[WING].sum()
-        self.shapes, self.sizes = number_shapes(self.winglike)
+        self.shapes, self.sizes = connected_components(self.winglike)
         self.thoraxes = self._thoraxes()
 
     def _thoraxes(self) -> list[np.ndarray]:
         """The centre of each body that has wings on it, as a row and a column."""
         if not (marked := self.maps[THORAX] > self.settings.thorax_level).any():
             return []
-        shapes, sizes = number_shapes(marked)
+        shapes, sizes = connected_components(marked)
         least = max(
             self.settings.min_thorax_share * self.wing_area,
             self.settings.second_thorax_share * sizes.max(),

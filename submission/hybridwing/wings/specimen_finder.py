@@ -45,10 +45,10 @@ class SpecimenFinder(WingFinder):
 
     @classmethod
     def load(
-        cls, settings: SpecimenFinderSettings = SpecimenFinderSettings(), weights: Path = WEIGHTS
+        cls, settings: SpecimenFinderSettings | None = None, weights: Path = WEIGHTS
     ) -> "SpecimenFinder":
         """By default, this release's finder."""
-        finder = cls(settings)
+        finder = cls(settings or SpecimenFinderSettings())
         finder.load_state_dict(load_file(weights))
         return finder.eval()
 
@@ -58,7 +58,7 @@ class SpecimenFinder(WingFinder):
         found = None if accept_lone else photo.found_ahead.pop(self, None)
         found = found or run_together([self._locate(photo, accept_lone)])[0]
         if isinstance(found, PhotoError):
-            raise found
+            raise PhotoError(*found.args)
         return found
 
     @torch.inference_mode()

@@ -21,7 +21,7 @@ from hybridwing_api.splitting.names import crop_name, stem_of_crop, stems_of
 from hybridwing_api.splitting.network import load_network
 from hybridwing_api.splitting.noticing import DRAWER, noticing_drawers
 from hybridwing_api.splitting.order import reading_order
-from hybridwing_api.splitting.teaching.__main__ import teach
+from hybridwing_api.splitting.teaching.__main__ import train
 from hybridwing_cli.main import app
 from hybridwing_collection.specimens import group_photos
 from hybridwing_io.outputs import OutputError
@@ -258,6 +258,6 @@ def test_the_finder_can_be_taught_again(tmp_path):
     card = Image.new("RGB", specimen.size, (215, 215, 215))
     card.paste(specimen, mask=specimen)
     ImageOps.expand(card, 4, (215, 215, 215)).save(tmp_path / "a.png")
-    network = teach([tmp_path / "a.png"], [samples.VAL / "drawn_val_01.jpg"], steps=8)
+    network = train([tmp_path / "a.png"], [samples.VAL / "drawn_val_01.jpg"], steps=8)
     assert network.out.weight.shape == load_network().out.weight.shape
     assert all(weight.isfinite().all() for weight in network.parameters())

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import ndimage
 
-from hybridwing.wings.masks import grow, number_shapes, quantile
+from hybridwing.wings.masks import connected_components, dilate, quantile
 from hybridwing_api.measuring.gaps import SHADES, Twin, gaps_and_marks, sample
 
 DOUBT, REACH = 1.5, 2.5  # How far out the finder's outline often is, and may be, in its own pixels.
@@ -69,19 +69,19 @@ def find_solid(
     around |= (depth < -DOUBT) & (depth >= -FRINGE) & (light < SHADOW * np.median(light[around]))
     window = 2 * round(REACH * zoom) + 1
     gaps, marks = gaps_and_marks(pixels, around, inside, depth > 2 * REACH, twin)
-    by_gap = grow(gaps, window)
+    by_gap = dilate(gaps, window)
     bins = _colour_bins(pixels, around)
     backdrop = _histogram(bins[around | gaps], 0.7)
     wing = _histogram(bins[(depth > REACH) & ~by_gap], 1)
     odds = np.log((wing + UNSEEN[0]) / (0.7 * backdrop + 0.3 * _shaded(backdrop) + UNSEEN[1]))
     evidence = odds.clip(-SURE, SURE).take(bins)
     # Where a mark has the card's colour, only the finder can tell where it ends.
-    evidence[grow(marks, window) & ~by_gap & (depth > 0) & (evidence < 0)] = 0
+    evidence[dilate(marks, window) & ~by_gap & (depth > 0) & (evidence < 0)] = 0
     evidence = ndimage.uniform_filter(evidence, 3)
     # What the finder left out is no wing if it leads on, as a body, a ruler or a label does.
-    spare, sizes = number_shapes((evidence > 0) & (depth < -DOUBT))
+    spare, sizes = connected_components((evidence > 0) & (depth < -DOUBT))
     leads_on = np.bincount(spare[depth < -2 * REACH], minlength=len(sizes)) > 0
     leads_on[0] = False
-    foreign = grow(leads_on.take(spare), window) & (depth < 0)
+    foreign = dilate(leads_on.take(spare), window) & (depth < 0)
     prior = np.where(by_gap, depth.clip(max=0), depth) * (SURE / REACH)
     return (evidence + prior > 0) & ~(foreign | gaps), by_gap

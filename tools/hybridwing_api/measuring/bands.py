@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import ndimage
 
-from hybridwing.wings.masks import number_shapes
+from hybridwing.wings.masks import connected_components
 from hybridwing_api.measuring.marks import ALONG, PALE, RED, SIDE
 
 SHAPE_VALUES = ("band_position", "band_gap", "band_scatter", "band_part_scatter")
@@ -23,7 +23,7 @@ def band_marks(forewing: np.ndarray, dennis: float) -> np.ndarray:
     band = forewing * np.stack([0.7 - 0.2 * dennis > ALONG, ALONG < 0.66])[:, None]
     if dennis:
         # Red is the band's, however far in it lies, if it is clear of the base or part of a pale patch.
-        spots, sizes = number_shapes(forewing[RED] > 0.75)
+        spots, sizes = connected_components(forewing[RED] > 0.75)
         is_free = np.bincount(spots[:, ALONG > 0.63].ravel(), minlength=len(sizes)) == 0
         np.copyto(band[RED], forewing[RED], where=is_free[spots] | _abreast_of_pale(forewing))
     return band * ~_BEYOND_TIP
@@ -52,7 +52,7 @@ def _scatter(rows: np.ndarray, columns: np.ndarray) -> float:
 
 def band_shape(band: np.ndarray) -> list[float]:
     """The SHAPE_VALUES of one wing's `band_marks`. Specks of wear are left out."""
-    patches, sizes = number_shapes(band.sum(axis=0) > 0.6)
+    patches, sizes = connected_components(band.sum(axis=0) > 0.6)
     rows, columns = np.nonzero((sizes >= max(6, 0.04 * sizes.sum()))[patches])
     if not len(rows):
         return [np.nan, 0, 0, 0]

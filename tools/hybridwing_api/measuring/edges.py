@@ -4,7 +4,7 @@ import itertools
 
 import numpy as np
 
-from hybridwing.wings.masks import grow
+from hybridwing.wings.masks import dilate
 from hybridwing_api.measuring.marks import ramp
 
 FAINT = 25  # An edge with this contrast, in grey levels, counts as much as the guess.
@@ -23,7 +23,7 @@ def matte(pixels: np.ndarray, guess: np.ndarray, width: int) -> tuple[np.ndarray
     rim = np.zeros_like(mask)
     rim[1:] = mask[1:] ^ mask[:-1]
     rim[:, 1:] |= mask[:, 1:] ^ mask[:, :-1]
-    doubtful = grow(rim, 2 * width + 1)
+    doubtful = dilate(rim, 2 * width + 1)
     edge = np.divmod(np.flatnonzero(doubtful), mask.shape[1])
     steps = (np.transpose(edge) + (2 * width + 2) * _COMPASS[:, None]).T
     about = np.ravel_multi_index(tuple(steps), mask.shape, "clip")

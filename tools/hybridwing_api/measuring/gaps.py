@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from hybridwing.wings.masks import grow, number_shapes, quantile, shrink
+from hybridwing.wings.masks import connected_components, dilate, erode, quantile
 
 SHADES = 0.35, 1.2  # Of the card's brightness: in the deepest shadow, and with light from behind.
 PALE = 0.75  # Of the wing's brightest red. No pale mark has less red or green.
@@ -45,7 +45,7 @@ def gaps_and_marks(
     near = inside & (tint < NEAR) & (SHADES[0] < shade) & (shade < SHADES[1]) & ~is_ground
     beside = _neighbours(light)
     grain = np.abs(sum(beside) / 4 - light)
-    patches, sizes = number_shapes(near & (np.ptp(beside, axis=0) < STEP))
+    patches, sizes = connected_components(near & (np.ptp(beside, axis=0) < STEP))
     places = np.flatnonzero(patches)
     if not len(places):
         return patches > 0, patches > 0
@@ -58,10 +58,10 @@ def gaps_and_marks(
         for each in (tint, grain)
     )
     # Beside an edge, a camera's sharpening looks like grain, so a narrow patch has none to judge by.
-    is_clear = shrink(patches > 0, 2).take(places)
+    is_clear = erode(patches > 0, 2).take(places)
     is_wide, is_grainy = share(is_clear) > 0.2, share(is_clear & ~is_smooth) > 0.3 * share(is_clear)
     twins = twin(places)
-    is_paired = grow(near, 5).take(twins) & (twins >= 0)
+    is_paired = dilate(near, 5).take(twins) & (twins >= 0)
     # A wide and plain patch is card even on both wings, unless it lies where a white spot could.
     is_pale = colours[:2].min(axis=0) > PALE * quantile(sample(colours[0], inside), 0.97)
     is_spot = is_paired & (is_pale & deep).take(places)

@@ -15,7 +15,7 @@ from hybridwing.status import GREYSCALE, Status, StatusKind
 from hybridwing.wings.finder import KINDS, SIDES, Wing
 from hybridwing.wings.lone import find_lone
 from hybridwing.wings.plates import pair_by_side, pair_up
-from hybridwing.wings.specimen_finder import Specimen
+from hybridwing.wings.specimen import Specimen
 from hybridwing_api.measuring.frames import as_picture
 from hybridwing_api.measuring.marks import SIDE, Marks, find_marks
 from hybridwing_api.measuring.outlines import Outline

@@ -10,7 +10,7 @@ from scipy import ndimage
 from torch.nn import functional
 
 from hybridwing.wings.finder import Wing
-from hybridwing.wings.masks import bounds, grow, number_shapes, shrink
+from hybridwing.wings.masks import bounds, connected_components, dilate, erode
 from hybridwing.wings.specimen import Specimen
 from hybridwing_api.measuring.backdrop import REACH, SURROUND, find_solid
 from hybridwing_api.measuring.edges import matte
@@ -23,12 +23,12 @@ Box = tuple[slice, slice]
 
 
 def _largest(mask: np.ndarray) -> np.ndarray:
-    shapes, sizes = number_shapes(mask)
+    shapes, sizes = connected_components(mask)
     return mask & (shapes == sizes.argmax())
 
 
 def _filled(mask: np.ndarray) -> np.ndarray:
-    shapes, _ = number_shapes(np.pad(~mask, 1, constant_values=True))
+    shapes, _ = connected_components(np.pad(~mask, 1, constant_values=True))
     return shapes[1:-1, 1:-1] != 1
 
 
@@ -49,7 +49,7 @@ def _depth(mask: np.ndarray) -> np.ndarray:
     """How far inside a wing's smoothed outline each pixel lies; negative outside. Holes are ignored."""
     depth, box = np.full(mask.shape, -SURROUND, np.float32), _around(mask, SURROUND)
     whole = _filled(_largest(mask[box]))
-    distance = ndimage.distance_transform_edt(~(whole & grow(~whole, 3)))
+    distance = ndimage.distance_transform_edt(~(whole & dilate(~whole, 3)))
     depth[box] = ndimage.gaussian_filter(np.where(whole, distance, -distance) + 0.7, 1.2)
     return depth
 
@@ -118,7 +118,7 @@ def refine(specimen: Specimen, from_below: bool) -> list[Outline]:
         to_picture = from_part(*place) @ from_part(*_fractions(own, solid.shape))
         outlines.append(
             Outline(
-                wing, colours, alpha, shrink(shown, zoom),
+                wing, colours, alpha, erode(shown, zoom),
                 to_plate=np.linalg.solve(square(wing.frame), to_picture),
                 to_photo=to_photo(specimen) @ to_picture,
                 photo_size=specimen.photo_size,

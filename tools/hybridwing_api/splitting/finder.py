@@ -13,7 +13,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from PIL import Image
 
 from hybridwing.tensors import to_images
-from hybridwing.wings.masks import bounds, number_shapes
+from hybridwing.wings.masks import bounds, connected_components
 from hybridwing.wings.networks import STRIDE
 from hybridwing_api.splitting.network import CENTRE, DOWN, SPANS, SPECIMEN, STEP, load_network
 
@@ -102,7 +102,7 @@ def _share_out(maps: np.ndarray, centres: np.ndarray) -> np.ndarray:
 
 def _neighbours(rest: np.ndarray, is_others: np.ndarray) -> np.ndarray:
     """Those shapes that another specimen claims or that come from outside. The others are this one's body."""
-    shapes, _ = number_shapes(rest)
+    shapes, _ = connected_components(rest)
     outermost = np.ones_like(rest)
     outermost[1:-1, 1:-1] = False
     return rest & np.isin(shapes, shapes[is_others | outermost])
@@ -121,7 +121,7 @@ def _search(picture: Image.Image, scale: np.ndarray) -> Iterator[Found]:
             slice(max(wide.start + side.start - SURROUND, 0), wide.start + side.stop + SURROUND)
             for wide, side in zip(room, bounds(claimed), strict=True)
         )
-        parts, sizes = number_shapes(numbers[window] == number)
+        parts, sizes = connected_components(numbers[window] == number)
         own = (sizes >= LEAST_PART * sizes.max())[parts]
         corner = np.array([window[1].start, window[0].start]) * scale
         confidence = 1 / (1 + math.exp(-maps[CENTRE][tuple(centre)]))

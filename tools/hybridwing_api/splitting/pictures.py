@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
-from hybridwing.wings.masks import grow
+from hybridwing.wings.masks import dilate
 from hybridwing_api.splitting.finder import Found
 
 Box = tuple[int, int, int, int]  # Left, top, right and bottom.
@@ -32,9 +32,9 @@ def crop_alone(drawer: Image.Image, found: Found, box: Box) -> Image.Image:
         )
 
     # The masks are coarse, so a neighbour is covered generously, but never up to this one's edge.
-    cover = on_crop(grow(found.neighbours, 5) & ~grow(found.own, 3))
+    cover = on_crop(dilate(found.neighbours, 5) & ~dilate(found.own, 3))
     if cover.getbbox():
-        lining = np.asarray(crop)[np.asarray(on_crop(grow(found.own | found.neighbours, 3))) == 0]
+        lining = np.asarray(crop)[np.asarray(on_crop(dilate(found.own | found.neighbours, 3))) == 0]
         if len(lining):
             crop.paste(tuple(np.median(lining, axis=0).astype(int).tolist()), mask=cover)
     return crop

@@ -1,1 +1,1 @@
-"""Teaching the wing finder."""
+"""Training the wing finders."""

@@ -1,14 +1,14 @@
-"""Teach a finder again: python -m hybridwing_train.finder TRAINING_PHOTOS OUT.safetensors"""
+"""Train a finder again: python -m hybridwing_train.finder TRAINING_PHOTOS OUT.safetensors"""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
-from safetensors.torch import save
 
 from hybridwing.photos.files import find_photos
-from hybridwing_io.outputs import claim_file
-from hybridwing_train.finder.teach import teach_finder, teach_specimen_finder
+from hybridwing_train.finder.optimise import write_weights
+from hybridwing_train.finder.train import train_finder, train_specimen_finder
 
 
 def main(
@@ -25,20 +25,16 @@ def main(
     scenes: Annotated[int, typer.Option(min=1, help="Made-up photos to each step.")] = 6,
     force: Annotated[bool, typer.Option("--force", help="Replace weights that are there.")] = False,
 ) -> None:
-    """Teach a finder from photos of detached wings in the challenge's layout."""
+    """Train a finder from photos of detached wings in the challenge's layout."""
     if pinned and not specimens:
         raise typer.BadParameter(
             "the challenge's finder takes no outside data", param_hint="--pinned"
         )
     paths, others = find_photos([photos]), find_photos(pinned) if pinned else []
-    with claim_file(out, "finder", [*paths, *others], force) as output:
-        weights = (
-            teach_specimen_finder(paths, others, steps, scenes)
-            if specimens
-            else teach_finder(paths, steps, scenes)
-        ).state_dict()
-        with output.replacing() as draft:
-            draft.write_bytes(save({name: value.contiguous() for name, value in weights.items()}))
+    train = (
+        partial(train_specimen_finder, paths, others) if specimens else partial(train_finder, paths)
+    )
+    write_weights(partial(train, steps, scenes), out, "finder", [*paths, *others], force)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """Colour and shape rules that label wings in the challenge's standard layout.
 
-The rules only teach the finder's networks, so they may refuse any photo that they doubt and may
+The rules only train the finder's networks, so they may refuse any photo that they doubt and may
 rely on where the wings lie. The networks see every wing moved, turned and mirrored.
 """
 

@@ -1,10 +1,13 @@
 """The finders' own small loop: their batches are made up, so it has no epochs and no validation."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from pathlib import Path
 
 import torch
+from safetensors.torch import save
 from torch import Tensor, nn
 
+from hybridwing_io.outputs import claim_file
 from hybridwing_io.progress import progress
 
 
@@ -30,3 +33,13 @@ def optimise(
         if step % 50 == 0:  # Reading the loss makes a GPU wait.
             bar.set_postfix(loss=value.item(), refresh=False)
     network.eval()
+
+
+def write_weights(
+    train: Callable[[], nn.Module], out: Path, kind: str, photos: Sequence[Path], force: bool
+) -> None:
+    """The file is claimed first, so that no training ends with nowhere to write."""
+    with claim_file(out, kind, photos, force) as output:
+        weights = {name: value.contiguous() for name, value in train().state_dict().items()}
+        with output.replacing() as draft:
+            draft.write_bytes(save(weights))

@@ -13,7 +13,7 @@ from hybridwing.photos.reading import Photo, PhotoSource, read_photo
 from hybridwing.status import StatusKind
 from hybridwing.tensors import to_images
 from hybridwing.wings.finder import Wing, WingFinder
-from hybridwing.wings.masks import bounds, grow, number_shapes, shrink
+from hybridwing.wings.masks import bounds, connected_components, dilate, erode
 from hybridwing.wings.networks import FRAME, STRIDE
 from hybridwing.wings.search import FOREWINGS, HINDWINGS, THORAX, WING
 from hybridwing.wings.specimen_finder import SpecimenFinder
@@ -51,20 +51,20 @@ def as_picture(shares: np.ndarray) -> Image.Image:
     return Image.fromarray((shares * 255).round().astype(np.uint8))
 
 
-def _cut(photo: Image.Image, alpha: np.ndarray, box: tuple[slice, slice]) -> Image.Image:
-    """The rim takes the colours within it, or the old card would outline the wing on any other."""
+def cut_out(pixels: np.ndarray, alpha: np.ndarray) -> Image.Image:
+    """RGBA. The rim takes the colours within it, or the old card would outline it on any other."""
     nearest = ndimage.distance_transform_edt(
-        ~shrink(alpha[box] > 0.5, 1), return_distances=False, return_indices=True
+        ~erode(alpha > 0.5, 1), return_distances=False, return_indices=True
     )
-    return as_picture(np.dstack([np.asarray(photo)[box][tuple(nearest)] / 255, alpha[box]]))
+    return as_picture(np.dstack([pixels[tuple(nearest)] / 255, alpha]))
 
 
 def detached_piece(photo: Image.Image, alpha: np.ndarray, wing: Wing | None = None) -> Piece:
-    """One wing of a photo. Without the finder's `wing`, only its outline can be taught."""
-    box = bounds(grow(alpha > 0, 3))
+    """One wing of a photo. Without the finder's `wing`, only its outline can be learned."""
+    box = bounds(dilate(alpha > 0, 3))
     corner, parts = np.array([box[1].start, box[0].start]), np.zeros((*alpha[box].shape, 3))
     parts[..., 0] = alpha[box]
-    cutout = _cut(photo, alpha, box)
+    cutout = cut_out(np.asarray(photo)[box], alpha[box])
     if wing is None:
         return Piece(cutout, as_picture(parts), corner)
     half = np.array(photo.size) / 2
@@ -101,7 +101,7 @@ def _hulls(marked: np.ndarray, middle: int) -> np.ndarray:
     hulls, areas = Image.new("L", marked.shape[::-1]), []
     is_left = np.arange(marked.shape[1]) < middle
     for side in is_left, ~is_left:
-        shapes, sizes = number_shapes(grow(shrink(marked & side, 2), 5) & marked & side)
+        shapes, sizes = connected_components(dilate(erode(marked & side, 2), 5) & marked & side)
         if not sizes.any():
             raise PhotoError(StatusKind.NO_WINGS, "a wing is missing")
         points = np.argwhere(shapes == sizes.argmax())[:, ::-1]
@@ -129,7 +129,9 @@ def label_pinned(finder: SpecimenFinder, path: PhotoSource) -> Source:
     card = ndimage.uniform_filter(ndimage.maximum_filter(brightness, 61), 61)
     dark = np.interp(brightness / card, BODY_SHADES, [1, 0])
     outline = np.maximum(maps[WING], dark)
-    outline[ndimage.binary_fill_holes(outline > 0.5) & (outline <= 0.5) & ~_is_card(photo)] = 1
+    outline[
+        ndimage.binary_fill_holes(outline > 0.5) & (outline <= 0.5) & ~is_grey(np.asarray(photo))
+    ] = 1
     fore, hind = (
         np.minimum(_hulls((maps[kind] > 0.5) & (outline > 0.5), middle), outline)
         for kind in (FOREWINGS, HINDWINGS)
@@ -137,10 +139,11 @@ def label_pinned(finder: SpecimenFinder, path: PhotoSource) -> Source:
     # The hulls span the body's side, which is no wing.
     body = np.abs(np.arange(photo.width) - middle) < 0.04 * photo.width
     fore, hind = (np.where(body, np.minimum(kind, maps[WING]), kind) for kind in (fore, hind))
-    cutout = _cut(photo, outline, (slice(None), slice(None)))
+    cutout = cut_out(np.asarray(photo), outline)
     piece = Piece(cutout, as_picture(np.dstack([fore, hind, thorax])), np.zeros(2), True)
     return Source([piece], photo)
 
 
-def _is_card(photo: Image.Image) -> np.ndarray:
-    return np.ptp(np.asarray(photo), axis=2) < 28
+def is_grey(pixels: np.ndarray) -> np.ndarray:
+    """Where uint8 [H, W, RGB] pixels have as little colour as a museum's card."""
+    return np.ptp(pixels, axis=2) < 28

@@ -1,4 +1,4 @@
-"""Teach the poser, from wings whose place in the challenge's layout gives their pose."""
+"""Train the poser, from wings whose place in the challenge's layout gives their pose."""
 
 import numpy as np
 import torch
@@ -16,7 +16,7 @@ from hybridwing_train.finder.optimise import optimise
 
 # Strong changes of hue leave the poser with shape and veins rather than one subspecies' colours.
 ANY_COLOUR = Augmentation(brightness=0.5, contrast=0.3, saturation=1.0, hue=0.5)
-ORIGINAL_ASPECT = 1.5  # The teaching photos are 3:2 frames, squashed square.
+ORIGINAL_ASPECT = 1.5  # The training photos are 3:2 frames, squashed square.
 
 
 def frame_by_place(mask: np.ndarray, right: bool) -> np.ndarray:
@@ -46,7 +46,7 @@ def _not_a_wing(mask: np.ndarray, random: np.random.Generator) -> np.ndarray:
     ) & ~mask
 
 
-# A wing that teaches the poser: its photo's index, its number there, its kind (0 fore), its frame.
+# A wing that trains the poser: its photo's index, its number there, its kind (0 fore), its frame.
 Example = tuple[int, int, int, np.ndarray]
 
 
@@ -78,7 +78,7 @@ def _pose_sample(
     return crop[0], pose, to_crop[:, 0] / np.hypot(*to_crop[:, 0])
 
 
-def teach_poser(
+def train_poser(
     network: Poser,
     photos: np.ndarray,
     labels: np.ndarray,
@@ -86,7 +86,7 @@ def teach_poser(
     steps: int,
     random: np.random.Generator,
 ) -> None:
-    """Teach the poser on the examples, turned, mirrored, torn and recoloured."""
+    """Train the poser on the examples, turned, mirrored, torn and recoloured."""
     samples = [
         _pose_sample(photos, labels, examples[choice], random)
         for choice in random.integers(len(examples), size=12 * steps)
@@ -131,14 +131,14 @@ def examples_by_poser(network: Poser, photos: np.ndarray, labels: np.ndarray) ->
     return examples
 
 
-def teach_poser_twice(
+def train_poser_twice(
     photos: np.ndarray, labels: np.ndarray, steps: int, random: np.random.Generator
 ) -> Poser:
     """First on four-wing photos, then also on the two-wing ones that it has labelled itself."""
     network = Poser().to(memory_format=torch.channels_last)  # type: ignore[call-overload]
     by_place = examples_by_place(labels)
     network.outlines.copy_(mean_outlines(photos, labels, by_place))
-    teach_poser(network, photos, labels, by_place, steps, random)
+    train_poser(network, photos, labels, by_place, steps, random)
     two_wing = examples_by_poser(network, photos, labels)
-    teach_poser(network, photos, labels, by_place + 4 * two_wing, steps, random)
+    train_poser(network, photos, labels, by_place + 4 * two_wing, steps, random)
     return network

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 from PIL import Image, ImageDraw
 
-from hybridwing.wings.masks import grow
+from hybridwing.wings.masks import dilate
 from hybridwing.wings.search import CORE, FOREWINGS, MAPS, WING
 from hybridwing_train.finder.bench import add_label, cast_shadows, uneven_light
 from hybridwing_train.finder.mounts import Size, intact_pair, one_side, pin, place, torn, turn
@@ -60,8 +60,8 @@ class Scene:
         if piece.is_pinned:
             np.maximum(maps[FOREWINGS:], levels.transpose(2, 0, 1), out=maps[FOREWINGS:])
         else:
-            maps[CORE] *= ~grow(wing > 127, CORE_WINDOW)
-            maps[CORE, ~grow(wing <= 127, CORE_WINDOW)] = 255
+            maps[CORE] *= ~dilate(wing > 127, CORE_WINDOW)
+            maps[CORE, ~dilate(wing <= 127, CORE_WINDOW)] = 255
 
 
 def _resample(image: Image.Image, linear: np.ndarray, shift: np.ndarray, size: Size) -> Image.Image:

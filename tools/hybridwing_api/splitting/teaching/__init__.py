@@ -1,1 +1,1 @@
-"""How the drawer finder was taught. No command imports this."""
+"""How the drawer finder was trained. No command imports this."""

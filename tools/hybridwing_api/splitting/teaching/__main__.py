@@ -1,4 +1,4 @@
-"""Teach the drawer finder again, from made-up drawers. docs/drawers.md has the command."""
+"""Train the drawer finder again, from made-up drawers. docs/drawers.md has the command."""
 
 from collections import deque
 from pathlib import Path
@@ -8,7 +8,6 @@ import numpy as np
 import torch
 import typer
 from PIL import Image
-from safetensors.torch import save
 from torch import Tensor
 from torch.nn import functional
 
@@ -20,10 +19,9 @@ from hybridwing.wings.networks import Segmenter
 from hybridwing_api.splitting.network import ACROSS, CENTRE, DOWN, MAPS, SPANS, SPECIMEN, STEP
 from hybridwing_api.splitting.teaching.cutouts import cut_from_card, vary
 from hybridwing_api.splitting.teaching.scenes import SIDE, make_lining, make_scene
-from hybridwing_io.outputs import claim_file
 from hybridwing_train.data.augment import jitter_colour
-from hybridwing_train.finder.optimise import optimise
-from hybridwing_train.finder.teach import LIGHT
+from hybridwing_train.finder.optimise import optimise, write_weights
+from hybridwing_train.finder.train import LIGHT
 
 SCENES_AT_ONCE, NEW_SCENES, RECENT = 6, 2, 400
 LININGS, VARIANTS = 1200, 2
@@ -41,7 +39,7 @@ def _loss(maps: Tensor, wanted: Tensor) -> Tensor:
     )
 
 
-def teach(pinned: list[Path], others: list[Path], steps: int) -> Segmenter:
+def train(pinned: list[Path], others: list[Path], steps: int) -> Segmenter:
     """It starts from the wing finder's segmenter."""
     random = np.random.default_rng(0)
     originals = [cut_from_card(path, 64) for path in pinned]
@@ -85,12 +83,11 @@ def main(
     steps: int = 7000,
     force: bool = False,
 ) -> None:
-    """Teach the drawer finder."""
+    """Train the drawer finder."""
     photos = find_photos(pinned), find_photos([others])
-    with claim_file(out, "drawer finder", [*photos[0], *photos[1]], force) as output:
-        weights = teach(*photos, steps).state_dict()
-        with output.replacing() as draft:
-            draft.write_bytes(save({name: value.contiguous() for name, value in weights.items()}))
+    write_weights(
+        lambda: train(*photos, steps), out, "drawer finder", [*photos[0], *photos[1]], force
+    )
 
 
 if __name__ == "__main__":

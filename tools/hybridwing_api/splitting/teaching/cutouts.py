@@ -7,7 +7,8 @@ from PIL import Image, ImageDraw
 from scipy import ndimage
 
 from hybridwing.photos.reading import read_photo
-from hybridwing.wings.masks import number_shapes, shrink
+from hybridwing.wings.masks import connected_components
+from hybridwing_train.finder.pieces import cut_out, is_grey
 from hybridwing_train.finder.repaint import recoloured
 
 
@@ -19,15 +20,9 @@ def trimmed(cutout: Image.Image) -> Image.Image:
 def cut_from_card(path: Path, min_side: int) -> Image.Image:
     """A pinned specimen on a clear ground, from its photo on a pale grey card."""
     pixels = np.asarray(read_photo(path, min_side))
-    is_card = (pixels.min(axis=2) > 115) & (np.ptp(pixels, axis=2) < 28)
-    shapes, sizes = number_shapes(ndimage.binary_fill_holes(~is_card))
-    mask = shapes == sizes.argmax()
-    # The rim takes the colours within it, or the card would show as a pale line on a dark lining.
-    nearest = ndimage.distance_transform_edt(
-        ~shrink(mask, 1), return_distances=False, return_indices=True
-    )
-    alpha = ndimage.gaussian_filter(mask * np.uint8(255), 0.5)
-    return trimmed(Image.fromarray(np.dstack([pixels[tuple(nearest)], alpha])))
+    is_card = (pixels.min(axis=2) > 115) & is_grey(pixels)
+    shapes, sizes = connected_components(ndimage.binary_fill_holes(~is_card))
+    return trimmed(cut_out(pixels, ndimage.gaussian_filter(1.0 * (shapes == sizes.argmax()), 0.5)))
 
 
 def _broadened(cutout: Image.Image, random: np.random.Generator) -> Image.Image:

@@ -1,4 +1,4 @@
-"""Teach either finder's segmenter, on made-up photos of model-labelled wings."""
+"""Train either finder's segmenter, on made-up photos of model-labelled wings."""
 
 import contextlib
 from collections.abc import Callable, Iterator, Sequence
@@ -32,7 +32,7 @@ from hybridwing_train.finder.pieces import (
     label_detached,
     label_pinned,
 )
-from hybridwing_train.finder.poser import teach_poser_twice
+from hybridwing_train.finder.poser import train_poser_twice
 from hybridwing_train.finder.scenes import make_scene
 
 LIGHT = Augmentation(brightness=0.35, contrast=0.3, saturation=0.5, hue=0.08)
@@ -111,7 +111,7 @@ def scene_loss(logits: Tensor, maps: Tensor) -> Tensor:
     return count * (weights * (errors.mean(dim=1) + STEADINESS_WEIGHT * changes)).mean()
 
 
-def teach_segmenter(network: Segmenter, batches: SceneBatches, steps: int) -> None:
+def train_segmenter(network: Segmenter, batches: SceneBatches, steps: int) -> None:
     """On a GPU, if there is one."""
     device = choose_device()
     drawn = batches.load(steps, device)
@@ -135,7 +135,7 @@ def label_all(label: Callable[[Path], Source], paths: Sequence[Path]) -> list[So
     return [source for source in map_photos(attempt, paths) if source]
 
 
-def teach_finder(
+def train_finder(
     paths: Sequence[Path], steps: int, scenes: int, poser_steps: int = 3000
 ) -> WingFinder:
     """The finder of detached wings, from the masks that colour rules give to these photos alone."""
@@ -151,9 +151,9 @@ def teach_finder(
     ]
     torch.manual_seed(0)
     finder = WingFinder(FinderSettings())
-    teach_segmenter(finder.segmenter, SceneBatches(sources, scenes, pinning=False), steps)
+    train_segmenter(finder.segmenter, SceneBatches(sources, scenes, pinning=False), steps)
     photos, labels = (np.stack(part) for part in zip(*labelled, strict=True))
-    finder.poser = teach_poser_twice(photos, labels, poser_steps, np.random.default_rng(0))
+    finder.poser = train_poser_twice(photos, labels, poser_steps, np.random.default_rng(0))
     return finder.eval()
 
 
@@ -168,13 +168,13 @@ def label_both_mounts(detached: Sequence[Path], pinned: Sequence[Path]) -> list[
     ]
 
 
-def teach_specimen_finder(
+def train_specimen_finder(
     detached: Sequence[Path], pinned: Sequence[Path], steps: int, scenes: int
 ) -> SpecimenFinder:
     """The finder of both mounts. It shares the other's poser."""
     sources = label_both_mounts(detached, pinned)
     torch.manual_seed(0)
     finder = SpecimenFinder(SpecimenFinderSettings())
-    teach_segmenter(finder.segmenter, SceneBatches(sources, scenes, pinning=True), steps)
+    train_segmenter(finder.segmenter, SceneBatches(sources, scenes, pinning=True), steps)
     finder.poser = WingFinder.load().poser
     return finder.eval()
