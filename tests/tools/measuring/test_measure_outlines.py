@@ -5,9 +5,12 @@ import pytest
 from PIL import Image, ImageDraw
 from scipy import ndimage
 
+from helpers import CHALLENGE, needs_shared, read_rows
+from hybridwing import Detector
 from hybridwing.wings.finder import Wing
 from hybridwing.wings.specimen import WHOLE, Specimen
 from hybridwing_api.measuring.pictures import NO_WING, PALE_MARK, cut_out, cutout_scale, draw_mask
+from hybridwing_api.measuring.readings import read
 from hybridwing_api.measuring.refining import refine
 
 SIZE, MAPS = (600, 400), (200, 100)  # As the finder's maps may, these squash the photo.
@@ -91,3 +94,13 @@ def test_cutouts_keep_their_shapes_and_proportions_and_no_tinge_of_the_card():
         pixels = np.array(cut)
         assert pixels[pixels[..., 3] > 64][:, 1].max() < 70
         assert (pixels[pixels[..., 3] == 0][:, :3] == 255).all()
+
+
+@needs_shared
+def test_a_thin_white_margin_is_kept_on_a_pale_card():
+    rows = read_rows(CHALLENGE / "ref_val.csv")
+    names = [row["filename"] for row in rows if row["subspecies_ref"] == "cyrbia"][1::2]
+    detector = Detector.load()
+    traces = detector.trace_batch([CHALLENGE / "val" / name for name in names])
+    sides = [read(detector, trace, "dorsal").row["sides"]["dorsal"] for trace in traces]
+    assert sum(side["values"]["hindwing_margin"] < 0.12 for side in sides) <= 2
