@@ -11,7 +11,7 @@ from hybridwing.photos.reading import Photo
 from hybridwing.plugins.registry import Registry
 from hybridwing.saved.settings import Named
 from hybridwing.wings.finder import Wing
-from hybridwing.wings.specimen_finder import Specimen
+from hybridwing.wings.specimen import Specimen
 
 VIEWS: Registry["View"] = Registry("view", "hybridwing.methods")
 

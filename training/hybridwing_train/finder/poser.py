@@ -1,4 +1,4 @@
-"""Teach the poser, from wings whose place in the challenge's layout gives their pose."""
+"""Train the poser, from wings whose place in the challenge's layout gives their pose."""
 
 import numpy as np
 import torch
@@ -7,7 +7,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from hybridwing.tensors import to_images
-from hybridwing.wings.geometry import cut_small, turned, whitening_frame
+from hybridwing.wings.geometry import cut_small, turned, whitening_frames
 from hybridwing.wings.networks import POSES, Poser
 from hybridwing.wings.pose import read_poses
 from hybridwing_train.data.augment import Augmentation, jitter_colour
@@ -16,12 +16,12 @@ from hybridwing_train.finder.optimise import optimise
 
 # Strong changes of hue leave the poser with shape and veins rather than one subspecies' colours.
 ANY_COLOUR = Augmentation(brightness=0.5, contrast=0.3, saturation=1.0, hue=0.5)
-ORIGINAL_ASPECT = 1.5  # The teaching photos are 3:2 frames, squashed square.
+ORIGINAL_ASPECT = 1.5  # The training photos are 3:2 frames, squashed square.
 
 
 def frame_by_place(mask: np.ndarray, right: bool) -> np.ndarray:
     """A wing's frame in the standard layout: its long axis level, its base to the plate's right."""
-    frame = whitening_frame(mask)
+    [frame] = whitening_frames([mask])
     unsquash = np.diag([ORIGINAL_ASPECT, 1.0])
     long_axis = np.linalg.svd(unsquash @ frame[:, :2])[2][0]
     points_right = (frame[:, :2] @ long_axis)[0] > 0
@@ -46,7 +46,7 @@ def _not_a_wing(mask: np.ndarray, random: np.random.Generator) -> np.ndarray:
     ) & ~mask
 
 
-# A wing that teaches the poser: its photo's index, its number there, its kind (0 fore), its frame.
+# A wing that trains the poser: its photo's index, its number there, its kind (0 fore), its frame.
 Example = tuple[int, int, int, np.ndarray]
 
 
@@ -71,14 +71,14 @@ def _pose_sample(
         mask, junk = blob, True
     elif random.random() < 0.3:
         mask = _torn(mask, random)
-    frame = turned(whitening_frame(mask), random.normal(size=2), random.random() < 0.5)
+    frame = turned(whitening_frames([mask])[0], random.normal(size=2), random.random() < 0.5)
     crop = cut_small(to_images(photos[index]), mask[None], frame[None])
     to_crop = np.linalg.solve(frame[:, :2], true_frame[:, :2])
     pose = POSES.index("no wing") if junk else 2 * kind + int(np.linalg.det(to_crop) < 0)
     return crop[0], pose, to_crop[:, 0] / np.hypot(*to_crop[:, 0])
 
 
-def teach_poser(
+def train_poser(
     network: Poser,
     photos: np.ndarray,
     labels: np.ndarray,
@@ -86,7 +86,7 @@ def teach_poser(
     steps: int,
     random: np.random.Generator,
 ) -> None:
-    """Teach the poser on the examples, turned, mirrored, torn and recoloured."""
+    """Train the poser on the examples, turned, mirrored, torn and recoloured."""
     samples = [
         _pose_sample(photos, labels, examples[choice], random)
         for choice in random.integers(len(examples), size=12 * steps)
@@ -124,21 +124,21 @@ def examples_by_poser(network: Poser, photos: np.ndarray, labels: np.ndarray) ->
     examples = []
     for index in np.nonzero(labels.max(axis=(1, 2)) == 2)[0]:
         masks = np.stack([labels[index] == 1, labels[index] == 2])
-        chances, frames = read_poses(network, to_images(photos[index]), masks)
+        [(chances, frames)] = read_poses(network, [(to_images(photos[index]), masks)])
         poses = chances[:, :4].argmax(axis=1)
         if sorted(poses // 2) == [0, 1] and chances[[0, 1], poses].min() > 0.6:
             examples += [(int(index), i + 1, poses[i] // 2, frames[i, poses[i]]) for i in (0, 1)]
     return examples
 
 
-def teach_poser_twice(
+def train_poser_twice(
     photos: np.ndarray, labels: np.ndarray, steps: int, random: np.random.Generator
 ) -> Poser:
     """First on four-wing photos, then also on the two-wing ones that it has labelled itself."""
     network = Poser().to(memory_format=torch.channels_last)  # type: ignore[call-overload]
     by_place = examples_by_place(labels)
     network.outlines.copy_(mean_outlines(photos, labels, by_place))
-    teach_poser(network, photos, labels, by_place, steps, random)
+    train_poser(network, photos, labels, by_place, steps, random)
     two_wing = examples_by_poser(network, photos, labels)
-    teach_poser(network, photos, labels, by_place + 4 * two_wing, steps, random)
+    train_poser(network, photos, labels, by_place + 4 * two_wing, steps, random)
     return network
