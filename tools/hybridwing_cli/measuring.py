@@ -24,7 +24,15 @@ def measure(
         Option(metavar="A B", help="Add an index of the pattern, from 0 at A to 1 at B."),
     ] = None,
     along: Annotated[
-        str | None, Option(metavar="COLUMN", help="Plot the index against this column of --labels.")
+        str | None,
+        Option(metavar="COLUMN", help="Fit clines along this column of --labels, such as km."),
+    ] = None,
+    learn: Annotated[
+        list[str] | None,
+        Option(
+            metavar="COLUMN=STATES",
+            help="Call the states that you have not scored, as in optix=HH,HL,LL; repeat it for each.",
+        ),
     ] = None,
     pixels_per_mm: Annotated[
         str | None,
@@ -49,11 +57,11 @@ def measure(
     plugins: Plugins = None,
     force: Force = False,
 ) -> None:
-    """Measure wing patterns: tables, cut-outs, masks and figures."""
+    """Measure wing patterns: tables, cut-outs, masks, clines and figures."""
     done = api.measure(
-        photos, out, labels=labels, between=between, along=along, pixels_per_mm=pixels_per_mm,
-        ruler=ruler, view=view, pictures=pictures, model=model, device=device,
-        columns=by_role(column), force=force,
+        photos, out, labels=labels, between=between, along=along, learn=learn,
+        pixels_per_mm=pixels_per_mm, ruler=ruler, view=view, pictures=pictures, model=model,
+        device=device, columns=by_role(column), force=force,
     )  # fmt: skip
     print(
         f"{done.photos} photos: measured the {done.view} side of {done.measured} of "

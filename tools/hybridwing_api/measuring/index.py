@@ -91,28 +91,41 @@ def _lacking(end: End, count: int, what: str) -> str:
     )
 
 
-def _mean_of(
+@dataclass(frozen=True)
+class Parent:
+    """The pattern at one end of the index."""
+
+    end: End
+    pattern: np.ndarray
+    count: int  # Of the specimens that it is the mean of; 0 if it is the model's typical wings.
+
+    def __str__(self) -> str:
+        whose = f"the mean of your {self.count} pure" if self.count else "the model's typical"
+        return f"{whose} {self.end}"
+
+
+def find_parent(
     end: End, patterns: np.ndarray, subjects: Sequence[Subject], view: str, atlas: Atlas
-) -> tuple[np.ndarray, str]:
+) -> Parent:
+    """From the measured subjects, if enough of them are pure."""
     own = patterns[[place for place, subject in enumerate(subjects) if end.has(subject)]]
     if len(own) >= LEAST_REFERENCES:
-        return cells_of(own.mean(axis=0)[None])[0], f"the mean of your {len(own)} pure {end}"
+        return Parent(end, own.mean(axis=0), len(own))
     if not end.has_typical(atlas, view):
         raise HybridwingError(_lacking(end, len(own), SIDE_NAMES[view]))
     marks = find_marks(atlas.typical[end.name, view][None], [view == "ventral"])
-    return cells_of(pattern_of(marks, np.ones((1, 2)))[None])[0], f"the model's typical {end}"
+    return Parent(end, pattern_of(marks, np.ones((1, 2))), 0)
 
 
 def index_between(
-    ends: list[End], patterns: np.ndarray, subjects: Sequence[Subject], view: str, atlas: Atlas
+    parents: Sequence[Parent], patterns: np.ndarray, subjects: Sequence[Subject], atlas: Atlas
 ) -> list[str]:
     """Give each measured subject its index, and return the notes on that.
 
     It says where a pattern lies on the line between two subspecies' means, in lengths of that line.
     """
-    (start, first), (end, second) = (
-        _mean_of(each, patterns, subjects, view, atlas) for each in ends
-    )
+    (first, second), ends = parents, [parent.end for parent in parents]
+    start, end = cells_of(np.stack([first.pattern, second.pattern]))
     line = end - start
     if not (length := np.linalg.norm(line)):
         raise HybridwingError(f"{first} and {second} are the same pattern; no index lies between")

@@ -1,7 +1,7 @@
 """`measure`: from photos to tables, cut-outs, masks and a page of figures."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,11 +9,11 @@ from hybridwing.detector import DEFAULT_MODEL, Detector
 from hybridwing.errors import HybridwingError, PhotoError
 from hybridwing.saved.atlas import Atlas
 from hybridwing.saved.models import ModelSource, load_model, model_files
-from hybridwing_api.measuring.along import read_along
 from hybridwing_api.measuring.gallery import Gallery, picture_names
-from hybridwing_api.measuring.index import index_between, read_ends, species_of
+from hybridwing_api.measuring.index import find_parent, index_between, read_ends, species_of
 from hybridwing_api.measuring.page import write_figures
 from hybridwing_api.measuring.readings import EDITION, VIEWS, read
+from hybridwing_api.measuring.record import make_record
 from hybridwing_api.measuring.rulers.reader import read_ruler
 from hybridwing_api.measuring.scales import read_scales
 from hybridwing_api.measuring.sizes import doubt_sizes, forewing_sizes
@@ -21,6 +21,9 @@ from hybridwing_api.measuring.space import principal_components, who_shapes
 from hybridwing_api.measuring.species import fill_in_species, tell_species_apart
 from hybridwing_api.measuring.subjects import list_subjects, subject_notes, take_in, usual_view
 from hybridwing_api.measuring.tables import PCS, write_specimens, write_wings
+from hybridwing_api.measuring.zones.scores import Learn, read_option
+from hybridwing_api.measuring.zones.zone import FILES as ZONE_FILES
+from hybridwing_api.measuring.zones.zone import read_survey, study_zone
 from hybridwing_api.screening.journal import Row, journalled, model_identity
 from hybridwing_api.screening.listing import Sources, name_photos
 from hybridwing_api.splitting.noticing import drawer_notes, noticing_drawers
@@ -28,9 +31,16 @@ from hybridwing_collection.record import count_each, gather, suggest_names
 from hybridwing_collection.rows import Sheet
 from hybridwing_collection.sheets import read_sheet
 from hybridwing_io.columns import Columns
-from hybridwing_io.outputs import PathLike, claim_folder
+from hybridwing_io.files import checksum
+from hybridwing_io.outputs import Output, OutputError, PathLike, claim_folder, require_apart
+from hybridwing_io.pages import to_json
 
-FILES = WINGS, SPECIMENS, PAGE = "wings.csv", "specimens.csv", "measure.html"
+FILES = WINGS, SPECIMENS, PAGE, RECORD = (
+    "wings.csv",
+    "specimens.csv",
+    "measure.html",
+    "measure.json",
+)
 
 
 @dataclass(frozen=True)
@@ -45,11 +55,10 @@ class Measured:
     notes: list[str]
 
 
-def _check_options(labels: object, between: object, along: object, view: str | None) -> None:
-    if along and not (labels and between):
-        raise HybridwingError(
-            "--along plots the index against a column: give --labels and --between"
-        )
+def _check_options(labels: object, needing_table: dict[str, object], view: str | None) -> None:
+    for option, value in needing_table.items():
+        if value and not labels:
+            raise HybridwingError(f"{option} needs a table; give it with --labels")
     if view not in (None, *VIEWS):
         raise HybridwingError(f"--view is dorsal or ventral, not {view!r}")
 
@@ -80,6 +89,18 @@ def _photo_notes(rows: Iterable[Row], stated: Iterable[str]) -> list[str]:
     )
 
 
+def _delete_stale(out: Path, names: Iterable[str], inputs: Sequence[Path]) -> list[str]:
+    """An earlier run's unchanged tables would pass for this one's. Gives any note."""
+    deleted = []
+    for name in names:
+        if (output := Output(out / name, f"measure {name}")).is_ours():
+            with suppress(OutputError):
+                require_apart([output.path], inputs)
+                output.remove()
+                deleted.append(name)
+    return count_each({"Tables of an earlier run, deleted as this one has none": deleted})
+
+
 def measure(
     photos: Sources,
     out: PathLike,
@@ -87,6 +108,7 @@ def measure(
     labels: PathLike | None = None,
     between: Sequence[str] | None = None,
     along: str | None = None,
+    learn: Learn | None = None,
     pixels_per_mm: float | str | None = None,
     ruler: bool = False,
     view: str | None = None,
@@ -97,9 +119,8 @@ def measure(
     force: bool = False,
 ) -> Measured:
     """Write the wings' patterns to the folder `out`. docs/measuring.md describes each file."""
-    _check_options(labels, between, along, view)
-    if columns and not labels:
-        raise HybridwingError("--column needs a table; give it with --labels")
+    learned = read_option(learn)
+    _check_options(labels, {"--along": along, "--learn": learned, "--column": columns}, view)
     gallery, model = Gallery(Path(out), force), model or DEFAULT_MODEL
     named = name_photos(photos)
     names = list(named.values())
@@ -107,7 +128,7 @@ def measure(
     collection = gather(sheet, list(named))
     stated = {entry.path: entry.view for entry in collection.entries}
     subjects = list_subjects(collection, names)
-    axis, on_axis = read_along(along, sheet, subjects) if along else (None, [])
+    survey = read_survey(sheet, subjects, learned, along)
     scales = read_scales(pixels_per_mm, ruler, collection, names)
     detector, atlas = _load(model, device)
     if between:
@@ -136,7 +157,8 @@ def measure(
 
     inputs = [*named, *model_files(model), *([Path(labels)] if labels else [])]
     with ExitStack() as stack:
-        outputs = stack.enter_context(claim_folder(gallery.out, FILES, inputs, force, "measure"))
+        files = FILES + survey.files
+        outputs = stack.enter_context(claim_folder(gallery.out, files, inputs, force, "measure"))
         if pictures:
             gallery.require_free(names, inputs)
         settings = f"{model_identity(DEFAULT_MODEL)} {EDITION}"
@@ -149,21 +171,26 @@ def measure(
             scales = scales.with_rulers(stored())
 
         view = view or usual_view(stored())
-        patterns = take_in(subjects, stored(), view)
+        every_pattern = take_in(subjects, stored(), view)
         measured = [subject for subject in subjects if subject.has_pattern]
-        patterns = patterns[[subject.has_pattern for subject in subjects]]
+        patterns = every_pattern[[subject.has_pattern for subject in subjects]]
         shaping, on_shaping = who_shapes(measured)
         components, notes = principal_components(patterns, shaping), []
         for subject, scores in zip(measured, components.scores.tolist(), strict=True):
             subject.place = dict(zip(PCS, scores, strict=False))
-        ends = []
-        if between:
+        if between or along or learned:
             fill_in_species(subjects, atlas)
-            ends = read_ends(between, subjects, atlas)
-            notes += index_between(ends, patterns, measured, view, atlas) if measured else []
+        ends = read_ends(between, subjects, atlas) if between else []
+        parents = [find_parent(end, patterns, measured, view, atlas) for end in ends if measured]
+        notes += index_between(parents, patterns, measured, atlas) if parents else []
         notes += tell_species_apart(subjects, species_of(ends))
+        if not (between or along or learned):  # For the sites alone: the groups stay as labelled.
+            fill_in_species(subjects if survey.files else [], atlas)
+        zone = study_zone(survey, subjects, every_pattern, view, ends)
 
-        notes += scales.notes + on_axis + subject_notes(subjects, view) + on_shaping
+        notes += (
+            zone.notes + scales.notes + survey.notes + subject_notes(subjects, view) + on_shaping
+        )
         notes += _photo_notes(stored(), stated.values()) + drawer_notes(stored())
         notes += collection.gaps(names)
         labelled = (name for subject in subjects for name in subject.ancestry)
@@ -173,11 +200,24 @@ def measure(
         sizes = forewing_sizes(subjects, stored(), scales.values) if scales.values else None
         notes += doubt_sizes(sizes or {}, names)
         notes += write_specimens(
-            outputs[SPECIMENS], collection, names, subjects, view, bool(ends), sizes
+            outputs[SPECIMENS], collection, names, subjects, view, bool(ends), sizes, zone.learned
         )
+        zone.write(outputs, subjects)
+        notes += _delete_stale(gallery.out, sorted({*ZONE_FILES} - {*files}), inputs)
+        table = Path(labels) if labels else None
+        options = {
+            "photos": len(names), "labels": table and table.name,
+            "labels_sha256": checksum(table) if table and table.is_file() else None,
+            "columns": sheet.choices, "between": list(map(str, ends)), "along": along,
+            "learn": learned, "view": view, "ruler": bool(ruler),
+            "pixels_per_mm": pixels_per_mm and str(pixels_per_mm),
+            "finder": model_identity(DEFAULT_MODEL), "model": model_identity(model),
+        }  # fmt: skip
+        record = make_record(options, subjects, zone, parents, notes + zone.results)
+        outputs[RECORD].write_text(to_json(record))
         write_figures(
-            outputs[PAGE], measured, patterns, components, stored(),
-            view=view, ends=ends, along=axis, remarks=notes,
+            outputs[PAGE], subjects, patterns, components, stored(),
+            view=view, parents=parents, zone=zone, record=record, remarks=notes,
             rulers=scales.rulers_in(stored()) if ruler else None,
         )  # fmt: skip
         written = (
@@ -185,4 +225,6 @@ def measure(
         )
         notes += gallery.keep_only(set(written)) if pictures else gallery.leave_alone()
     count = sum(bool(subject.values) for subject in subjects)
-    return Measured(len(names), len(subjects), count, view, components.explained, notes)
+    return Measured(
+        len(names), len(subjects), count, view, components.explained, notes + zone.results
+    )

@@ -95,17 +95,23 @@ class Numbers:
         )
 
 
-def read_numbers(option: str, column: str, sheet: Sheet, rows: Iterable[Iterable[Row]]) -> Numbers:
-    """One number for each set of rows, if they agree. It may have a decimal comma, and a unit."""
+def find_column(option: str, column: str, sheet: Sheet) -> int:
+    """The place of the one that an option names."""
     places = [at for at, name in enumerate(sheet.header) if column_key(name) == column_key(column)]
     if len(places) != 1:
         raise HybridwingError(
             f"{option} needs one column named {column} in {sheet.source}; "
             f"it has {name_some(sheet.header, 30)}"
         )
-    title = sheet.header[places[0]]
+    return places[0]
+
+
+def read_numbers(option: str, column: str, sheet: Sheet, rows: Iterable[Iterable[Row]]) -> Numbers:
+    """One number for each set of rows, if they agree. It may have a decimal comma, and a unit."""
+    place = find_column(option, column, sheet)
+    title = sheet.header[place]
     cells = [
-        sorted({cell for row in own if is_name(clean_label(cell := row.cells[places[0]]))})
+        sorted({cell for row in own if is_name(clean_label(cell := row.cells[place]))})
         for own in rows
     ]
     parts = {cell: split for own in cells for cell in own if (split := _split(cell))}

@@ -8,12 +8,17 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from hybridwing_api.measuring.index import End, species_of
+from hybridwing_api.measuring.colours import style_numbers
+from hybridwing_api.measuring.index import End, Parent, species_of
 from hybridwing_api.measuring.pictures import PALETTE
+from hybridwing_api.measuring.readings import cells_of
 from hybridwing_api.measuring.space import Components
 from hybridwing_api.measuring.species import is_among
 from hybridwing_api.measuring.subjects import DOUBTFUL, SIDE_NAMES, STRANGERS, Subject
+from hybridwing_api.measuring.tables import PCS
 from hybridwing_api.measuring.traits import trait_states
+from hybridwing_api.measuring.zones.drawing import zone_for_page
+from hybridwing_api.measuring.zones.zone import Zone
 from hybridwing_api.screening import report
 from hybridwing_api.screening.journal import Row
 from hybridwing_io.outputs import Output
@@ -67,9 +72,12 @@ def _groups(patterns: np.ndarray, subjects: Sequence[Subject], ends: list[End]) 
     members, groups = defaultdict(list), []
     for place, subject in enumerate(subjects):
         members[_typeset(subject, ends)].append(place)
+    ranked = sorted({(not each.pure, not each.ancestry, each.full_group) for each in subjects})
+    numbers = style_numbers(list(dict.fromkeys(name for *_, name in ranked)))
     for name, places in members.items():
         mean, first = patterns[places].mean(axis=0), subjects[places[0]]
         group = {"name": name, "count": len(places), "drawing": _drawing(mean, mean[:, 2])}
+        group["number"] = numbers[first.full_group]
         between = (
             set(first.ancestry) <= {end.name for end in ends}
             and first.group != STRANGERS
@@ -81,20 +89,32 @@ def _groups(patterns: np.ndarray, subjects: Sequence[Subject], ends: list[End]) 
     )
 
 
+def _parent(parent: Parent, components: Components) -> Row:
+    scores = components.place(cells_of(parent.pattern[None])[0])
+    return {
+        "name": str(parent.end),
+        "count": parent.count,
+        "drawing": _drawing(parent.pattern.astype(float), parent.pattern[:, 2]),
+        **dict(zip(PCS, scores, strict=False)),
+    }
+
+
 def write_figures(
     output: Output,
-    subjects: Sequence[Subject],
+    everyone: Sequence[Subject],
     patterns: np.ndarray,
     components: Components,
     rows: Iterable[Row],
     *,
     view: str,
-    ends: list[End],
-    along: str | None,
+    parents: Sequence[Parent],
+    zone: Zone,
+    record: Row,
     remarks: list[str],
     rulers: Iterable[Row] | None,
 ) -> None:
-    """`subjects` are the measured ones, and `rows` are all the photos'."""
+    """`patterns` are of the subjects that have one, and `rows` are all the photos'."""
+    subjects, ends = [each for each in everyone if each.has_pattern], [p.end for p in parents]
     points = (
         {
             "name": subject.name,
@@ -102,19 +122,22 @@ def write_figures(
             "photo": subject.photo,
             "traits": trait_states(subject.values, view),
             "along": subject.along,
+            "calls": [[calls.scores.name, *calls.each[at]] for calls in zone.learned],
             **{name: round(value, 4) for name, value in subject.place.items()},
         }
-        for subject in subjects
+        for at, subject in enumerate(everyone)
+        if subject.has_pattern
     )
     shown = {subject.photo for subject in subjects}
     study = {
         "components": _components(patterns, components) if subjects else [],
         "groups": _groups(patterns, subjects, ends),
-        "ends": list(map(str, ends)),
+        "parents": [_parent(parent, components) for parent in parents],
         "palette": dict(
             zip(("ground", "red or orange", "yellow or white"), PALETTE[1:], strict=True)
         ),
-        "along": along,
+        "along": zone.survey.axis,
+        "zone": zone_for_page(zone),
     }
     write_page(
         output,
@@ -123,6 +146,7 @@ def write_figures(
         side=SIDE_NAMES[view],
         count=len(subjects),
         study=study,
+        record=record,
         remarks=remarks,
         rulers=rulers,
         points=points,

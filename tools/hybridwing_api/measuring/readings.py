@@ -25,7 +25,7 @@ from hybridwing_api.screening.journal import Row
 from hybridwing_api.screening.pictures import on_card
 from hybridwing_io.pages import data_url
 
-EDITION = 3  # Raise it when a photo would get another row, so that no run mixes old and new ones.
+EDITION = 4  # Raise it when a photo would get another row, so that no run mixes old and new ones.
 SURE_SPECIES = 0.75  # With a lesser chance, the wings may as well be those of a mimic.
 VIEWS = ("dorsal", "ventral")
 PATTERN_SHAPE = 2, 3, SIDE // 4, SIDE // 2  # (Fore, hind), (red, pale, wing), and the cells.
@@ -95,6 +95,7 @@ def read(detector: Detector, trace: Trace, stated_view: str = "") -> Reading:
     """
     verdict, sample, prediction = trace.verdict, trace.sample, trace.prediction
     row: Row = {"status": verdict.status, "seen_view": verdict.view, "wings": [], "sides": {}}
+    row["flagged"] = bool(verdict.flagged)
     assert isinstance(method := detector.method, Specimens)
     if verdict.path and (
         lone := find_lone(Photo(verdict.path), verdict.status.kind, method.finder)

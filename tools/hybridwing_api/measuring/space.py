@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import scipy.linalg
+from sklearn.decomposition import PCA
 
 from hybridwing_api.measuring.readings import cells_of
 from hybridwing_api.measuring.subjects import STRANGERS, Subject
@@ -18,6 +18,18 @@ def in_chunks(patterns: np.ndarray) -> Iterator[np.ndarray]:
     return (cells_of(patterns[at : at + _CHUNK]) for at in range(0, len(patterns), _CHUNK))
 
 
+def all_cells(patterns: np.ndarray) -> np.ndarray:
+    """As `cells_of`, without ever holding all the fine patterns as numbers."""
+    return np.concatenate(list(in_chunks(patterns)))
+
+
+def fit_axes(cells: np.ndarray, most: int) -> PCA:
+    """Exact, in a time that grows in step with the specimens. The largest loading is positive."""
+    solver = "full" if len(cells) < cells.shape[1] else "covariance_eigh"
+    with np.errstate(invalid="ignore"):  # Copies of one pattern have no variance to share out.
+        return PCA(min(most, len(cells)), svd_solver=solver).fit(cells)
+
+
 @dataclass(frozen=True)
 class Components:
     """At most COMPONENTS, and no more than the patterns vary in."""
@@ -25,6 +37,12 @@ class Components:
     scores: np.ndarray  # [N, components]
     explained: list[float]  # Each one's share of the variance.
     shaping: np.ndarray  # [N]: whether each pattern had a part in them.
+    axes: PCA | None = None
+
+    def place(self, cells: np.ndarray) -> list[float]:
+        """The scores of one more pattern."""
+        scores = self.axes.transform(cells[None])[0].tolist() if self.axes else []
+        return scores[: len(self.explained)]
 
 
 def who_shapes(subjects: Sequence[Subject]) -> tuple[np.ndarray, list[str]]:
@@ -40,19 +58,11 @@ def who_shapes(subjects: Sequence[Subject]) -> tuple[np.ndarray, list[str]]:
 
 
 def principal_components(patterns: np.ndarray, shaping: np.ndarray) -> Components:
-    """Of the patterns that `shaping` marks; the rest are only placed. The largest loading is positive."""
-    fitted = patterns[shaping]
-    if len(fitted) < 2:
+    """Of the patterns that `shaping` marks; the rest are only placed."""
+    if shaping.sum() < 2:
         return Components(np.zeros((len(patterns), 0)), [], shaping)
-    mean = sum(chunk.sum(axis=0) for chunk in in_chunks(fitted)) / len(fitted)
-    scatter = np.zeros((np.size(mean),) * 2)
-    for chunk in in_chunks(fitted):
-        chunk -= mean
-        scatter += chunk.T @ chunk
-    last = len(scatter) - 1
-    variances, axes = scipy.linalg.eigh(scatter, subset_by_index=(last - COMPONENTS + 1, last))
-    kept = np.flatnonzero(variances > 1e-6)[::-1]
-    axes = axes[:, kept]
-    axes *= np.sign(axes[np.abs(axes).argmax(axis=0), range(len(kept))])
-    scores = np.concatenate([(chunk - mean) @ axes for chunk in in_chunks(patterns)])
-    return Components(scores, (variances[kept] / scatter.trace()).tolist(), shaping)
+    cells = all_cells(patterns)
+    axes = fit_axes(cells[shaping], COMPONENTS)
+    kept = axes.singular_values_ > 1e-3
+    explained = axes.explained_variance_ratio_[kept].tolist()
+    return Components(axes.transform(cells)[:, kept], explained, shaping, axes)

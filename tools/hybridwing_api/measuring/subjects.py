@@ -40,6 +40,8 @@ class Subject:
     values: Values = field(default_factory=dict)
     place: Values = field(default_factory=dict)  # In pattern space, by column.
     along: float | None = None
+    is_hybrid: bool | None = None  # By its label, if that says.
+    is_flagged: bool = False  # Whether the model takes that photo for a hybrid's.
     seen_species: str = ""  # As the model names that photo's wings.
     is_species_seen: bool = False  # Whether `species` rests on that alone.
     qualifier: str = ""  # What tells it from others of its group that are of another species.
@@ -71,6 +73,7 @@ def list_subjects(collection: Collection, names: Sequence[str]) -> list[Subject]
                 group = group.replace("? x ?", "hybrid")
             pure = "" if row.doubt or row.name.hybrid else next(iter(ancestry), "")
         subjects.append(Subject(specimen, name, group, pure, ancestry, species, places[0]))
+        subjects[-1].is_hybrid = row.is_hybrid if row else None
     return subjects
 
 
@@ -127,7 +130,7 @@ def take_in(subjects: Sequence[Subject], rows: Iterable[Row], view: str) -> np.n
         weights = np.array(side["weights"])
         if (merit := (bool(weights.all()), weights.sum())) > best[place]:
             best[place], subject.photo, subject.status = merit, at, row["status"]
-            subject.seen_species = row["seen_species"]
+            subject.seen_species, subject.is_flagged = row["seen_species"], row["flagged"]
         subject.weights += weights
         shares = weights / subject.weights.clip(1e-9)
         change = pattern - patterns[place].astype(float)

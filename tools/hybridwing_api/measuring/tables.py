@@ -9,6 +9,7 @@ from hybridwing_api.measuring.sizes import SIZES, in_millimetres
 from hybridwing_api.measuring.space import COMPONENTS
 from hybridwing_api.measuring.subjects import Subject
 from hybridwing_api.measuring.traits import BAND_VALUES, ELEMENTS, TRAITS, trait_states
+from hybridwing_api.measuring.zones.calls import Call, Calls
 from hybridwing_api.screening.journal import Row
 from hybridwing_collection.export import own_cells
 from hybridwing_collection.headers import OUR_PREFIX, beside
@@ -50,9 +51,9 @@ def write_wings(
     write_csv(output, columns, (map(wing.get, columns) for wing in wings()))
 
 
-def _header(users: list[str], ours: str) -> str:
+def _header(users: list[str], ours: str, families: Sequence[list[str]]) -> str:
     """Columns that belong together share one prefix, so that `pc1` of one never sits by `pc2` of another."""
-    family = next((each for each in (PCS, INDEX) if ours in each), [ours])
+    family = next((each for each in families if ours in each), [ours])
     prefix = ""
     while any(beside(users, prefix + name) != prefix + name for name in family):
         prefix += OUR_PREFIX
@@ -67,6 +68,7 @@ def write_specimens(
     view: str,
     has_index: bool,
     sizes: dict[int, Row] | None,
+    learned: Sequence[Calls],
 ) -> list[str]:
     """Gives a note of any columns that had to be renamed.
 
@@ -74,11 +76,13 @@ def write_specimens(
     """
     first, header = ["filename", "specimen"], collection.sheet.header
     kept = [at for at, name in enumerate(header) if column_key(name) not in map(column_key, first)]
+    of_calls = [[f"{calls.scores.name}_{part}" for part in Call._fields] for calls in learned]
     ours = [
         "group",
         "status",
         "measured_view",
         "other_photos",
+        *(name for own in of_calls for name in own),
         *TRAITS,
         *_VALUE_COLUMNS.values(),
         *PCS,
@@ -86,7 +90,7 @@ def write_specimens(
     ours += INDEX if has_index else []
     ours += [] if sizes is None else SIZES
 
-    def cells(subject: Subject) -> list[object]:
+    def cells(place: int, subject: Subject) -> list[object]:
         own = own_cells(collection, subject.specimen, names)
         found: Row = {"group": subject.full_group, "status": subject.status, **subject.place}
         found["other_photos"] = " | ".join(
@@ -100,11 +104,14 @@ def write_specimens(
             }
             found |= trait_states(subject.values, view) | {"measured_view": view}
         found |= (sizes or {}).get(subject.photo, {})
+        for columns, calls in zip(of_calls, learned, strict=True):
+            found |= zip(columns, calls.each[place], strict=True)
         users = (own[at] for at in kept)
         return [names[subject.photo], subject.name, *users, *map(found.get, ours)]
 
-    headers = [_header(header, name) for name in ours]
-    write_csv(output, [*first, *(header[at] for at in kept), *headers], map(cells, subjects))
+    headers = [_header(header, name, [PCS, INDEX, *of_calls]) for name in ours]
+    rows = (cells(*each) for each in enumerate(subjects))
+    write_csv(output, [*first, *(header[at] for at in kept), *headers], rows)
     renamed = [each for each in headers if each not in ours]
     return count_each(
         {"Columns of specimens.csv with a prefix, as your table has the name": renamed}

@@ -7,15 +7,19 @@ import {
   image,
   leftAxis,
   line,
+  marginFor,
   marker,
   scale,
   shape,
   text,
   widthOf,
+  within,
 } from "svg";
 
 const ROW = 18;
-const captionOf = (group) => `${group.name} (${group.points.length})`;
+const HALO = { stroke: "white", "stroke-width": 3, "paint-order": "stroke" };
+const captionOf = (group) => `${group.name} (${group.points.length || "typical wings"})`;
+const standIn = (x, y) => line(`M${x - 5} ${y - 5}l10 10m0-10l-10 10M${x - 7} ${y}h14m-7-7v14`);
 const styleOf = (group) => (group.named ? { "font-style": "italic" } : {});
 const widest = (groups) => Math.max(0, ...groups.map((group) => widthOf(captionOf(group))));
 const pointsOf = (groups) => groups.flatMap((group) => group.points);
@@ -25,8 +29,8 @@ function withSpots(width, height, label, spots, ...parts) {
   return Object.assign(canvas(width, height, label, ...parts, markers), { spots });
 }
 
-// Larger groups are drawn first, so that they hide no small one.
-export function scatter(width, chosen, across, up) {
+// Larger groups are drawn first, so that they hide no small one. A star is a parent's typical wings.
+export function scatter(width, chosen, across, up, typical = []) {
   const hasPlace = (point) => point[across.key] !== null;
   const groups = chosen
     .map((group) => ({ ...group, points: group.points.filter(hasPlace) }))
@@ -34,16 +38,15 @@ export function scatter(width, chosen, across, up) {
   const bottom = Math.min(0.85 * width, 460);
   const bySize = [...groups].sort((a, b) => b.count - a.count);
   const points = pointsOf(bySize);
-  const x = scale(
-    points.map((point) => point[across.key]),
-    56,
-    width - 16,
-  );
-  const y = scale(
-    points.map((point) => point[up.key]),
-    bottom,
-    14,
-  );
+  const values = ({ key }) => [...points, ...typical].map((point) => point[key]);
+  const y = scale(values(up), bottom, 14);
+  const x = scale(values(across), marginFor(y), width - 16);
+  const stars = typical.flatMap((parent) => {
+    const [left, top] = [x.at(parent[across.key]), y.at(parent[up.key])];
+    const side = left > width / 2 ? -1 : 1;
+    const style = { ...styleOf(parent), "text-anchor": side > 0 ? "start" : "end", ...HALO };
+    return [standIn(left, top), text(left + 10 * side, top + 4, captionOf(parent), style)];
+  });
   const spots = points.map((point) => ({
     x: x.at(point[across.key]),
     y: y.at(point[up.key]),
@@ -56,36 +59,49 @@ export function scatter(width, chosen, across, up) {
     const top = bottom + 60 + Math.floor(place / columns) * ROW;
     return [
       marker(left, top - 4, group.number),
-      text(left + 10, top, captionOf(group), styleOf(group)),
+      text(left + 10, top, captionOf(group), { ...styleOf(group), ...within(captionOf(group), width - 40) }),
     ];
   });
   const height = bottom + 56 + Math.ceil(groups.length / columns) * ROW;
-  const axes = [bottomAxis(x, bottom, across.title), leftAxis(y, 56, up.title)];
-  return withSpots(width, height, `${up.title} against ${across.title}`, spots, ...axes, legend);
+  const axes = [bottomAxis(x, bottom, across.title), leftAxis(y, x.start, up.title)];
+  const label = `${up.title} against ${across.title}`;
+  const figure = withSpots(width, height, label, spots, ...axes, legend);
+  figure.append(...stars);
+  return figure;
 }
 
 const meanIndex = ({ points }) =>
   points.reduce((sum, point) => sum + point.index, 0) / points.length;
 
-export function strips(width, groups, title) {
-  const [pitch, golden] = [58, 0.618];
-  const bottom = 8 + pitch * groups.length;
-  const x = scale([0, 1, ...pointsOf(groups).map((point) => point.index)], 16, width - 16);
+// Each parent's pattern stands over its end of the index.
+export function strips(width, groups, parents, title) {
+  const [first, pitch, golden] = [112, 58, 0.618];
+  const bottom = first + 8 + pitch * groups.length;
+  const x = scale([0, 1, ...pointsOf(groups).map((point) => point.index)], 24, width - 16);
   const ordered = [...groups].sort((a, b) => meanIndex(a) - meanIndex(b));
   const spots = ordered.flatMap((group, row) =>
     group.points.map((point, place) => {
       const jitter = (0.5 + place * golden) % 1;
-      return { x: x.at(point.index), y: 30 + pitch * row + 28 * jitter, point };
+      return { x: x.at(point.index), y: first + 30 + pitch * row + 28 * jitter, point };
     }),
   );
+  const ends = parents.flatMap(({ name, count, drawing }, end) => {
+    const middle = Math.min(Math.max(x.at(end), 62), width - 62);
+    return [
+      image(middle - 34, 6, 68, drawing),
+      text(middle, 92, name, { ...centred, "font-style": "italic", ...within(name, 116) }),
+      text(middle, 106, count ? `mean of ${count}` : "typical wings", centred),
+    ];
+  });
   // The guides pause at each name.
   const guides = ordered.flatMap((_, row) =>
-    [0, 1].map((end) => line(`M${x.at(end)} ${26 + pitch * row}v${pitch - 18}`, "#cccccc")),
+    [0, 1].map((end) => line(`M${x.at(end)} ${first + 26 + pitch * row}v${pitch - 18}`, "#cccccc")),
   );
   const names = ordered.map((group, row) =>
-    text(16, 21 + pitch * row, captionOf(group), styleOf(group)),
+    text(16, first + 21 + pitch * row, captionOf(group), styleOf(group)),
   );
-  return withSpots(width, bottom + 46, title, spots, guides, names, bottomAxis(x, bottom, title));
+  const axis = bottomAxis(x, bottom, title);
+  return withSpots(width, bottom + 46, title, spots, ends, guides, names, axis);
 }
 
 const colourKey = (palette, y) =>

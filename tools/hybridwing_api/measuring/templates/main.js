@@ -1,16 +1,15 @@
-// The page's controls, and the specimen that is pointed at.
+// The page's controls, and the figures that they choose.
 
 import { byId, element } from "dom";
 import { changes, means, scatter, strips } from "figures";
-import { save, shape } from "svg";
+import { points, read, ring } from "specimen";
+import { save } from "svg";
+import { clines, labelOf, map } from "zone";
 
-const REACH = 24; // Pixels, so that a finger can pick a point.
-const read = (id) => JSON.parse(byId(id).textContent);
-const { components, groups, ends, along, palette } = read("study");
-const byName = new Map(
-  groups.map((group, number) => [group.name, Object.assign(group, { number, points: [] })]),
-);
-for (const point of read("points")) {
+const SAVED_WIDTH = 680; // 180 mm, a journal's full width, whatever the window's.
+const { components, groups, parents, along, palette, zone } = read("study");
+const byName = new Map(groups.map((group) => [group.name, Object.assign(group, { points: [] })]));
+for (const point of points) {
   const group = byName.get(point.group);
   group.points.push(Object.assign(point, { number: group.number }));
 }
@@ -18,64 +17,55 @@ components.forEach((component, place) => {
   component.key = `pc${place + 1}`;
   component.title = `PC${place + 1} (${(100 * component.explained).toFixed(1)}%)`;
 });
-const index = { key: "index", title: `Index (0 = ${ends[0]}, 1 = ${ends[1]})` };
+const index = { key: "index", title: `Index (0 = ${parents[0]?.name}, 1 = ${parents[1]?.name})` };
+const typical = parents
+  .filter((parent) => !parent.count)
+  .map((parent) => ({ ...parent, named: true, points: [] }));
+
+const shown = () => groups.filter((group) => group.box.checked);
+function onLine() {
+  const between = groups.filter((group) => group.between);
+  return shown().length === groups.length && between.length ? between : shown();
+}
+const chosen = (id) => components[byId(id).selectedIndex];
+const traits = () => zone.characters.filter((character) => character.box?.checked);
+
+const FIGURES = {
+  "pattern-space": (width) => scatter(width, shown(), chosen("across"), chosen("up"), typical),
+  "index-by-group": (width) => strips(width, onLine(), parents, index.title),
+  "index-along": (width) => scatter(width, onLine(), { key: "along", title: along }, index),
+  clines: (width) => clines(width, zone, traits(), along),
+  map: (width) => map(width, zone, zone.characters[byId("mapped").selectedIndex]),
+  components: (width) => changes(width, palette, components),
+  "mean-patterns": (width) => means(width, palette, [...typical, ...shown()]),
+};
 
 function draw() {
-  const shown = groups.filter((group) => group.box.checked);
-  const isAll = shown.length === groups.length;
-  const zone =
-    isAll && groups.some((group) => group.between)
-      ? groups.filter((group) => group.between)
-      : shown;
-  const chosen = (id) => components[byId(id).selectedIndex];
-  const figures = {
-    "pattern-space": (width) => scatter(width, shown, chosen("across"), chosen("up")),
-    "index-by-group": (width) => strips(width, zone, index.title),
-    "index-along": (width) => scatter(width, zone, { key: "along", title: along }, index),
-    components: (width) => changes(width, palette, components),
-    "mean-patterns": (width) => means(width, palette, shown),
-  };
-  for (const [id, figure] of Object.entries(figures)) {
-    byId(id)?.replaceChildren(figure(byId(id).clientWidth));
+  for (const [id, figure] of Object.entries(FIGURES)) {
+    const svg = byId(id) && figure(byId(id).clientWidth);
+    byId(id)?.replaceChildren(svg);
+    if (svg?.spots) byId(id).tabIndex = 0;
   }
-  byId("chosen").textContent = `${shown.length} of ${groups.length}`;
+  byId("chosen").textContent = `${shown().length} of ${groups.length}`;
+  const names = traits().map(({ name }) => name);
+  const pairs = zone.pairs.filter((pair) => pair.traits.every((name) => names.includes(name)));
+  byId("pairs")?.replaceChildren(...pairs.map(({ summary }) => element("p", {}, summary)));
+  ring();
 }
 
-function describe(point) {
-  const [filename, src] = read(`photo-${point.photo}`);
-  const traits = Object.entries(point.traits)
-    .filter(([, state]) => state && state !== "absent")
-    .map(([name, state]) => `${name.replace("_", " ")}: ${state}`);
-  const lines = [
-    element("b", {}, point.name),
-    filename !== point.name && filename,
-    element("i", {}, point.group),
-    ends.length && `index: ${point.index.toFixed(2)}`,
-    point.along !== null && `${along}: ${point.along}`,
-    traits.join("; "),
-  ];
-  const panel = byId("specimen");
-  panel.className = "";
-  panel.replaceChildren(
-    element("img", { src, alt: `The wings of ${point.name}` }),
-    element("div", {}, ...lines.filter(Boolean).map((words) => element("p", {}, words))),
-    element("button", { ariaLabel: "Close", onclick: () => panel.classList.add("empty") }, "×"),
-  );
+// At first: what was learned; or else the index; or else whatever has a cline.
+const withClines = zone.characters.filter(({ name }) => zone.clines.some((c) => c.trait === name));
+const isFitted = ({ name }) => zone.clines.some((cline) => cline.trait === name && cline.centre);
+const first = [({ kind }) => kind === "learned", ({ kind }) => kind === "index", isFitted]
+  .map((isWanted) => withClines.filter(isWanted))
+  .find((some) => some.length);
+for (const character of withClines) {
+  const checked = (first ?? withClines).includes(character);
+  character.box = element("input", { type: "checkbox", checked, onchange: draw });
+  byId("traits").append(element("label", {}, character.box, ` ${character.name}`));
 }
-
-function pick(event) {
-  const svg = event.target.closest("svg");
-  if (!svg?.spots?.length) return;
-  const at = new DOMPoint(event.clientX, event.clientY).matrixTransform(
-    svg.getScreenCTM().inverse(),
-  );
-  const distance = (spot) => Math.hypot(spot.x - at.x, spot.y - at.y);
-  const nearest = svg.spots.reduce((a, b) => (distance(b) < distance(a) ? b : a));
-  if (distance(nearest) > REACH) return;
-  document.querySelector(".ring")?.remove();
-  svg.append(shape("circle", { class: "ring", cx: nearest.x, cy: nearest.y, r: 7 }));
-  describe(nearest.point);
-}
+byId("mapped")?.append(...zone.characters.map((each) => element("option", {}, labelOf(each))));
+byId("mapped")?.addEventListener("change", draw);
 
 for (const group of [...groups].sort((a, b) => a.name.localeCompare(b.name))) {
   group.box = element("input", { type: "checkbox", checked: true, onchange: draw });
@@ -97,10 +87,8 @@ for (const [id, isChosen] of Object.entries(CHOICES)) {
 });
 for (const button of document.querySelectorAll("[data-save]")) {
   const id = button.dataset.save;
-  button.addEventListener("click", () => save(byId(id).firstChild, id));
+  button.addEventListener("click", () => save(FIGURES[id](SAVED_WIDTH), id));
 }
-for (const kind of ["mousemove", "click"])
-  document.querySelector("main").addEventListener(kind, pick);
 
 // A phone changes its height as it scrolls, which calls for no new drawing.
 let drawnWidth = innerWidth;

@@ -1,6 +1,6 @@
 // Drawing. A figure carries all its own styles, so that it looks the same once it is saved.
 
-const COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#111111", "#d4b000"];
+const COLOURS = "#0072b2 #d55e00 #009e73 #cc79a7 #111111 #d4b000 #56b4e9 #882255".split(" ");
 const SHAPES = [
   "m-3.5 0a3.5 3.5 0 1 0 7 0a3.5 3.5 0 1 0-7 0",
   "m-3-3h6v6h-6z",
@@ -35,13 +35,11 @@ export function image(x, y, width, url) {
   return node;
 }
 
-// Groups that share a colour differ in shape, and every other round of the colours is hollow.
+export const colourOf = (number) => COLOURS[number % COLOURS.length];
+
+// Groups that share a colour differ in shape.
 export function marker(x, y, number) {
-  const colour = COLOURS[number % COLOURS.length];
-  const paint =
-    Math.floor(number / COLOURS.length) % 2
-      ? { fill: "none", stroke: colour, "stroke-width": 1.3 }
-      : { fill: colour, "fill-opacity": 0.75 };
+  const paint = { fill: colourOf(number), "fill-opacity": 0.75 };
   const d = `M${x.toFixed(1)} ${y.toFixed(1)}${SHAPES[number % SHAPES.length]}`;
   return shape("path", { d, ...paint });
 }
@@ -67,11 +65,22 @@ const ruler = new OffscreenCanvas(1, 1).getContext("2d");
 ruler.font = "12px Helvetica, Arial, sans-serif";
 export const widthOf = (words) => ruler.measureText(words).width;
 
+export function wrapped(words, width) {
+  const rows = [];
+  for (const word of words.split(" ")) {
+    const fits = rows.length && widthOf(`${rows.at(-1)} ${word}`) <= width;
+    rows.push(fits ? `${rows.pop()} ${word}` : word);
+  }
+  return rows;
+}
+
+const signed = (value) => String(value).replace("-", "−");
+
 // From values to pixels, with round ticks.
-export function scale(values, start, end) {
+export function scale(values, start, end, spare = 0.04) {
   const least = values.reduce((a, b) => Math.min(a, b), values[0] ?? 0);
   const most = values.reduce((a, b) => Math.max(a, b), least);
-  const margin = 0.04 * (most - least) || 0.5;
+  const margin = most > least ? spare * (most - least) : 0.5;
   const [low, high] = [least - margin, most + margin];
   const rough = (high - low) / Math.max(6, Math.abs(end - start) / 70);
   const power = 10 ** Math.floor(Math.log10(rough));
@@ -84,24 +93,34 @@ export function scale(values, start, end) {
   return { at, ticks, start, end };
 }
 
-const signed = (value) => String(value).replace("-", "−");
+const widestTick = ({ ticks }) => Math.max(0, ...ticks.map((tick) => widthOf(signed(tick))));
+// Where a left axis must lie to leave room for its ticks and its title.
+export const marginFor = (axis) => Math.max(56, widestTick(axis) + 32);
 
-export const bottomAxis = ({ at, ticks, start, end }, y, title) => [
-  line(`M${start} ${y}H${end}${ticks.map((tick) => `M${at(tick)} ${y}v4`).join("")}`),
-  ...ticks.map((tick) => text(at(tick), y + 17, signed(tick), centred)),
-  text((start + end) / 2, y + 36, title, centred),
-];
+// A tick has no number where that would run into its neighbour's, or off the figure.
+export function bottomAxis(axis, y, title) {
+  const { at, ticks, start, end } = axis;
+  const every = Math.ceil((widestTick(axis) + 8) / (at(ticks[1]) - at(ticks[0]))) || 1;
+  const fits = (tick, place) => place % every === 0 && at(tick) + widthOf(signed(tick)) / 2 < end + 14;
+  return [
+    line(`M${start} ${y}H${end}${ticks.map((tick) => `M${at(tick)} ${y}v4`).join("")}`),
+    ...ticks.filter(fits).map((tick) => text(at(tick), y + 17, signed(tick), centred)),
+    text((start + end) / 2, y + 36, title, { ...centred, ...within(title, end - start) }),
+  ];
+}
+
+// Squeezes words that would not fit.
+export const within = (words, length) =>
+  widthOf(words) > length ? { textLength: length, lengthAdjust: "spacingAndGlyphs" } : {};
 
 export const leftAxis = ({ at, ticks, start, end }, x, title) => [
   line(`M${x} ${start}V${end}${ticks.map((tick) => `M${x} ${at(tick)}h-4`).join("")}`),
   ...ticks.map((tick) => text(x - 7, at(tick) + 4, signed(tick), { "text-anchor": "end" })),
-  text(-(start + end) / 2, 16, title, { ...centred, transform: "rotate(-90)" }),
+  text(-(start + end) / 2, 16, title, { ...centred, ...within(title, start - end), transform: "rotate(-90)" }),
 ];
 
 export function save(svg, name) {
-  const copy = svg.cloneNode(true);
-  copy.querySelector(".ring")?.remove();
-  const file = new Blob([new XMLSerializer().serializeToString(copy)], { type: "image/svg+xml" });
+  const file = new Blob([new XMLSerializer().serializeToString(svg)], { type: "image/svg+xml" });
   const link = document.createElement("a");
   Object.assign(link, { href: URL.createObjectURL(file), download: `${name}.svg` }).click();
 }
