@@ -61,6 +61,9 @@ def lay_out(page):
     if page == "species.md":
         for name in ("photos", "new", "other-photos"):
             species_folder(Path(name), seed=len(name))
+    elif page == "clines.md":
+        shutil.copytree(samples.ZONE, "zone")
+        shutil.copy(samples.ZONE_TABLE, "zone.csv")
     elif page == "training.md":
         rows = [row | {"fold": str(number % 2)} for number, row in enumerate(train[4:20])]
         collection("IMAGES", "LABELS", rows)
@@ -106,5 +109,5 @@ def test_a_pages_commands_work(page, tmp_path, monkeypatch):
 
 
 def test_the_pages_that_newcomers_follow_have_commands():
-    for page in ("README.md", "challenge.md", "hosting.md", "screening.md", "training.md"):
-        assert commands_of(PAGES[page])
+    for page in ("README", "challenge", "clines", "hosting", "screening", "training"):
+        assert commands_of(PAGES[f"{page}.md"])

@@ -5,3 +5,4 @@ from pathlib import Path
 FOLDER = Path(__file__).parent
 TRAIN_TABLE, TRAIN = FOLDER / "train.csv", FOLDER / "train"
 REFERENCE, VAL = FOLDER / "ref_val.csv", FOLDER / "val"
+ZONE_TABLE, ZONE = FOLDER / "zone.csv", FOLDER / "zone"

@@ -1,13 +1,17 @@
 import re
 import shutil
 
+import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 import hybridwing_api as api
 import hybridwing_samples as samples
 from hybridwing import Detector
-from hybridwing_api.measuring.known_traits import known_states, usual_states
+from hybridwing_api.measuring.bands import band_cover
+from hybridwing_api.measuring.known_traits import band_index, known_states, usual_states
+from hybridwing_api.measuring.marks import find_marks
 from hybridwing_api.measuring.traits import TRAITS
 from hybridwing_api.screening.reasons import Usual, explain, sentences
 
@@ -44,6 +48,25 @@ def test_one_patch_is_not_credited_where_the_other_parent_has_two():
         "It has the red base and rays of {second}. "
         "Its band lies further out than that of a typical {second}."
     )
+
+
+def test_a_band_between_the_parents_shapes_is_a_reason():
+    own = LATIVITTA.states
+    assert sentences(own, LATIVITTA, NOTABILIS, 0.33)[1] == (
+        "It has the red base and rays of {first}. Its band's shape lies about 30% of the way "
+        "from the whole band of {first} to the split one of {second}."
+    )
+    for other, index in (NOTABILIS, 0.05), (NOTABILIS, 1.2), (usual("malleti"), 0.5):
+        assert sentences(own, LATIVITTA, other, index)[1].startswith("No measured trait")
+
+
+def test_a_bands_index_runs_between_the_typical_wings(detector):
+    atlas, names = detector.model.atlas, ("lativitta", "notabilis")
+    marks = find_marks(np.stack([atlas.typical[name, "dorsal"] for name in names]), [False] * 2)
+    for share in 0, 0.3, 1:
+        cover = band_cover(marks, np.array([[1 - share] * 2, [share] * 2]))
+        assert band_index(cover, names, "dorsal", atlas) == pytest.approx(share, abs=0.05)
+    assert band_index(cover, ("lativitta", "new"), "dorsal", atlas) is None
 
 
 def test_traces_of_a_mark_are_owed_to_the_parent_that_wears_it():

@@ -4,7 +4,7 @@ import numpy as np
 from scipy import ndimage
 
 from hybridwing.wings.masks import number_shapes
-from hybridwing_api.measuring.marks import ALONG, PALE, RED, SIDE
+from hybridwing_api.measuring.marks import ALONG, FORE, PALE, RED, SIDE, Marks
 
 SHAPE_VALUES = ("band_position", "band_gap", "band_scatter", "band_part_scatter")
 _BEYOND_TIP = ALONG < 0.13
@@ -59,3 +59,10 @@ def band_shape(band: np.ndarray) -> list[float]:
     gap, beyond = _clearest_gap(rows, columns)
     parts = sum(part.mean() * _scatter(rows[part], columns[part]) for part in (beyond, ~beyond))
     return [float(ALONG[columns].mean()), gap, _scatter(rows, columns), float(parts)]
+
+
+def band_cover(marks: Marks, weights: np.ndarray) -> np.ndarray:
+    """How much is marked, in either colour, of each coarse cell of the forewing's outer two thirds."""
+    marked = marks.colours[:, FORE].sum(axis=1) * marks.inside[:, FORE]
+    mean = np.tensordot(weights[:, FORE] / max(weights[:, FORE].sum(), 1e-9), marked, 1)
+    return mean[:, : 2 * SIDE // 3].reshape(SIDE // 8, 4, -1, 4).mean(axis=(1, 3)).ravel()

@@ -5,6 +5,7 @@ import functools
 import numpy as np
 
 from hybridwing.saved.atlas import Atlas
+from hybridwing_api.measuring.bands import band_cover
 from hybridwing_api.measuring.marks import find_marks
 from hybridwing_api.measuring.traits import (
     ABSENT,
@@ -47,15 +48,27 @@ def known_states(name: str, view: str) -> States:
 
 def typical_values(name: str, view: str, atlas: Atlas) -> Values:
     """Of a model's typical wings; empty if it has none."""
-    if (name, view) not in atlas.typical:
-        return {}
-    return _values_of(atlas.typical[name, view].tobytes(), len(atlas.typical[name, view]), view)
+    return _read_typical(name, view, atlas)[0] if (name, view) in atlas.typical else {}
+
+
+def band_index(own: np.ndarray, names: tuple[str, str], view: str, atlas: Atlas) -> float | None:
+    """The index of a `band_cover`: 0 at one subspecies' typical wings, and 1 at the other's."""
+    if any((name, view) not in atlas.typical for name in names):
+        return None
+    start, end = (_read_typical(name, view, atlas)[1] for name in names)
+    line = end - start
+    return float((own - start) @ line / (line @ line)) if line.any() else None
+
+
+def _read_typical(name: str, view: str, atlas: Atlas) -> tuple[Values, np.ndarray]:
+    return _read_plate(atlas.typical[name, view].tobytes(), len(atlas.typical[name, view]), view)
 
 
 @functools.lru_cache(256)
-def _values_of(plate: bytes, size: int, view: str) -> Values:
+def _read_plate(plate: bytes, size: int, view: str) -> tuple[Values, np.ndarray]:
     plates = np.frombuffer(plate, np.uint8).reshape(1, size, size, 4)
-    return trait_values(find_marks(plates, [view == "ventral"]), np.ones((1, 2)))
+    marks, weights = find_marks(plates, [view == "ventral"]), np.ones((1, 2))
+    return trait_values(marks, weights), band_cover(marks, weights)
 
 
 def usual_states(name: str, view: str, atlas: Atlas) -> States:

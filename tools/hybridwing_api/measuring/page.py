@@ -128,6 +128,8 @@ def write_figures(
         for at, subject in enumerate(everyone)
         if subject.has_pattern
     )
+    # The section on learned states says these.
+    on_calls = {note for calls in zone.learned for note in calls.notes(everyone) if subjects}
     shown = {subject.photo for subject in subjects}
     study = {
         "components": _components(patterns, components) if subjects else [],
@@ -147,7 +149,7 @@ def write_figures(
         count=len(subjects),
         study=study,
         record=record,
-        remarks=remarks,
+        remarks=[remark for remark in remarks if remark not in on_calls],
         rulers=rulers,
         points=points,
         photos=(

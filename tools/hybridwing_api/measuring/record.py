@@ -70,15 +70,16 @@ def _on_column(calls: Calls) -> Iterator[str]:
             right = sum(row[at] for at, row in enumerate(check["confusion"]))
             counts = ", ".join(map("{} {}".format, check["scored"], check["states"]))
             yield f"For {title}, {right} of {scored} scored specimens ({counts}) were called right."
-        else:
+        elif scored:
             yield f"No state of {title} was called ({scored} specimens scored)."
     kinds = Counter(call.kind for call in calls.each)
-    if kinds[CALLED] + kinds[UNSURE] + kinds[DOUBTED]:
+    if kinds[CALLED] + kinds[UNSURE]:
         yield (
-            f"In all, {kinds[CALLED] + kinds[UNSURE]} states of {calls.scores.name} were called, "
-            f"{kinds[UNSURE]} of them with a probability under {SURE}, and {kinds[NOT_CALLED]} were "
-            f"left unknown; all scores were kept, including {kinds[DOUBTED]} that the wings put in doubt."
+            f"In all, {kinds[CALLED] + kinds[UNSURE]} states of {calls.scores.name} were called "
+            f"({kinds[UNSURE]} with a probability under {SURE}), and {kinds[NOT_CALLED]} left unknown."
         )
+    if kinds[DOUBTED]:
+        yield f"All scores of {calls.scores.name} were kept, though the wings put {kinds[DOUBTED]} in doubt."
 
 
 def _on_calls(zone: Zone) -> Iterator[str]:
@@ -120,7 +121,7 @@ def _on_places(zone: Zone) -> Iterator[str]:
     if ALLELE in kinds:
         yield "Allele frequencies at dominant genes assume Hardy–Weinberg proportions."
     if INDEX in kinds:
-        yield "The index's cline has free ends and normal errors."
+        yield "The index's cline has normal errors, and ends that were fitted between 0 and 1."
     if zone.pairs:
         yield (
             "Centres were compared by the interval of their difference (Zou & Donner 2008), "

@@ -11,7 +11,8 @@ import numpy as np
 from hybridwing.detector import Detector, Trace
 from hybridwing.saved.atlas import Atlas
 from hybridwing.status import StatusKind
-from hybridwing_api.measuring.known_traits import typical_values, usual_states
+from hybridwing_api.measuring.bands import band_cover
+from hybridwing_api.measuring.known_traits import band_index, typical_values, usual_states
 from hybridwing_api.measuring.marks import find_marks
 from hybridwing_api.measuring.traits import (
     ABSENT,
@@ -32,6 +33,7 @@ LEAST_RIVAL_CHANCE = 0.1  # A look-alike with this much is one that the model ca
 BAND = SHAPE, COLOUR = "band_shape", "band_colour"
 # Of the wing's length. The centres of pure specimens' bands seldom lie so far from the typical one.
 FURTHER_OUT, FURTHER_IN = -0.04, 0.06
+BETWEEN = 0.15  # A band with an index so far from both 0 and 1 is seldom a pure specimen's.
 # Each element, and a wing without it.
 WORDS = {
     "dennis": ("red base", "dark base"),
@@ -137,7 +139,18 @@ def _owed_to(own: States, traits: Iterable[str], parent: Usual, other: Usual) ->
     return owed
 
 
-def _against_two(own: States, first: Usual, second: Usual) -> str:
+def _between(first: Usual, second: Usual, index: float | None) -> str:
+    """A sentence if the parents' bands differ in shape, and this one is part of the way between."""
+    shapes = {first.states.get(SHAPE), second.states.get(SHAPE)} - {None, NO_BAND}
+    if index is None or len(shapes) < 2 or not BETWEEN < index < 1 - BETWEEN:
+        return ""
+    return (
+        f"Its band's shape lies about {round(10 * index)}0% of the way from the "
+        f"{first.states[SHAPE]} band of {{first}} to the {second.states[SHAPE]} one of {{second}}."
+    )
+
+
+def _against_two(own: States, first: Usual, second: Usual, index: float | None) -> str:
     """The sentence for a flagged specimen with two likely parents."""
     told = [trait for trait in own if first.states.get(trait) and second.states.get(trait)]
     parents = {"{first}": (first, second), "{second}": (second, first)}
@@ -164,34 +177,42 @@ def _against_two(own: States, first: Usual, second: Usual) -> str:
     unlike = f"Unlike {neither}, it has {_unlike(own, odd, first.states)}." if odd else ""
     if len(parts) == 2 or odd or shifted or any(own[trait] == PARTIAL for trait in credited):
         return _joined(lead, unlike, shifted)
+    if SHAPE not in credited and (between := _between(first, second, index)):
+        return _joined(lead, between)
     bands_differ = any(first.states.get(each) != second.states.get(each) for each in BAND)
     undecided = bands_differ and not set(BAND) & set(credited)
     return _joined(f"{UNEXPLAINED}.", lead, "Its band could not be assigned to either." * undecided)
 
 
-def sentences(own: States, first: Usual, second: Usual | None) -> tuple[str, str]:
-    """For a specimen that is not flagged, and for one that is. `own` has only its sure states."""
+def sentences(
+    own: States, first: Usual, second: Usual | None, index: float | None = None
+) -> tuple[str, str]:
+    """For a specimen that is not flagged, and for one that is.
+
+    `own` has only its sure states. `index` is its band's, from the first parent to the second.
+    """
     seen = f"It has {_has(own, _worn(own, own))}." if own else UNTOLD
     clear, flagged = _against_one(own, first) if first.states else (seen, seen)
     names = {"{first}": first, "{second}": second}
     if unknown := [name for name, usual in names.items() if usual and not usual.states]:
         return clear, f"{seen} The usual traits of {_listed(unknown)} are not recorded."
-    return clear, _against_two(own, first, second) if second else flagged
+    return clear, _against_two(own, first, second, index) if second else flagged
 
 
-def _seen(trace: Trace) -> tuple[States, Values, str]:
-    """The sure traits of a photo's plates, their numbers, and the view: from above if any shows that."""
+def _seen(trace: Trace) -> tuple[States, Values, np.ndarray, str]:
+    """A photo's sure traits, their numbers, its band's cover, and the view: from above if any shows that."""
     assert trace.sample and trace.prediction
     told, quality = trace.prediction.ventral, trace.sample.quality
     below = np.full(2, trace.verdict.view == "ventral") if told is None else told[0].numpy()
     view = "ventral" if below.all() else "dorsal"
     marks = find_marks(trace.sample.pixels, below.tolist(), quality)
-    values = trait_values(marks, quality * (below == below.all())[:, None])
+    weights = quality * (below == below.all())[:, None]
+    values = trait_values(marks, weights)
     # A margin is easily missed, and so are faint rays or a thin bar from below.
     faint = [MARGIN, "rays", "hindwing_bar"] if view == "ventral" else [MARGIN]
     sure = sure_states(values, view).items()
     own = {each: state for each, state in sure if each not in faint or state == PRESENT}
-    return own, values, view
+    return own, values, band_cover(marks, weights), view
 
 
 def _reasons(detector: Detector, trace: Trace) -> tuple[str, str]:
@@ -200,7 +221,7 @@ def _reasons(detector: Detector, trace: Trace) -> tuple[str, str]:
         return "", ""
     if detector.method.settings.view.sides != 2:
         return ("This model judges the whole photo, so it can name no trait.",) * 2
-    own, values, view = _seen(trace)
+    own, values, cover, view = _seen(trace)
 
     def usual(name: str) -> Usual:
         typical = typical_values(name, view, atlas) or values
@@ -211,8 +232,11 @@ def _reasons(detector: Detector, trace: Trace) -> tuple[str, str]:
     if not verdict.subspecies:
         has = f", and has {_has(own, _worn(own, own))}" if own else ""
         return (f"It is unlike every pattern that the model knows{has}.",) * 2
-    parent = verdict.second_subspecies if verdict.flagged else ""
-    return sentences(own, usual(verdict.subspecies), usual(parent) if parent else None)
+    if not (verdict.flagged and (parent := verdict.second_subspecies)):
+        return sentences(own, usual(verdict.subspecies), None)
+    has_band = values["band_area"] > LEAST_BAND_AREA
+    index = band_index(cover, (verdict.subspecies, parent), view, atlas) if has_band else None
+    return sentences(own, usual(verdict.subspecies), usual(parent), index)
 
 
 def explain(detector: Detector, trace: Trace) -> Row:

@@ -17,9 +17,14 @@ import {
 } from "svg";
 
 const ROW = 18;
-const HALO = { stroke: "white", "stroke-width": 3, "paint-order": "stroke" };
+const HALO = {
+  stroke: "white",
+  "stroke-width": 5,
+  "stroke-linejoin": "round",
+  "paint-order": "stroke",
+};
 const captionOf = (group) => `${group.name} (${group.points.length || "typical wings"})`;
-const standIn = (x, y) => line(`M${x - 5} ${y - 5}l10 10m0-10l-10 10M${x - 7} ${y}h14m-7-7v14`);
+const STAR = "m0-9l2.4 6l6.4.3l-5 4l1.7 6.2l-5.5-3.6l-5.5 3.6l1.7-6.2l-5-4l6.4-.3z";
 const styleOf = (group) => (group.named ? { "font-style": "italic" } : {});
 const widest = (groups) => Math.max(0, ...groups.map((group) => widthOf(captionOf(group))));
 const pointsOf = (groups) => groups.flatMap((group) => group.points);
@@ -45,7 +50,8 @@ export function scatter(width, chosen, across, up, typical = []) {
     const [left, top] = [x.at(parent[across.key]), y.at(parent[up.key])];
     const side = left > width / 2 ? -1 : 1;
     const style = { ...styleOf(parent), "text-anchor": side > 0 ? "start" : "end", ...HALO };
-    return [standIn(left, top), text(left + 10 * side, top + 4, captionOf(parent), style)];
+    const star = shape("path", { d: `M${left} ${top}${STAR}`, fill: "white", stroke: "black" });
+    return [star, text(left + 14 * side, top + 4, captionOf(parent), style)];
   });
   const spots = points.map((point) => ({
     x: x.at(point[across.key]),
@@ -59,7 +65,10 @@ export function scatter(width, chosen, across, up, typical = []) {
     const top = bottom + 60 + Math.floor(place / columns) * ROW;
     return [
       marker(left, top - 4, group.number),
-      text(left + 10, top, captionOf(group), { ...styleOf(group), ...within(captionOf(group), width - 40) }),
+      text(left + 10, top, captionOf(group), {
+        ...styleOf(group),
+        ...within(captionOf(group), width - 40),
+      }),
     ];
   });
   const height = bottom + 56 + Math.ceil(groups.length / columns) * ROW;

@@ -6,6 +6,7 @@ import { points, read, ring } from "specimen";
 import { save } from "svg";
 import { clines, labelOf, map } from "zone";
 
+const LEAST_WIDTH = 280;
 const SAVED_WIDTH = 680; // 180 mm, a journal's full width, whatever the window's.
 const { components, groups, parents, along, palette, zone } = read("study");
 const byName = new Map(groups.map((group) => [group.name, Object.assign(group, { points: [] })]));
@@ -42,7 +43,7 @@ const FIGURES = {
 
 function draw() {
   for (const [id, figure] of Object.entries(FIGURES)) {
-    const svg = byId(id) && figure(byId(id).clientWidth);
+    const svg = byId(id) && figure(Math.max(byId(id).clientWidth, LEAST_WIDTH));
     byId(id)?.replaceChildren(svg);
     if (svg?.spots) byId(id).tabIndex = 0;
   }

@@ -101,7 +101,8 @@ export const marginFor = (axis) => Math.max(56, widestTick(axis) + 32);
 export function bottomAxis(axis, y, title) {
   const { at, ticks, start, end } = axis;
   const every = Math.ceil((widestTick(axis) + 8) / (at(ticks[1]) - at(ticks[0]))) || 1;
-  const fits = (tick, place) => place % every === 0 && at(tick) + widthOf(signed(tick)) / 2 < end + 14;
+  const fits = (tick, place) =>
+    place % every === 0 && at(tick) + widthOf(signed(tick)) / 2 < end + 14;
   return [
     line(`M${start} ${y}H${end}${ticks.map((tick) => `M${at(tick)} ${y}v4`).join("")}`),
     ...ticks.filter(fits).map((tick) => text(at(tick), y + 17, signed(tick), centred)),
@@ -116,7 +117,11 @@ export const within = (words, length) =>
 export const leftAxis = ({ at, ticks, start, end }, x, title) => [
   line(`M${x} ${start}V${end}${ticks.map((tick) => `M${x} ${at(tick)}h-4`).join("")}`),
   ...ticks.map((tick) => text(x - 7, at(tick) + 4, signed(tick), { "text-anchor": "end" })),
-  text(-(start + end) / 2, 16, title, { ...centred, ...within(title, start - end), transform: "rotate(-90)" }),
+  text(-(start + end) / 2, 16, title, {
+    ...centred,
+    ...within(title, start - end),
+    transform: "rotate(-90)",
+  }),
 ];
 
 export function save(svg, name) {

@@ -1,6 +1,19 @@
 // A zone's figures: its clines, and its map. Each species has a panel of its own.
 
-import { bottomAxis, canvas, colourOf, leftAxis, line, marginFor, marker, scale, shape, text, widthOf, wrapped } from "svg";
+import {
+  bottomAxis,
+  canvas,
+  colourOf,
+  leftAxis,
+  line,
+  marginFor,
+  marker,
+  scale,
+  shape,
+  text,
+  widthOf,
+  wrapped,
+} from "svg";
 
 const ROW = 16;
 const FAINT = "#c4c9cd";
@@ -63,9 +76,12 @@ export function clines(width, zone, chosen, title) {
       sites.flatMap((site) => {
         if (!site.found[character.name]) return [];
         const [count, share, low, high] = site.found[character.name];
-        const size = Math.min(0.55 + 0.16 * Math.sqrt(count), 2);
+        const size = Math.min(0.6 + 0.2 * Math.sqrt(count), 2.2);
         const dot = marker(0, 0, character.number);
-        dot.setAttribute("transform", `translate(${x.at(site.along)} ${y.at(share)})scale(${size})`);
+        dot.setAttribute(
+          "transform",
+          `translate(${x.at(site.along)} ${y.at(share)})scale(${size})`,
+        );
         if (chosen.length > 1 || low === null) return [dot];
         const [from, to] = [low, high].map((end) => Math.min(bottom, Math.max(top, y.at(end))));
         const d = `M${x.at(site.along)} ${from}V${to}`;
@@ -83,7 +99,7 @@ export function clines(width, zone, chosen, title) {
     });
     let height = bottom + 42;
     const legend = shown.flatMap(({ character, summary, specimens }) => {
-      const words = `${labelOf(character)}; ${summary}; n = ${specimens}`;
+      const words = `${labelOf(character)}; ${summary}; n\u00a0=\u00a0${specimens}`;
       const key = marker(22, height + ROW - 4, character.number);
       const rows = wrapped(words, width - 44).map((row) => {
         height += ROW;
@@ -159,7 +175,8 @@ export function map(width, zone, character) {
   const y = axis(north, bottom, top, perDegree);
   const countAt = (site) => site.found[character?.name]?.[0] ?? site.specimens;
   const most = located.reduce((count, site) => Math.max(count, countAt(site)), 1);
-  const radiusOf = (count) => Math.max(3, (width / 40) * Math.sqrt(count / most));
+  const radiusOf = (count) =>
+    (width / 120) * (1 + 2 * Math.sqrt((count - 1) / Math.max(most - 1, 9))) + 1;
   const colour = character ? colourOf(character.number) : FAINT;
 
   function panel(species) {
@@ -178,10 +195,10 @@ export function map(width, zone, character) {
       at.share === undefined ? pie(at, 1, FAINT) : pie(at, at.share, colour),
     );
     const bar = scaleBar(left, bottom + 54, perDegree / KM_PER_DEGREE, (right - left) / 3);
-    return [bottom + 62, [heading(left, species), frame, ...axes, leads, discs, bar]];
+    return [bottom + 68, [heading(left, species), frame, ...axes, leads, discs, bar]];
   }
 
-  const keys = [[radiusOf(most), 0, FAINT, `${most} specimen${most > 1 ? "s" : ""} (by area)`]];
+  const keys = [...new Set([1, most])].map((count) => [radiusOf(count), 0, FAINT, `n = ${count}`]);
   if (character) {
     const isUnknown = located.some((site) => !site.found[character.name]);
     keys.unshift(

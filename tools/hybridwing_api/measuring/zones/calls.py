@@ -30,7 +30,7 @@ DOUBTED_BELOW = 0.2  # A score's chance, against that of the state that the wing
 ENOUGH_SCORED = 0.75
 SCORED, DOUBTED, CALLED, UNSURE, NOT_CALLED = "scored", "doubted", "called", "unsure", "not called"
 TOO_FEW, NOT_SHOWN = "too few are scored", "the wings don't show it"
-_FAR = f"{NOT_CALLED}: unlike every scored specimen"
+_FAR = f"{UNSURE}: unlike every scored specimen"
 
 
 class Call(NamedTuple):
@@ -62,10 +62,9 @@ class Calls:
         wanted = {
             f"Scores of {name} that the wings put in doubt, kept as you gave them": DOUBTED,
             f"Unsure calls of {name}, with a chance under {SURE}": UNSURE,
-            f"Specimens with no call of {name}, as they are unlike all that you scored": _FAR,
+            f"Of those, unlike all that you scored for {name}; score a few, or leave them out": _FAR,
         }
         return [
-            *self.scores.notes,
             *(check["verdict"] for check in self.checks),
             *count_each(
                 {
@@ -102,6 +101,12 @@ def _check(
     return check | {"confusion": lesson.confusion.tolist(), "verdict": verdict}
 
 
+def _halved(chances: np.ndarray, is_far: np.ndarray, allowed: np.ndarray) -> np.ndarray:
+    """No held-out call vouches for wings that are unlike every scored one's: half is then a guess."""
+    guess = allowed / allowed.sum(axis=1, keepdims=True)
+    return allowed * np.where(is_far[:, None], (chances + guess) / 2, chances)
+
+
 def _call(calls: Calls, places: np.ndarray, lesson: Lesson, is_far: np.ndarray) -> None:
     """`places` are those of the lesson's specimens."""
     states, allowed = calls.scores.states, calls.scores.allowed[places]
@@ -111,12 +116,10 @@ def _call(calls: Calls, places: np.ndarray, lesson: Lesson, is_far: np.ndarray) 
         doubt = f"{DOUBTED}: the wings look {states[chances.argmax()]}"
         is_doubted = chances[own] < DOUBTED_BELOW * chances.max()
         calls.each[at] = Call(states[own], float(chances[own]), doubt if is_doubted else SCORED)
-    for at in places[is_far]:
-        calls.each[at] = Call(basis=_FAR)
-    rest = ~scored & ~is_far
-    called = with_prevalence((lesson.likelihoods * allowed)[rest])
-    for at, chances in zip(places[rest], called, strict=True):
-        basis = CALLED if chances.max() >= SURE else UNSURE
+    called = with_prevalence((lesson.likelihoods * allowed)[~scored])
+    called = _halved(called, is_far[~scored], allowed[~scored])
+    for at, chances, far in zip(places[~scored], called, is_far[~scored], strict=True):
+        basis = _FAR if far else CALLED if chances.max() >= SURE else UNSURE
         calls.each[at] = Call(states[chances.argmax()], float(chances.max()), basis)
 
 
@@ -145,13 +148,12 @@ def _learn_in(
     if not (lesson and lesson.is_shown):
         _leave_uncalled(calls, population, places, NOT_SHOWN if lesson else TOO_FEW)
         return
-    is_far = find_far(features, scored) & ~scored
+    is_far, rest = find_far(features, scored), ~scored
     _call(calls, places, lesson, is_far)
-    rest = ~scored & ~is_far
     if rest.any() and len(np.unique(along[~np.isnan(along)])) > 1:
         lesson = learn(without_trend(features, scored, states, along), scored, states)
-    calls.evidence[places[rest]] = (lesson.likelihoods * allowed)[rest]
-    calls.refits[:, places[rest]] = (lesson.refits * allowed)[:, rest]
+    calls.evidence[places[rest]] = _halved(lesson.likelihoods, is_far, allowed)[rest]
+    calls.refits[:, places[rest]] = _halved(lesson.refits, is_far, allowed)[:, rest]
 
 
 def _as_scored(scores: Scores, subjects: Sequence[Subject]) -> Calls:

@@ -84,11 +84,14 @@ class Pair:
     @property
     def summary(self) -> str:
         """A sentence."""
+        first, second = self.first, self.second
+        both = f"{first.character.name} and {second.title}"
+        if first.character is second.character:
+            both = f"{first.title} and H. {second.population.species}"
+        gap, low, high = self.gap
+        apart = with_interval((gap, low, high) if gap >= 0 else (-gap, -high, -low))
         verdict = "differ" if self.differs else "are not shown to differ"
-        return (
-            f"The centres of {self.first.title} and {self.second.title} {verdict}: "
-            f"the second less the first is {with_interval(self.gap)}."
-        )
+        return f"The centres of {both} {verdict}: they lie {apart} apart."
 
 
 def centre_gap(first: Sequence[float], second: Sequence[float]) -> tuple[float, float, float]:

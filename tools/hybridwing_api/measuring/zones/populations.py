@@ -28,7 +28,8 @@ def divide(subjects: Sequence[Subject]) -> tuple[list[Population], list[str]]:
         each.group == STRANGERS and (each.is_species_seen or not each.species) for each in subjects
     ]
     are_few = 2 * sum(is_stranger) < len(subjects)  # Or else they are what is being studied.
-    members, unknown = defaultdict(list), []
+    members: dict[str, list[int]] = defaultdict(list)
+    unknown: list[int] = []
     for at, subject in enumerate(subjects):
         (unknown if is_stranger[at] and are_few else members[subject.species]).append(at)
     if "" in members and len(members) > 1:

@@ -122,7 +122,7 @@ def read_scores(name: str, states: list[str], sheet: Sheet, subjects: Sequence[S
         {
             f"Specimens whose rows differ in {name}, taken as not scored": at_odds,
             f"Specimens with one allele of {name} scored, which narrows their call": [
-                subjects[at].name for at in np.flatnonzero(narrowed)
+                subjects[at].name for at in np.flatnonzero(narrowed).tolist()
             ],
         }
     )

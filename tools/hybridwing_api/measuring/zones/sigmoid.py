@@ -14,10 +14,11 @@ from scipy import optimize, special
 from hybridwing_api.measuring.zones.frequencies import state_shares
 
 LEAST_PLACES = 4
-END, LEAST_AT_END = 0.2, 5  # So many specimens must lie where the curve is so near each end.
-LEAST_RISE = 0.5  # Of the index, which runs from 0 at one parent to 1 at the other.
+END, LEAST_AT_END = 0.2, 5  # So many specimens must lie where the curve is so near 0, and 1.
 MOST_LUCK = 0.001  # That a trait with no cline shows one so clear.
 DROP = special.chdtri(1, 0.05) / 2  # Of the log likelihood, at the ends of a 95% interval.
+ON_SLOPE = 0.01  # Where the curve is so far from both its ends.
+STEP_DISPERSION = -np.log(0.025) / DROP  # At a step the usual drop is too small; this one is exact.
 FITTED, STEP = "fitted", "steeper than the sites can show"
 FEW_PLACES, NO_CLINE, ONE_END = "too few places or specimens", "no cline", "an end is not sampled"
 
@@ -66,7 +67,10 @@ class _States:
 
 
 class _Numbers:
-    """Values that scatter normally about a curve with ends of its own."""
+    """An index, which scatters normally about a curve.
+
+    Its ends are fitted between 0 and 1, since wings from another camera fall short of typical ones.
+    """
 
     freedom = 3
 
@@ -74,10 +78,8 @@ class _Numbers:
         self.values = values
 
     def ends(self, curve: np.ndarray) -> tuple[float, float]:
-        centred = curve - curve.mean()
-        rise = centred @ self.values / max(centred @ centred, 1e-20)
-        start = self.values.mean() - rise * curve.mean()
-        return float(start), float(start + rise)
+        fit = optimize.lsq_linear(np.c_[1 - curve, curve], self.values, (0, 1), method="bvls")
+        return float(fit.x[0]), float(fit.x[1])
 
     def _residuals(self, curve: np.ndarray) -> tuple[np.ndarray, float]:
         start, end = self.ends(curve)
@@ -132,7 +134,9 @@ class _Fit:
         def height(free: np.ndarray) -> float:
             return self.height(np.array([value, free[0]] if axis == CENTRE else [free[0], value]))
 
-        starts = ([start] for start in (self.best[other], *_STARTS[other]))
+        # A very narrow cline fits best on a place, between which the likelihood is flat.
+        nearest = [self.along[abs(self.along - self.best[CENTRE]).argmin()]] * (other == CENTRE)
+        starts = ([start] for start in (self.best[other], *nearest, *_STARTS[other]))
         return self.top - _climb(height, starts, [other])[1]
 
     def limit(self, axis: int, side: int, drop: float) -> float:
@@ -187,13 +191,14 @@ def fit_cline(along: np.ndarray, evidence: np.ndarray, refits: Sequence[np.ndarr
     gain = fit.top - _flat_top(data, len(along))
     if 2 * gain < special.chdtri(data.freedom, MOST_LUCK):
         return Cline(NO_CLINE)
-    start, end = data.ends(fit.curve)[:: fit.way]
-    at_ends = min((fit.curve < END).sum(), (fit.curve > 1 - END).sum())
-    if at_ends < LEAST_AT_END or abs(end - start) < LEAST_RISE:
+    start, end = data.ends(fit.curve)
+    heights = start + (end - start) * fit.curve
+    if min((heights < END).sum(), (heights > 1 - END).sum()) < LEAST_AT_END:
         return Cline(ONE_END)
 
-    is_step = fit.drop(WIDTH, _BOUNDS[WIDTH][0]) < 0.01
-    dispersion = np.ones(2) if is_step else fit.dispersion(refits)
+    # With fewer than two places on the slope, a still narrower cline would fit as well.
+    is_step = len(np.unique(along[abs(fit.curve - 0.5) < 0.5 - ON_SLOPE])) < 2
+    dispersion = np.full(2, STEP_DISPERSION) if is_step else fit.dispersion(refits)
     centres, widths = (
         [fit.limit(axis, side, DROP * dispersion[axis]) for side in (0, 1)]
         for axis in (CENTRE, WIDTH)
@@ -203,10 +208,12 @@ def fit_cline(along: np.ndarray, evidence: np.ndarray, refits: Sequence[np.ndarr
     middle = np.mean(centres) if is_step else fit.best[CENTRE]
     centre, low, high = (float(first + stretch * each) for each in (middle, *centres))
     width, least, most = (float(stretch * np.exp(each)) for each in (fit.best[WIDTH], *widths))
+    if is_step or widths[0] == _BOUNDS[WIDTH][0]:
+        least = 0.0
     return Cline(
         STEP if is_step else FITTED,
         (centre, low, high),
-        (None if is_step else width, least if widths[0] > _BOUNDS[WIDTH][0] else 0.0, most),
-        (start, end),
+        (None if is_step else width, least, most),
+        (start, end) if fit.way > 0 else (end, start),
         float(dispersion.max() ** 0.5),
     )

@@ -51,8 +51,11 @@ def read_survey(
     """Also gives each subject its place along the column."""
     scores = [read_scores(name, states, sheet, subjects) for name, states in learn.items()]
     axis, notes = read_along(along, sheet, subjects) if along else (None, [])
+    on_scores = [note for each in scores for note in each.notes]
     coordinates, off_map = read_coordinates(sheet, subjects)
-    return Survey(scores, along, axis, site_names(sheet, subjects), coordinates, notes + off_map)
+    return Survey(
+        scores, along, axis, site_names(sheet, subjects), coordinates, notes + off_map + on_scores
+    )
 
 
 @dataclass(frozen=True)
@@ -71,7 +74,8 @@ class Zone:
     @property
     def results(self) -> list[str]:
         """A line for each cline that was asked for, and for each two learned ones."""
-        asked = [each for each in self.clines if each.character.kind != BUILT_IN] or self.clines
+        told = [each for each in self.clines if each.specimens]
+        asked = [each for each in told if each.character.kind != BUILT_IN] or told
         return [f"The cline of {each.title}: {each.summary}." for each in asked] + [
             pair.summary
             for pair in self.pairs
