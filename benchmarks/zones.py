@@ -56,10 +56,16 @@ def write_table(rows, path):
     return path
 
 
-def partly_scored(rows, seed):
-    rows, seen = [dict(row) for row in rows], Counter()
+def partly_scored(rows, seed, from_ends=False):
+    """At random within each state; or as a hasty scorer would, homozygotes from the zone's ends."""
+    rows, seen, random = [dict(row) for row in rows], Counter(), np.random.default_rng(seed)
     for gene in GENES:
-        for place in np.random.default_rng([seed, len(gene)]).permutation(len(rows)):
+        ranks = random.normal(size=len(rows))
+        if from_ends:
+            homes = [{"HH": 0, "H": 0, "HL": 42}.get(row[gene], 90) for row in rows]
+            km = [float(row["km"].upper().replace("NA", "nan")) for row in rows]
+            ranks = abs(np.subtract(km, homes)) + 5 * ranks
+        for place in ranks.argsort():
             row = rows[place]
             seen[key := (row["species"], gene, row[gene])] += 1
             row[gene] *= seen[key] <= SCORED[row["species"]]
@@ -133,6 +139,27 @@ def calls(data, out):
                 for each, value in ((centres, true.centre[0]), (widths, true.width[0]))
             ),
         )
+
+
+def from_ends(data, out):
+    """Each draw's share of right calls, if the scored are not typical; * if that was noticed."""
+    rows, found = published(data)[0], defaultdict(list)
+    for seed in range(DRAWS // 2):
+        survey, subjects, patterns = prepare(partly_scored(rows, seed, True), readings(data), out)
+        populations = divide(subjects)[0]
+        for column in call_states(survey.scores, subjects, patterns, populations):
+            gene = column.scores.name
+            for population, check in zip(populations, column.checks, strict=True):
+                others = [
+                    at
+                    for at in population.places
+                    if rows[at][gene] and not column.scores.is_scored[at]
+                ]
+                if check["is_learned"]:
+                    right = np.mean([column.each[at].called == rows[at][gene] for at in others])
+                    found[population.title(gene)].append(f"{right:.0%}{'*' * bool(check['bias'])}")
+    for title, shares in found.items():
+        print(title, *sorted(shares))
 
 
 def simulate(
@@ -250,6 +277,6 @@ def reasons(data, out):
 if __name__ == "__main__":
     data, out, *parts = sys.argv[1:]
     Path(out).mkdir(parents=True, exist_ok=True)
-    for part in (calls, simulated, against_r, speed, reasons):
+    for part in (calls, from_ends, simulated, against_r, speed, reasons):
         if part.__name__ in parts or not parts:
             part(Path(data), Path(out))

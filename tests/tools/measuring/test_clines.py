@@ -8,9 +8,11 @@ from sklearn.linear_model import LogisticRegression
 
 from hybridwing_api.measuring.colours import COLOURS, style_numbers
 from hybridwing_api.measuring.zones import sigmoid
+from hybridwing_api.measuring.zones.biases import find_bias
 from hybridwing_api.measuring.zones.clines import centre_gap
 from hybridwing_api.measuring.zones.discriminant import find_far, learn, with_prevalence
 from hybridwing_api.measuring.zones.frequencies import frequency_of
+from hybridwing_api.measuring.zones.genes import read_gene
 from hybridwing_api.measuring.zones.sigmoid import fit_cline
 
 
@@ -127,6 +129,16 @@ def test_a_stranger_is_told_from_the_scored():
     features, scored, _ = examples(0, 3)
     features[-1, 5] += 30
     assert list(np.flatnonzero(find_far(features, scored))) == [len(features) - 1]
+
+
+def test_scoring_at_random_is_not_taken_for_a_bias_but_scoring_the_ends_is():
+    gene = read_gene(["HH", "HL", "LL"])
+    for seed in range(50):
+        km, evidence = zone(seed)
+        states, scored = evidence.argmax(axis=1), np.random.default_rng(seed).random(len(km)) < 0.2
+        assert not find_bias(states, scored, km, gene)
+    bias = find_bias(states, abs(km - 40) > 30, km, None)
+    assert bias.cure.startswith("score some from 11.4") and not bias.suspects[km < 10].any()
 
 
 def test_names_keep_their_colours_and_share_none():

@@ -135,6 +135,19 @@ def test_what_cannot_be_learned_gets_a_message_and_no_numbers(tmp_path):
         assert not clines_in(tmp_path)["erato", column]["centre"]
 
 
+def test_calls_with_far_too_many_heterozygotes_are_unsure_and_get_no_cline(tmp_path):
+    """Here, all that look heterozygous are moved to one place."""
+    rows = [
+        row | {"km": "0" if true["optix"] == "HL" else row["km"]}
+        for row, true in zip(SCORED, TRUE, strict=True)
+    ]
+    notes, specimens = measure(tmp_path, rows, learn=LEARN[0], along="km")
+    assert "far more are called heterozygous than random mating allows" in notes
+    called = [row for row in specimens if row["optix_called"] == "HL" and not row["optix"]]
+    assert called and all(float(row["optix_chance"]) <= 0.5 for row in called)
+    assert not clines_in(tmp_path)["erato", "optix"]["centre"]
+
+
 def test_species_are_never_pooled_and_a_dominant_allele_has_its_own_cline(tmp_path):
     rows = [row | {"rays": "HH" if row["optix"] == "HH" else "L"} for row in TRUE]
     for row in rows[::15]:

@@ -70,6 +70,8 @@ def _on_column(calls: Calls) -> Iterator[str]:
             right = sum(row[at] for at, row in enumerate(check["confusion"]))
             counts = ", ".join(map("{} {}".format, check["scored"], check["states"]))
             yield f"For {title}, {right} of {scored} scored specimens ({counts}) were called right."
+            if check["bias"]:
+                yield f"No cline was fitted to its calls, as {check['bias']}."
         elif scored:
             yield f"No state of {title} was called ({scored} specimens scored)."
     kinds = Counter(call.kind for call in calls.each)

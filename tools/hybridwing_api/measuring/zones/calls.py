@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hybridwing_api.measuring.subjects import Subject
+from hybridwing_api.measuring.zones.biases import Bias, find_bias
 from hybridwing_api.measuring.zones.discriminant import (
     FOLDS,
     LEAST_EXAMPLES,
@@ -81,6 +82,7 @@ def _check(
     """For the record and the page. Its `verdict` is for the user."""
     check: Row = {"column": scores.name, "species": population.species, "states": scores.states}
     check |= {"scored": counts.tolist(), "is_learned": bool(lesson and lesson.is_shown)}
+    check["bias"] = ""
     title = population.title(scores.name)
     if not lesson:
         have = ", ".join(f"{n} {state}" for state, n in zip(scores.states, counts, strict=True))
@@ -133,6 +135,18 @@ def _leave_uncalled(calls: Calls, population: Population, places: np.ndarray, ca
         calls.checks[-1]["verdict"] += " Its frequencies rest on your scores alone."
 
 
+def _distrust(calls: Calls, population: Population, places: np.ndarray, bias: Bias) -> None:
+    for at in places[bias.suspects]:
+        called, chance, _ = calls.each[at]
+        calls.each[at] = Call(called, min(chance or 0, 0.5), f"{UNSURE}: {bias.sign}")
+    calls.evidence[population.places] = np.nan
+    calls.checks[-1]["bias"] = bias.sign
+    calls.checks[-1]["verdict"] += (
+        f" But {bias.sign}, so another gene may have misled it. "
+        f"It gets no frequencies or cline until you {bias.cure}."
+    )
+
+
 def _learn_in(
     calls: Calls,
     population: Population,
@@ -140,7 +154,7 @@ def _learn_in(
     features: np.ndarray,
     along: np.ndarray,
 ) -> None:
-    """`places` are those of its specimens with a pattern. A call never depends on `along`."""
+    """`places` are those of its specimens with a pattern. The state called never depends on `along`."""
     scored, allowed = calls.scores.is_scored[places], calls.scores.allowed[places]
     states, counts = allowed[scored].argmax(axis=1), allowed[scored].sum(axis=0)
     lesson = learn(features, scored, states) if counts.min() >= LEAST_EXAMPLES else None
@@ -150,6 +164,10 @@ def _learn_in(
         return
     is_far, rest = find_far(features, scored), ~scored
     _call(calls, places, lesson, is_far)
+    called = np.array([calls.scores.states.index(calls.each[at].called) for at in places])
+    if bias := find_bias(called, scored, along, calls.scores.gene):
+        _distrust(calls, population, places, bias)
+        return
     if rest.any() and len(np.unique(along[~np.isnan(along)])) > 1:
         lesson = learn(without_trend(features, scored, states, along), scored, states)
     calls.evidence[places[rest]] = _halved(lesson.likelihoods, is_far, allowed)[rest]

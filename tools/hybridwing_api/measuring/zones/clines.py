@@ -14,7 +14,7 @@ from hybridwing_api.measuring.zones.sigmoid import Cline, fit_cline
 from hybridwing_io.outputs import Output
 from hybridwing_io.spreadsheets import write_csv
 
-NO_STATES = "too few states are known"
+NO_STATES = "no calls to rely on"
 
 
 def with_interval(numbers: Sequence[float | None]) -> str:
