@@ -192,7 +192,7 @@ KINDS = {
     "15 sites of 15": {},
     "8 sites of 5": {"sites": 8, "each": 5},
     "two states": {"alleles": 1},
-    "a fifth of calls wrong": {"noise": 0.4},
+    "noisy calls": {"noise": 0.4},
     "half the heterozygotes missing": {"inbred": 0.5},
     "drift between sites": {"drift": 0.6},
     "an index": {"index": True},

@@ -136,10 +136,9 @@ def test_what_cannot_be_learned_gets_a_message_and_no_numbers(tmp_path):
 
 
 def test_calls_with_far_too_many_heterozygotes_are_unsure_and_get_no_cline(tmp_path):
-    """Here, all that look heterozygous are moved to one place."""
+    """Here the lowland homozygote is scored as the heterozygote."""
     rows = [
-        row | {"km": "0" if true["optix"] == "HL" else row["km"]}
-        for row, true in zip(SCORED, TRUE, strict=True)
+        row | {"optix": {"HL": "LL", "LL": "HL"}.get(row["optix"], row["optix"])} for row in SCORED
     ]
     notes, specimens = measure(tmp_path, rows, learn=LEARN[0], along="km")
     assert "far more are called heterozygous than random mating allows" in notes
@@ -285,6 +284,7 @@ def test_scores_are_read_as_people_write_them(states, cells, expected, tmp_path)
     [
         *((cell, -1.5) for cell in ("-1,500", "−1.5°", "S 1.5", "1°30'S", "1º 29′ 60″ s", "-1 30")),
         ("0°30'N", 0.5),
+        ("-5e-04", -0.0005),
         *((cell, None) for cell in ("91", "1.5 W", "-1.5 N", "1 75", "9853000", "1.5-1.6", "")),
     ],
 )

@@ -51,7 +51,8 @@ export function scatter(width, chosen, across, up, typical = []) {
     const side = left > width / 2 ? -1 : 1;
     const style = { ...styleOf(parent), "text-anchor": side > 0 ? "start" : "end", ...HALO };
     const star = shape("path", { d: `M${left} ${top}${STAR}`, fill: "white", stroke: "black" });
-    return [star, text(left + 14 * side, top + 4, captionOf(parent), style)];
+    const backing = shape("circle", { cx: left, cy: top, r: 11, fill: "white", opacity: 0.8 });
+    return [backing, star, text(left + 14 * side, top + 4, captionOf(parent), style)];
   });
   const spots = points.map((point) => ({
     x: x.at(point[across.key]),

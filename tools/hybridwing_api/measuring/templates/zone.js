@@ -1,5 +1,6 @@
 // A zone's figures: its clines, and its map. Each species has a panel of its own.
 
+import { counted } from "dom";
 import {
   bottomAxis,
   canvas,
@@ -35,8 +36,8 @@ function stacked(width, label, panels) {
   return canvas(width, Math.max(top, ROW), label, placed);
 }
 
-export const labelOf = ({ name, kind, counted, rest }) =>
-  kind === "index" ? `${name} (0 = ${rest}, 1 = ${counted})` : `${name}: ${counted}`;
+export const labelOf = ({ name, kind, counted: what, rest }) =>
+  kind === "index" ? `${name} (0 = ${rest}, 1 = ${what})` : `${name}: ${what}`;
 
 function curve(cline, x, y, [first, last]) {
   const [start, end] = cline.ends;
@@ -60,7 +61,9 @@ export function clines(width, zone, chosen, title) {
     const sites = placed.filter((site) => site.species === species);
     const shown = chosen.flatMap((character) =>
       zone.clines
-        .filter((cline) => cline.species === species && cline.trait === character.name)
+        .filter(
+          (cline) => cline.species === species && cline.trait === character.name && cline.specimens,
+        )
         .map((cline) => ({ ...cline, character, colour: colourOf(character.number) })),
     );
     const fitted = shown.filter((cline) => cline.centre);
@@ -198,7 +201,12 @@ export function map(width, zone, character) {
     return [bottom + 68, [heading(left, species), frame, ...axes, leads, discs, bar]];
   }
 
-  const keys = [...new Set([1, most])].map((count) => [radiusOf(count), 0, FAINT, `n = ${count}`]);
+  const keys = [...new Set([1, most])].map((count) => [
+    radiusOf(count),
+    0,
+    FAINT,
+    counted(count, "specimen"),
+  ]);
   if (character) {
     const isUnknown = located.some((site) => !site.found[character.name]);
     keys.unshift(

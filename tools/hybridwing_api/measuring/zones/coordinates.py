@@ -16,7 +16,7 @@ _AROUND = (
 LATITUDE, LONGITUDE = _AROUND % "lat|latitude?", _AROUND % "long?|lng|longitude?"
 SITE = _DARWIN_CORE + "(site|sitename|siteid|locality|location|population)"
 _PART = r"(\d+(?:\.\d+)?)"
-_DEGREES = re.compile(rf"([+-]?) ?{_PART}(?: {_PART}(?: {_PART})?)?")
+_DEGREES = re.compile(rf"([+-]?) ?(\d*\.?\d+(?:E[+-]\d\d?)?)(?: {_PART}(?: {_PART})?)?")
 
 
 def find_header(pattern: str, sheet: Sheet) -> int | None:
@@ -33,8 +33,11 @@ def read_degrees(cell: str, halves: str, most: int) -> float | None:
     """From `-1.5`, `-1,5`, `1.5 S` or `1°30'0"S`. `halves` are the letters for plus and minus."""
     text = unicodedata.normalize("NFKC", cell.replace("º", "°")).upper().replace(",", ".")
     text = re.sub(r"""[\s°'"′’”:]+""", " ", re.sub("[−–]", "-", text)).strip()
-    letters = re.sub(f"[^{halves}]", "", text)
-    found = _DEGREES.fullmatch(text.strip(f"{halves} "))
+    at_ends = re.compile(f"^[{halves}]|[{halves}]$")
+    letters, found = (
+        "".join(at_ends.findall(text)),
+        _DEGREES.fullmatch(at_ends.sub("", text).strip()),
+    )
     if not found or len(letters) > 1 or (found[1] == "-" and letters == halves[0]):
         return None
     degrees, minutes, seconds = (float(part or 0) for part in found.groups()[1:])
