@@ -139,6 +139,9 @@ def test_scoring_at_random_is_not_taken_for_a_bias_but_scoring_the_ends_is():
         assert not find_bias(states, scored, km, gene)
     bias = find_bias(states, abs(km - 40) > 30, km, None)
     assert bias.cure.startswith("score some from 11.4") and not bias.suspects[km < 10].any()
+    states[abs(km - 40) < 20] = 1  # As when recombinants are taken for heterozygotes.
+    bias = find_bias(states, scored, km, gene)
+    assert "heterozygous" in bias.sign and (bias.suspects == (states == 1) & ~scored).all()
 
 
 def test_names_keep_their_colours_and_share_none():

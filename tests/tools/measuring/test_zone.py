@@ -135,16 +135,13 @@ def test_what_cannot_be_learned_gets_a_message_and_no_numbers(tmp_path):
         assert not clines_in(tmp_path)["erato", column]["centre"]
 
 
-def test_calls_with_far_too_many_heterozygotes_are_unsure_and_get_no_cline(tmp_path):
-    """Here the lowland homozygote is scored as the heterozygote."""
-    rows = [
-        row | {"optix": {"HL": "LL", "LL": "HL"}.get(row["optix"], row["optix"])} for row in SCORED
-    ]
-    notes, specimens = measure(tmp_path, rows, learn=LEARN[0], along="km")
-    assert "far more are called heterozygous than random mating allows" in notes
-    called = [row for row in specimens if row["optix_called"] == "HL" and not row["optix"]]
-    assert called and all(float(row["optix_chance"]) <= 0.5 for row in called)
-    assert not clines_in(tmp_path)["erato", "optix"]["centre"]
+def test_scores_from_the_ends_alone_give_unsure_calls_between_them_and_no_cline(tmp_path):
+    looks = [row | {"base": "dark" if row["optix"] == "HH" else "red"} for row in TRUE]
+    rows = [row | {"base": row["base"] * (row["km"] in ("4", "14", "78"))} for row in looks]
+    notes, specimens = measure(tmp_path, rows, learn=["base=dark,red"], along="km")
+    assert "no frequencies or cline until you score some from 22 to 67" in notes
+    assert all(float(row["base_chance"]) <= 0.5 for row in specimens if not row["base"])
+    assert not clines_in(tmp_path)["erato", "base"]["centre"]
 
 
 def test_species_are_never_pooled_and_a_dominant_allele_has_its_own_cline(tmp_path):

@@ -139,7 +139,7 @@ def write_figures(
             zip(("ground", "red or orange", "yellow or white"), PALETTE[1:], strict=True)
         ),
         "along": zone.survey.axis,
-        "zone": zone_for_page(zone),
+        "zone": zone_for_page(zone, [each.has_pattern for each in everyone]),
     }
     write_page(
         output,

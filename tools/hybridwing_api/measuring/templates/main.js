@@ -50,7 +50,10 @@ function draw() {
   byId("chosen").textContent = `${shown().length} of ${groups.length}`;
   const names = traits().map(({ name }) => name);
   const pairs = zone.pairs.filter((pair) => pair.traits.every((name) => names.includes(name)));
-  byId("pairs")?.replaceChildren(...pairs.map(({ summary }) => element("p", {}, summary)));
+  const said = pairs.length
+    ? pairs.map(({ summary }) => summary)
+    : ["Choose two that have clines."];
+  byId("pairs")?.replaceChildren(...said.map((words) => element("p", {}, words)));
   ring();
 }
 

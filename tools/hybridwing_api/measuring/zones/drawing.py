@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from itertools import compress
 
 from hybridwing_api.measuring.colours import style_numbers
 from hybridwing_api.measuring.zones.characters import Character
@@ -22,8 +23,8 @@ def _site(site: Site, characters: Sequence[Character]) -> Row:
     return where | {"species": site.species, "specimens": len(site.places), "found": found}
 
 
-def zone_for_page(zone: Zone) -> Row:
-    """Plain values, for JSON."""
+def zone_for_page(zone: Zone, is_shown: Sequence[bool]) -> Row:
+    """Plain values, for JSON. `is_shown` says which subjects the page has."""
     numbers = style_numbers([each.name for each in zone.characters])
     return {
         "characters": [
@@ -47,7 +48,8 @@ def zone_for_page(zone: Zone) -> Row:
         ],
         "has_map": any(site.coordinates for site in zone.sites),
         "kinds": {
-            calls.scores.name: Counter(call.kind for call in calls.each) for calls in zone.learned
+            calls.scores.name: Counter(call.kind for call in compress(calls.each, is_shown))
+            for calls in zone.learned
         },
         "checks": [check for calls in zone.learned for check in calls.checks],
     }
