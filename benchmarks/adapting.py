@@ -22,10 +22,10 @@ from hybridwing.runtime.parallel import batches
 from hybridwing.saved.models import DESCRIPTION, load_model
 from hybridwing.scores.thresholds import model_threshold
 from hybridwing_collection.decisions import Decision
-from hybridwing_collection.labels import list_photos
+from hybridwing_collection.labels import Label, Listing, list_photos
 from hybridwing_train.adapting.bases import prepare_base
 from hybridwing_train.adapting.program import fit
-from hybridwing_train.adapting.references import ReferenceReader, base_answers, stack
+from hybridwing_train.adapting.references import Reference, ReferenceReader, base_answers, stack
 from hybridwing_train.crossval.folds import name_folds
 from hybridwing_train.data.store import PhotoStore
 from hybridwing_train.engine.trainer import trainer_for
@@ -100,11 +100,19 @@ class World:
             answers = reader.detector.runner.predict(batch)
             each = [answers.of_photo(place) for place in range(len(some))]
             self.photos += reader.describe(labels, batch, each)
+        others = [
+            path
+            for path in sorted(shelf.data.glob("relatives/*.webp"))
+            if path.stem.split("_")[1] not in ("erato", "melpomene")
+        ]
+        listing = Listing(
+            [Label(path.name, False, (path.stem,)) for path in others], others, [], []
+        )
+        self.other_species = [each for each in reader.read(listing)[0] if each.unfamiliar]
         self.names = np.array([photo.label.name for photo in self.photos])
         self.hybrid = np.array([photo.label.hybrid for photo in self.photos])
         self.pinned = np.array([photo.label.collection == MUSEUM for photo in self.photos])
-        self.answers = base_answers(self.photos)
-        self.before = self.verdicts(self.base.method, self.answers)
+        self.before = self.verdicts(self.base.method, base_answers(self.photos))
 
     def verdicts(self, method: Method, answers: Prediction) -> Verdicts:
         threshold = model_threshold(self.base.calibration)
@@ -125,8 +133,10 @@ class World:
     @torch.no_grad()
     def adapt(
         self, rows: list[int], hidden: dict[int, str], is_reviewed: bool
-    ) -> tuple[Verdicts, set[int]]:
-        """The verdicts on all photos, and the references that were left out. `hidden` pass as pure."""
+    ) -> tuple[Verdicts, set[int], float]:
+        """The verdicts on all photos, the references that were left out, and the share of other
+        species that stay unfamiliar. `hidden` pass as pure.
+        """
         references = []
         for row in rows:
             photo, label = self.photos[row], self.photos[row].label
@@ -137,11 +147,14 @@ class World:
             references.append(replace(photo, label=label))
         fitted = fit(self.base, self.extractor, references)
         method, kept = fitted.model.method, {each.digest for each in fitted.kept}
-        seen = (stack(self.photos, field) for field in ("features", "quality", "ventral"))
-        answers = method.decide(self.answers, method.run_head(*seen))
-        return self.verdicts(method, answers), {
-            r for r in rows if self.photos[r].digest not in kept
-        }
+
+        def answers(photos: list[Reference]) -> Prediction:
+            seen = (stack(photos, field) for field in ("features", "quality", "ventral"))
+            return method.decide(base_answers(photos), method.run_head(*seen))
+
+        left_out = {row for row in rows if self.photos[row].digest not in kept}
+        unfamiliar = float(answers(self.other_species).unfamiliar.float().mean())
+        return self.verdicts(method, answers(self.photos)), left_out, unfamiliar
 
 
 @dataclass(frozen=True)
@@ -241,7 +254,7 @@ def measure(case: Case, world: World, draw: int) -> dict[str, tuple[float, ...]]
     hidden = (
         dict.fromkeys(world.draw(random, *case.hidden[:2]), case.hidden[2]) if case.hidden else {}
     )
-    after, left_out = world.adapt([*rows, *hidden], hidden, case.is_reviewed)
+    after, left_out, unfamiliar = world.adapt([*rows, *hidden], hidden, case.is_reviewed)
     both = before, _ = world.before, after
     unseen = ~np.isin(range(len(world.names)), [*rows, *hidden])
     judged = unseen & (case.judged(world) if case.judged else True)
@@ -261,6 +274,7 @@ def measure(case: Case, world: World, draw: int) -> dict[str, tuple[float, ...]]
         "Untaught names kept": (share(after.named, others & before.named),),
         "Untaught flagged": tuple(share(each.flagged, others & is_known) for each in both),
         "Taught named": (share(after.named, taught),),
+        "Other species unfamiliar": (unfamiliar,),
         "Pure left out": (len(left_out - set(hidden)) / len(rows),),
         "Hidden left out": (len(left_out & set(hidden)) / len(hidden) if hidden else np.nan,),
     }

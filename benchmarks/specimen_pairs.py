@@ -15,7 +15,7 @@ from pathlib import Path
 from PIL import Image, ImageFilter
 
 from hybridwing import Detector
-from hybridwing_api.screening.likeness import are_at_odds, are_unlike, looks_of
+from hybridwing_api.screening.same_specimen import are_at_odds, are_unlike, looks_of
 
 
 def spoiled(path: Path, draw: random.Random) -> Image.Image:

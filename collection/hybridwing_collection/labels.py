@@ -116,10 +116,10 @@ def list_photos(
 
     A model's `known` subspecies, each with its species or "", help to spot slips.
     """
-    return list_lessons(sources, read_collections(sources, columns), known or {})
+    return list_labelled(sources, read_collections(sources, columns), known or {})
 
 
-def list_lessons(
+def list_labelled(
     sources: Sequence[Source],
     collections: Sequence[Collection],
     known: Mapping[str, str],

@@ -38,6 +38,8 @@ COLUMNS = (
     "view",
     "mount",
 )
+# What settled a photo's flag. A rule is one that refuses it, or that keeps it from being flagged.
+BY_BASE, BY_TAUGHT, BY_RULE = "base", "taught", "rule"
 Source = str | os.PathLike[str]
 
 
@@ -56,6 +58,7 @@ class Verdict:
     species: str = ""
     view: str = ""
     mount: str = ""
+    decided_by: str = BY_RULE
 
 
 @dataclass(frozen=True)
@@ -160,12 +163,8 @@ class Detector:
 
     def trace_batch(self, sources: Sequence[PhotoSource]) -> list[Trace]:
         """`trace` of a few photos, with one pass of the network for all that can be prepared."""
-        photos = list(
-            map(
-                Photo,
-                _listed("photo", sources, str | os.PathLike | Image.Image, "a path or a PIL image"),
-            )
-        )
+        kinds = str | os.PathLike | Image.Image
+        photos = list(map(Photo, _listed("photo", sources, kinds, "a path or a PIL image")))
         samples, traces = {}, {}
         self.method.look_ahead(photos)
         for photo in photos:
@@ -213,4 +212,5 @@ class Detector:
             second_subspecies=second,
             species=self.model.atlas.species.get(first, ""),
             probabilities=ranked,
+            decided_by=BY_RULE if status != OK else BY_TAUGHT if identity.is_taught else BY_BASE,
         )

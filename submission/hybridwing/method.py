@@ -62,6 +62,7 @@ class Identity(NamedTuple):
     second_subspecies: str = ""
     view: str = ""  # "dorsal", "ventral", or "both" if one pair of wings is turned over.
     unfamiliar: bool = False
+    is_taught: bool = False  # Whether what `adapt` taught set its score.
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -100,6 +100,15 @@ def test_what_was_not_taught_keeps_the_bases_verdicts_at_any_rate(zone):
     assert [each.score for each in after] == pytest.approx([each.score for each in before])
 
 
+def test_a_row_says_what_decided_it(zone, tmp_path):
+    Image.open(unseen(CROSS)[0]).convert("L").save(grey := tmp_path / "grey.png")
+    Image.new("RGB", (300, 200), "white").save(card := tmp_path / "card.png")
+    photos = [unseen(CROSS)[0], unseen("hydara")[0], grey, card]
+    api.predict(photos, tmp_path / "r.csv", model=zone.model)
+    said = {row["filename"]: row["decided_by"] for row in read_rows(tmp_path / "r.csv")}
+    assert [said[photo.name] for photo in photos] == ["taught", "base", "rule", "rule"]
+
+
 def test_the_comparison_is_in_the_card(zone):
     named = zone.comparison.named
     assert (named.photos, named.base) == (22, 0) and named.adapted >= 20
@@ -119,6 +128,7 @@ def decided(zone, base_evidence, hybrid, scope=1.0, name="alba", novelty=0.05, u
     """The adapter's answer where the base and the head said these."""
     detector = Detector.load(zone.model)
     method, base = detector.method, detector.trace(unseen("hydara")[0]).prediction.base
+    method.limits[0, method.classes.index("alba")] = 3
     evidence = torch.tensor([base_evidence]).double() + method.base_threshold
     base = replace(base, evidence=evidence, unfamiliar=torch.tensor([unfamiliar]))
     chances = torch.eye(len(method.classes))[method.classes.index(name)].expand(1, 3, -1)
@@ -129,21 +139,24 @@ def decided(zone, base_evidence, hybrid, scope=1.0, name="alba", novelty=0.05, u
         base, HeadOutputs(hybrid, chances, scope, ventral, novelty, torch.zeros(1))
     )
     is_flagged = answer.evidence > method.base_threshold and not answer.unfamiliar
-    return bool(is_flagged), method.classes[answer.probabilities.argmax()]
+    is_kept = answer.probabilities.equal(method.widen(base.probabilities))
+    return bool(is_flagged), "the base's" if is_kept else method.classes[
+        answer.probabilities.argmax()
+    ]
 
 
 @pytest.mark.parametrize(
     "said, expected",
     [
         ({"base_evidence": -5, "hybrid": 1.0}, (True, "alba")),
-        ({"base_evidence": 0.1, "hybrid": -1.0}, (False, "alba")),
-        ({"base_evidence": 50, "hybrid": -1.0}, (True, "alba")),
-        ({"base_evidence": -5, "hybrid": 1.0, "scope": 0.3}, (False, "hydara")),
-        ({"base_evidence": -5, "hybrid": 1.0, "name": "hydara"}, (False, "hydara")),
+        ({"base_evidence": 2, "hybrid": -1.0}, (False, "alba")),
+        ({"base_evidence": 4, "hybrid": -1.0}, (True, "alba")),
+        ({"base_evidence": -5, "hybrid": 1.0, "scope": 0.3}, (False, "the base's")),
+        ({"base_evidence": -5, "hybrid": 1.0, "name": "hydara"}, (False, "the base's")),
         ({"base_evidence": -5, "hybrid": 1.0, "unfamiliar": True}, (True, "alba")),
         (
             {"base_evidence": -5, "hybrid": 1.0, "unfamiliar": True, "novelty": 0.2},
-            (False, "hydara"),
+            (False, "the base's"),
         ),
     ],
 )
@@ -241,7 +254,7 @@ def test_a_new_subspecies_cross_with_a_known_one_is_flagged(tmp_path):
         tmp_path, drawn("notabilis", "alba") + drawn("lativitta", "lativitta"), base
     ).model
     detector = Detector.load(model)
-    detector.method.most_lowered.fill_(100)  # So that none of the base's own flags is left.
+    detector.method.limits[0].fill_(100)  # So that none of the base's own flags is left.
     assert all(verdict.flagged for verdict in detector.screen(unseen(CROSS)))
     assert not any(verdict.flagged for verdict in detector.screen(unseen("lativitta")))
 

@@ -14,7 +14,7 @@ from hybridwing import Detector
 from hybridwing.scores.thresholds import conformal_threshold, photos_needed
 from hybridwing_collection.labels import Label
 from hybridwing_train.data.training_set import split
-from hybridwing_train.engine.run_formats import Rules
+from hybridwing_train.engine.run_formats import RunFormat
 from tiny import train_sample
 
 
@@ -61,7 +61,7 @@ def test_no_copy_and_no_specimen_straddles_the_split(seed):
         )
         for row, photo in enumerate(photos)
     ]
-    run = SimpleNamespace(rules=Rules(), seed=seed, recipe=SimpleNamespace(validation=0.1))
+    run = SimpleNamespace(rules=RunFormat(), seed=seed, recipe=SimpleNamespace(validation=0.1))
     data = split(run, labels, SimpleNamespace(problems={}, digests=photos.astype(str).tolist()))
     assert not set(photos[data.train]) & set(photos[data.held_out])
     assert len(set(photos[data.held_out])) == len(data.held_out) >= 19

@@ -55,8 +55,7 @@ class AdapterPrediction(Prediction):
     """With the base's own."""
 
     base: Prediction
-    scored: Tensor  # [N] whether the head had a say in the evidence,
-    named: Tensor  # and in the name.
+    named: Tensor  # [N] whether the head had a say in the name.
     guesses: Tensor  # [N, (forewing, hindwing, both), classes] of the names that the base lacks.
 
     def among(self, allowed: Tensor) -> Prediction:
@@ -97,10 +96,12 @@ class WithOwnNames(Wrapper):
     def identify(self, prediction: Prediction, flagged: bool, atlas: Atlas) -> Identity:
         assert isinstance(prediction, AdapterPrediction)
         base = self.base.identify(prediction.base, flagged, atlas)
+        is_taught = base.is_taught or bool(prediction.evidence != prediction.base.evidence)
         if not prediction.named:
-            return base
+            return base._replace(is_taught=is_taught)
         least = self.settings.least_parent_chance
-        return Identity(*likeliest_two(self.rank(prediction), flagged, atlas, least), base.view)
+        names = likeliest_two(self.rank(prediction), flagged, atlas, least)
+        return Identity(*names, base.view, is_taught=is_taught)
 
 
 @METHODS.register("adapter")
@@ -113,10 +114,8 @@ class Adapter(WithOwnNames):
     thresholds: Tensor  # The head's, by view; infinite for one that was not taught.
     base_threshold: Tensor  # As evidence. The head's output is brought to the base's scale,
     gain: Tensor  # so that one threshold serves both.
-    # By class: how far the head may lower the base's evidence, and raise it; and whether it names it.
-    most_lowered: Tensor
-    most_raised: Tensor
-    renames: Tensor
+    limits: Tensor  # [(down, up), class]: how far the head may move the base's evidence.
+    renames: Tensor  # By class: 1 where the head names it in the base's place.
     # For the new classes that have an untaught mimic: some references' features; [class, class]
     # which are of the mimic's species; the references' median `mimic_signs`; and those signs' weights.
     exemplars: Tensor
@@ -141,8 +140,7 @@ class Adapter(WithOwnNames):
             "thresholds": torch.zeros(2),
             "base_threshold": torch.zeros(()),
             "gain": torch.zeros(()),
-            "most_lowered": torch.zeros(count),
-            "most_raised": torch.zeros(count),
+            "limits": torch.zeros(2, count),
             "renames": torch.zeros(count),
             "exemplars": torch.zeros(settings.exemplars, settings.features).half(),
             "mimic_species": torch.zeros(count, count),
@@ -205,34 +203,32 @@ class Adapter(WithOwnNames):
         return torch.stack([outputs.feature_gap.clamp(min=1e-3), odds], dim=1).log()
 
     def decide(self, base: Prediction, outputs: HeadOutputs) -> AdapterPrediction:
-        """Join the head's answers with the base's."""
-        threshold = self.thresholds[outputs.ventral.long()]
+        """Join the head's answers with the base's. `Detector` flags a photo whose evidence is over
+        the base's threshold, unless it is unfamiliar.
+        """
+        settings, threshold = self.settings, self.thresholds[outputs.ventral.long()]
         margin = outputs.hybrid - threshold.nan_to_num(posinf=0)
-        chances = outputs.chances[:, 2].detach()
-        unfamiliar = (
-            torch.zeros_like(outputs.ventral) if base.unfamiliar is None else base.unfamiliar
-        )
+        looks_pure, chances = margin <= 0, outputs.chances[:, 2].detach()
+        unfamiliar = torch.zeros_like(looks_pure) if base.unfamiliar is None else base.unfamiliar
 
         # 1. A photo is in scope if it looks like something taught, in a taught view, and is no mimic.
-        likeliest = chances.argmax(dim=1)
+        best, likeliest = chances.max(dim=1)
         signs = self.mimic_signs(base, outputs, likeliest) - self.mimic_medians[likeliest]
         far, leaning = (signs * self.mimic_weights[likeliest]).T
-        is_mimic = far * (margin <= 0) + leaning > 1  # Any hybrid lies far from the references.
-        in_scope = (outputs.scope > self.settings.least_scope) & threshold.isfinite()
-        in_scope &= ~is_mimic | unfamiliar
+        # Any hybrid lies far from the references, and the base would know its own mimic.
+        is_mimic = (far * looks_pure + leaning > 1) & ~unfamiliar
+        in_scope = (outputs.scope > settings.least_scope) & threshold.isfinite() & ~is_mimic
 
-        # 2. In scope, the evidence is the head's, kept within its class's limits of the base's.
-        own = self.base_threshold + self.gain * margin
-        lowest, highest = (
-            base.evidence - chances @ self.most_lowered,
-            base.evidence + chances @ self.most_raised,
-        )
-        evidence = torch.where(in_scope, own.double().clamp(lowest, highest), base.evidence)
+        # 2. In scope, the evidence is the head's, but no further from the base's than the
+        # photo's likely subspecies allow.
+        is_likely = chances >= settings.least_parent_chance * best[:, None]
+        down, up = (torch.where(is_likely, each, 0).amax(dim=1) for each in self.limits)
+        own = (self.base_threshold + self.gain * margin).double()
+        limited = own.clamp(base.evidence - down, base.evidence + up)
+        evidence = torch.where(in_scope, limited, base.evidence)
 
-        # 3. An unfamiliar photo, which is never flagged, stays so unless it is near a taught pattern.
-        is_near = (
-            outputs.novelty < torch.tensor(self.settings.familiar_distances)[(margin > 0).long()]
-        )
+        # 3. An unfamiliar photo stays so, unless it is near a taught pattern.
+        is_near = outputs.novelty < torch.where(looks_pure, *settings.familiar_distances)
         named = in_scope & (~unfamiliar | is_near)
 
         # 4. The head takes the probability of the classes that it renames. The base shares the rest.
@@ -246,7 +242,6 @@ class Adapter(WithOwnNames):
             base.ventral,
             unfamiliar & ~named,
             base=base,
-            scored=in_scope,
             named=named,
             guesses=self.guesses(base, outputs.chances),
         )

@@ -1,5 +1,6 @@
 """What the methods that `adapt` makes have in common: another method inside."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -46,6 +47,9 @@ class Wrapper(Method):
 
     def prepare(self, photo: Photo) -> Sample:
         return self.base.prepare(photo)
+
+    def look_ahead(self, photos: Sequence[Photo]) -> None:
+        self.base.look_ahead(photos)
 
     def score_every_photo(self) -> None:
         self.base.score_every_photo()

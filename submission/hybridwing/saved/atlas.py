@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 Neighbours = dict[str, list[str]]
+LEAST_SUPPORT = 0.1  # With less `support` than this, a label is in doubt.
 
 
 @dataclass(frozen=True)

@@ -64,6 +64,7 @@ def test_predict_checks_labels_joins_sides_and_counts_the_gaps(tmp_path):
         "label_check",
         "specimen",
         "specimen_score",
+        "decided_by",
     ]
     assert [row["label_check"] for row in (a, b, c, d)] == ["agrees", "disagrees", "unknown", ""]
     assert a["specimen_score"] == b["specimen_score"] and c["specimen_score"] == c["score"]

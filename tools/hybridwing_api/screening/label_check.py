@@ -5,13 +5,11 @@ Training's `trim` needs many photos of each name, and doubts several times as ma
 
 from collections.abc import Collection, Mapping
 
-from hybridwing.saved.atlas import Atlas
+from hybridwing.saved.atlas import LEAST_SUPPORT, Atlas
 from hybridwing_collection.names import Name
 
 AGREES, DISAGREES, OTHER_SPECIES, UNKNOWN = "agrees", "disagrees", "other species", "unknown"
-# A label is doubted if it and its look-alikes get less probability than this.
-LEAST_SUPPORT = 0.1
-# Or if the pattern fits, but all the subspecies of its species together get less than this.
+# A label's pattern may fit, and all the subspecies of its species together get less than this.
 LEAST_SPECIES_SUPPORT = 0.2
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
-from hybridwing.detector import Detector
+from hybridwing.detector import BY_RULE, Detector
 from hybridwing.scores.scale import ScoredPhoto, specimen_score
 from hybridwing.status import StatusKind
 from hybridwing_api.screening.journal import Row
@@ -17,7 +17,13 @@ from hybridwing_api.screening.label_check import (
     check_label,
     names_known_species,
 )
-from hybridwing_api.screening.likeness import Looks, are_at_odds, are_unlike, looks_of, take_apart
+from hybridwing_api.screening.same_specimen import (
+    Looks,
+    are_at_odds,
+    are_unlike,
+    looks_of,
+    take_apart,
+)
 from hybridwing_collection.names import Name, near_miss
 from hybridwing_collection.record import Collection, Specimen, count_each
 from hybridwing_collection.views import split_view
@@ -147,6 +153,8 @@ def _outcome(
     for photo in photos:
         if flagged and not photo["flagged"]:
             photo["second_subspecies"] = ""  # Only a runner-up, which would now read as a parent.
+        if photo["flagged"] != (flagged and photo["counts"]):
+            photo["decided_by"] = BY_RULE
         photo |= {"over_threshold": photo["flagged"], "flagged": flagged and photo["counts"]}
         photo |= {"specimen": name, "collection": specimen.collection, "specimen_score": score}
     return Outcome(specimen, name, photos, score, bool(counted), flagged, is_parted, is_mixed)

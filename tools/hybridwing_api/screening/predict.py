@@ -127,7 +127,10 @@ def predict(
 
         def work(paths: list[Path]) -> Iterator[Row]:
             for trace in map(noticing_drawers, detector.trace_batch(paths)):
-                row = {key: getattr(trace.verdict, key) for key in (*COLUMNS, "probabilities")}
+                row = {
+                    key: getattr(trace.verdict, key)
+                    for key in (*COLUMNS, "decided_by", "probabilities")
+                }
                 if detector.among and trace.unlimited:
                     # A specimen from elsewhere must not agree with its label for want of a choice.
                     row["all_probabilities"] = detector.method.rank(trace.unlimited)
@@ -162,6 +165,7 @@ def predict(
         ]
         header += ["is_forced"] * bool(detector.among)
         header += Origin._fields if crops else ()
+        header.append("decided_by")
         write_csv(table, header, (map(row.get, header) for row in rows))
         if specimens:
             made_by = _short(Path(model)), f"sha256:{identity.split()[-1][:12]}"

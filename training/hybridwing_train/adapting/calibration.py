@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from hybridwing.methods.adapter import HeadOutputs
+from hybridwing.saved.atlas import Neighbours
 from hybridwing_train.adapting.bases import base_scale
 from hybridwing_train.adapting.references import base_answers
 from hybridwing_train.adapting.training import Training
@@ -18,7 +19,6 @@ LEAST_SPECIMENS = 5  # Fewer don't show how far a subspecies ranges.
 USUAL_THRESHOLD, USUAL_THRESHOLD_WEIGHT = -0.35, 30
 USUAL_SPAN = 0.6  # From the median pure photo up to the threshold.
 BULK = 0.8  # Hidden hybrids may fill the references' top tenth, so they are measured below it.
-UNLIMITED = 30.0  # In evidence.
 
 
 def cross_validated(training: Training) -> np.ndarray:
@@ -40,7 +40,9 @@ def thresholds(training: Training, outputs: HeadOutputs, kept: np.ndarray) -> Te
     return by_view
 
 
-def calibrate(training: Training, outputs: HeadOutputs, kept: np.ndarray) -> None:
+def calibrate(
+    training: Training, outputs: HeadOutputs, kept: np.ndarray, mimics: Neighbours
+) -> None:
     """Fill in the adapter's numbers."""
     method, base = training.method, base_answers(training.references)
     base_threshold, span = base_scale(training.base)
@@ -49,27 +51,24 @@ def calibrate(training: Training, outputs: HeadOutputs, kept: np.ndarray) -> Non
     method.thresholds.copy_(thresholds(training, outputs, kept))
 
     base_margins = base.evidence - base_threshold
-    only_head_flags = (
-        (outputs.hybrid > method.thresholds[outputs.ventral.long()]) & (base_margins <= 0)
-    ).numpy()
-    base_names, head_names = (
-        each.argmax(dim=1).numpy()
-        for each in (method.widen(base.probabilities), outputs.chances[:, 2])
-    )
-    for place in range(len(training.classes)):
+    head_flags = outputs.hybrid > method.thresholds[outputs.ventral.long()]
+    only_head_flags = (head_flags & (base_margins <= 0)).numpy()
+    base_names = method.widen(base.probabilities).argmax(dim=1).numpy()
+    head_names = outputs.chances[:, 2].argmax(dim=1).numpy()
+    down, up = method.limits
+    for place, is_new in enumerate(training.is_new):
         own = kept & (training.ancestry[:, place] == 1)
-        is_enough = training.count_specimens(own) >= LEAST_SPECIMENS
-        if training.is_new[place] and own.any():
-            # The base's flags count only if they are well beyond those that it gives the references.
-            method.most_lowered[place] = (base_margins[own].max() + span).clamp(min=0)
-            method.most_raised[place], method.renames[place] = UNLIMITED, 1
-        elif is_enough:
-            # Of a subspecies that the base knows, the head corrects only what it is shown to do better.
-            method.most_lowered[place] = base_margins[own].quantile(BULK).clamp(min=0)
+        if is_new and own.any():
+            # The base's flags stand only beyond those that it gives the references; and, unless it
+            # knows their pattern by another name, only far beyond.
+            beyond = 0 if training.classes[place] in mimics else span
+            down[place] = (base_margins[own].max() + beyond).clamp(min=0)
+            up[place], method.renames[place] = torch.inf, 1
+        elif training.count_specimens(own) >= LEAST_SPECIMENS:
+            # Of a subspecies that the base knows, the head corrects only what the base is shown to get wrong.
+            down[place] = base_margins[own].quantile(BULK).clamp(min=0)
             hybrids = ~training.pure & ((training.ancestry[:, place] > 0) | (head_names == place))
-            method.most_raised[place] = UNLIMITED * (
-                only_head_flags[hybrids].sum() > only_head_flags[own].sum()
-            )
-            method.renames[place] = float(
-                (head_names[own] == place).sum() > (base_names[own] == place).sum() + 1
-            )
+            if only_head_flags[hybrids].sum() > only_head_flags[own].sum():
+                up[place] = torch.inf
+            gained = (head_names[own] == place).sum() - (base_names[own] == place).sum()
+            method.renames[place] = float(gained > 1)

@@ -15,7 +15,8 @@ from hybridwing_train.adapting.references import base_answers
 from hybridwing_train.adapting.training import Training
 
 TAKEN_FOR = 0.4  # The base takes this share of a new subspecies' references for its mimic.
-DEVIATIONS = 1.5  # A photo is the mimic's so many of the references' deviations above their median.
+# A photo is the mimic's where its two signs add up to so many of the references' standard deviations.
+DEVIATIONS = 2.1
 
 
 def untaught_mimics(training: Training, atlas: Atlas) -> Neighbours:
@@ -65,9 +66,5 @@ def limit_mimics(
         theirs = {atlas.species.get(mimic, "") for mimic in untaught} - {"", species[place]}
         method.mimic_species[place] = torch.tensor([each in theirs for each in species])
         signs = method.mimic_signs(base, outputs, torch.full((len(own),), place))[own]
-        # The two err in different ways, so they count equally, unless one does not vary.
-        weights = torch.where(signs.std(dim=0) > 1e-3, 1 / signs.std(dim=0), 0)
-        method.mimic_medians[place] = signs.median(dim=0).values
-        method.mimic_weights[place] = weights / (DEVIATIONS * (signs @ weights).std()).clamp(
-            min=1e-3
-        )
+        method.mimic_medians[place], spreads = signs.median(dim=0).values, signs.std(dim=0)
+        method.mimic_weights[place] = torch.where(spreads > 1e-3, 1 / (DEVIATIONS * spreads), 0)

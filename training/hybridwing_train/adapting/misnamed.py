@@ -2,15 +2,14 @@
 
 from collections import defaultdict
 
-import torch
 from torch import Tensor
 
+from hybridwing.saved.atlas import LEAST_SUPPORT
 from hybridwing.saved.models import SavedModel
 from hybridwing_train.adapting.references import Reference, stack, typical_patterns
 
 NEARER = 1.5  # Such a reference is this many times nearer to another subspecies than to its own,
 LEAST_DISTANCE = 0.1  # and at least this far from its own.
-LEAST_SUPPORT = 0.1  # With this much probability for a name and its look-alikes, the base agrees.
 LEAST_GROUP = 3  # Fewer references have no middle that could show one of them up.
 
 
@@ -41,13 +40,11 @@ def find_misnamed(base: SavedModel, references: list[Reference]) -> dict[int, st
             for (other, its_view), centre in (*middles.items(), *typical.items())
             if its_view == view
         ]
-        alike = torch.tensor(
-            [other in (name, *base.atlas.look_alikes(name)) for other in base.method.classes]
-        )
         for row in rows:
             each, own, rivals = references[row], middles.get((name, view)), centres
             if (name, view) in typical:
-                if each.probabilities[alike].sum() >= LEAST_SUPPORT:
+                chances = dict(zip(base.method.classes, each.probabilities.tolist(), strict=True))
+                if base.atlas.support([name], chances) >= LEAST_SUPPORT:
                     continue
                 # A whole group may be misnamed, so its own middle is no witness.
                 own = typical[name, view]

@@ -149,7 +149,7 @@ def fit(
     exemplars = np.array([each.label.name in mimics for each in references])
     outputs = training.cross_validate(kept, exemplars)
     training.fit(kept, exemplars)
-    calibrate(training, outputs, kept)
+    calibrate(training, outputs, kept, mimics)
     limit_mimics(training, outputs, kept, atlas, mimics)
 
     method, scores = training.method, base.calibration["pure_scores"]

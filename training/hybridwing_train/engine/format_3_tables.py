@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from hybridwing_collection.headers import HEADERS, PARENT_COLUMNS, find_columns, with_photos
-from hybridwing_collection.labels import Listing, Source, list_lessons
+from hybridwing_collection.labels import Listing, Source, list_labelled
 from hybridwing_collection.matching import list_folder, match
 from hybridwing_collection.paths import stem_of
 from hybridwing_collection.record import Collection, Found, Specimen, Wanted, gather
@@ -94,4 +94,4 @@ def read_collection(source: Path, images: Path) -> Collection:
 def list_photos(sources: Sequence[Source]) -> Listing:
     """What the tables taught."""
     collections = [read_collection(*source) for source in sources]
-    return list_lessons(sources, collections, {}, spelling=_spelled_out)
+    return list_labelled(sources, collections, {}, spelling=_spelled_out)

@@ -22,7 +22,7 @@ from hybridwing_train.recipes.migration import migrate
 MOST_READINGS = 2**10  # Each way for ten tables.
 
 
-class Rules:
+class RunFormat:
     """Those of a run that begins today."""
 
     version = 4
@@ -56,7 +56,7 @@ class Rules:
         return [store.file_digests]
 
 
-class _Format3(Rules):
+class _Format3(RunFormat):
     version = 3
     uses_up_false_alarms = True
 
@@ -131,14 +131,14 @@ def resumed_settings(folder: Path, resume: bool) -> dict[str, Any]:
     return earlier_settings(folder) if resume and has_progress(folder) else {}
 
 
-def rules_for(folder: Path, resume: bool) -> Rules:
+def rules_for(folder: Path, resume: bool) -> RunFormat:
     """Those of the run in `folder` if it is to be carried on, or else today's."""
     earlier = resumed_settings(folder, resume)
-    version = earlier.get("run_format", 1) if earlier else Rules.version
-    for kind in (Rules, _Format3, _Format2, _Format1):
+    version = earlier.get("run_format", 1) if earlier else RunFormat.version
+    for kind in (RunFormat, _Format3, _Format2, _Format1):
         if kind.version == version:
             return kind()
     raise HybridwingError(
         f"cannot resume {folder}: it has format {version}, and this release reads up to "
-        f"{Rules.version}; upgrade hybridwing"
+        f"{RunFormat.version}; upgrade hybridwing"
     )

@@ -15,7 +15,7 @@ from hybridwing_io.columns import Columns
 from hybridwing_io.outputs import PathLike
 from hybridwing_io.tables import TableError, clean_label, column_key, is_name, read_table
 from hybridwing_train.data.sampling import hold_out
-from hybridwing_train.engine.run_formats import Rules
+from hybridwing_train.engine.run_formats import RunFormat
 
 PARTS = ("train", "validation", "test")
 SPLIT_FILE = "split.csv"
@@ -52,7 +52,7 @@ def index_collection(
     source: Path,
     images: PathLike | None = None,
     columns: Columns | None = None,
-    rules: Rules | None = None,
+    rules: RunFormat | None = None,
 ) -> SpeciesListing:
     """From a folder that holds a folder per species, or from a table of filename and species."""
     if is_folder(source):
@@ -69,7 +69,7 @@ def index_collection(
         )
 
     folder = source.parent if images is None else Path(images)
-    record, passed_over = (rules or Rules()).read_collection((source, folder), columns), []
+    record, passed_over = (rules or RunFormat()).read_collection((source, folder), columns), []
     sheet, column = record.sheet, record.sheet.places.get("species")
     # An epithet alone would merge the species of two genera.
     if column is None or not (
@@ -113,7 +113,7 @@ def read_inputs(
     images: PathLike | None,
     groups: PathLike | None,
     columns: Columns | None,
-    rules: Rules | None = None,
+    rules: RunFormat | None = None,
 ) -> tuple[SpeciesListing, dict[str, str]]:
     """The collection, and group names by cleaned species name. `columns` is for both tables."""
     own = dict(columns or {})

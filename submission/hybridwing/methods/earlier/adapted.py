@@ -126,4 +126,4 @@ class Adapted(Wrapper):
         if not prediction.claimed or (base.unfamiliar and not prediction.within_reach):
             return base
         first, *others = (name for name, chance in self.rank(prediction).items() if chance > 0)
-        return Identity(first, next(iter(others), ""), base.view)
+        return Identity(first, next(iter(others), ""), base.view, is_taught=True)

@@ -285,6 +285,5 @@ class Taught(WithOwnNames):
             None if base.unfamiliar is None else base.unfamiliar & ~claimed,
             base=base,
             named=claimed,
-            scored=scored & ~is_mimic,
             guesses=self.guesses(base, opinion.chances),
         )

@@ -11,7 +11,7 @@ from hybridwing_api.measuring.zones.biases import Bias, find_bias
 from hybridwing_api.measuring.zones.discriminant import (
     FOLDS,
     LEAST_EXAMPLES,
-    Lesson,
+    Discriminant,
     features_of,
     find_far,
     learn,
@@ -77,18 +77,18 @@ class Calls:
 
 
 def _check(
-    scores: Scores, population: Population, counts: np.ndarray, lesson: Lesson | None
+    scores: Scores, population: Population, counts: np.ndarray, discriminant: Discriminant | None
 ) -> Row:
     """For the record and the page. Its `verdict` is for the user."""
     check: Row = {"column": scores.name, "species": population.species, "states": scores.states}
-    check |= {"scored": counts.tolist(), "is_learned": bool(lesson and lesson.is_shown)}
+    check |= {"scored": counts.tolist(), "is_learned": bool(discriminant and discriminant.is_shown)}
     check["bias"] = ""
     title = population.title(scores.name)
-    if not lesson:
+    if not discriminant:
         have = ", ".join(f"{n} {state}" for state, n in zip(scores.states, counts, strict=True))
         needed = f"score at least {LEAST_EXAMPLES} of each state, and better 20; there are {have}"
         return check | {"verdict": f"{title} gets no calls: {needed}."}
-    right, count = lesson.confusion.diagonal(), int(counts.sum())
+    right, count = discriminant.confusion.diagonal(), int(counts.sum())
     low, high = jeffreys_interval(right.sum(), count)
     by_state = ", ".join(map("{} {} of {}".format, scores.states, right, counts))
     tally = (
@@ -97,10 +97,10 @@ def _check(
     )
     verdict = (
         f"{title}: {tally}."
-        if lesson.is_shown
+        if discriminant.is_shown
         else f"{title} gets no calls, as the wings don't show it clearly: it was {tally}."
     )
-    return check | {"confusion": lesson.confusion.tolist(), "verdict": verdict}
+    return check | {"confusion": discriminant.confusion.tolist(), "verdict": verdict}
 
 
 def _halved(chances: np.ndarray, is_far: np.ndarray, allowed: np.ndarray) -> np.ndarray:
@@ -109,16 +109,16 @@ def _halved(chances: np.ndarray, is_far: np.ndarray, allowed: np.ndarray) -> np.
     return allowed * np.where(is_far[:, None], (chances + guess) / 2, chances)
 
 
-def _call(calls: Calls, places: np.ndarray, lesson: Lesson, is_far: np.ndarray) -> None:
-    """`places` are those of the lesson's specimens."""
+def _call(calls: Calls, places: np.ndarray, discriminant: Discriminant, is_far: np.ndarray) -> None:
+    """`places` are those of the discriminant's specimens."""
     states, allowed = calls.scores.states, calls.scores.allowed[places]
     scored = calls.scores.is_scored[places]
-    for at, chances in zip(places[scored], lesson.likelihoods[scored], strict=True):
+    for at, chances in zip(places[scored], discriminant.likelihoods[scored], strict=True):
         own = calls.scores.allowed[at].argmax()
         doubt = f"{DOUBTED}: the wings look {states[chances.argmax()]}"
         is_doubted = chances[own] < DOUBTED_BELOW * chances.max()
         calls.each[at] = Call(states[own], float(chances[own]), doubt if is_doubted else SCORED)
-    called = with_prevalence((lesson.likelihoods * allowed)[~scored])
+    called = with_prevalence((discriminant.likelihoods * allowed)[~scored])
     called = _halved(called, is_far[~scored], allowed[~scored])
     for at, chances, far in zip(places[~scored], called, is_far[~scored], strict=True):
         basis = _FAR if far else CALLED if chances.max() >= SURE else UNSURE
@@ -157,21 +157,21 @@ def _learn_in(
     """`places` are those of its specimens with a pattern. The state called never depends on `along`."""
     scored, allowed = calls.scores.is_scored[places], calls.scores.allowed[places]
     states, counts = allowed[scored].argmax(axis=1), allowed[scored].sum(axis=0)
-    lesson = learn(features, scored, states) if counts.min() >= LEAST_EXAMPLES else None
-    calls.checks.append(_check(calls.scores, population, counts, lesson))
-    if not (lesson and lesson.is_shown):
-        _leave_uncalled(calls, population, places, NOT_SHOWN if lesson else TOO_FEW)
+    discriminant = learn(features, scored, states) if counts.min() >= LEAST_EXAMPLES else None
+    calls.checks.append(_check(calls.scores, population, counts, discriminant))
+    if not (discriminant and discriminant.is_shown):
+        _leave_uncalled(calls, population, places, NOT_SHOWN if discriminant else TOO_FEW)
         return
     is_far, rest = find_far(features, scored), ~scored
-    _call(calls, places, lesson, is_far)
+    _call(calls, places, discriminant, is_far)
     called = np.array([calls.scores.states.index(calls.each[at].called) for at in places])
     if bias := find_bias(called, scored, along, calls.scores.gene):
         _distrust(calls, population, places, bias)
         return
     if rest.any() and len(np.unique(along[~np.isnan(along)])) > 1:
-        lesson = learn(without_trend(features, scored, states, along), scored, states)
-    calls.evidence[places[rest]] = _halved(lesson.likelihoods, is_far, allowed)[rest]
-    calls.refits[:, places[rest]] = _halved(lesson.refits, is_far, allowed)[:, rest]
+        discriminant = learn(without_trend(features, scored, states, along), scored, states)
+    calls.evidence[places[rest]] = _halved(discriminant.likelihoods, is_far, allowed)[rest]
+    calls.refits[:, places[rest]] = _halved(discriminant.refits, is_far, allowed)[:, rest]
 
 
 def _as_scored(scores: Scores, subjects: Sequence[Subject]) -> Calls:

@@ -25,7 +25,7 @@ def features_of(patterns: np.ndarray) -> np.ndarray:
 
 
 @dataclass(frozen=True)
-class Lesson:
+class Discriminant:
     """What the scored specimens taught."""
 
     # [specimens, states]: the chances if all states were equally common. A scored one's are held out.
@@ -77,7 +77,7 @@ def find_far(features: np.ndarray, scored: np.ndarray) -> np.ndarray:
     return neighbours.kneighbors(features)[0][:, 0] > FAR * usual
 
 
-def learn(features: np.ndarray, scored: np.ndarray, states: np.ndarray) -> Lesson:
+def learn(features: np.ndarray, scored: np.ndarray, states: np.ndarray) -> Discriminant:
     """`states` are those of the specimens that `scored` marks: LEAST_EXAMPLES or more of each."""
     counts = np.bincount(states)
     model = LinearDiscriminantAnalysis(
@@ -97,7 +97,9 @@ def learn(features: np.ndarray, scored: np.ndarray, states: np.ndarray) -> Lesso
     confusion = np.zeros((len(counts),) * 2, int)
     np.add.at(confusion, (states, held_out.argmax(axis=1)), 1)
     calibration = _calibrate(held_out, states)
-    return Lesson(_chances(decisions, *calibration), _chances(refits, *calibration), confusion)
+    return Discriminant(
+        _chances(decisions, *calibration), _chances(refits, *calibration), confusion
+    )
 
 
 def without_trend(
