@@ -1,11 +1,14 @@
 """The two collections in DATA, and how figures on them are printed."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 
+from hybridwing import Detector
 from hybridwing_collection.labels import Source
 from hybridwing_train.crossval.figures import Case, Figure, measure
+from hybridwing_train.data.store import PhotoStore
 
 MUSEUM = "specimens"  # A collection is named after its table.
 COLUMNS = {
@@ -24,6 +27,20 @@ def sources(data: Path) -> list[Source]:
         (challenge / "ref_val.csv", challenge / "val"),
         (museum / "specimens.csv", museum),
     ]
+
+
+def plates_of(paths: Sequence[Path], out: Path) -> PhotoStore:
+    """As the built-in model sees these photos, from the cache that the runs in `out` share."""
+    method = Detector.load().method
+    store = PhotoStore(paths, method.settings.view, method.finder, out / "cache")
+    store.prepare()
+    return store
+
+
+def relatives_of(data: Path) -> tuple[list[Path], np.ndarray]:
+    """A third collection's photos, and which of them show erato or melpomene."""
+    paths = sorted((data / "relatives").glob("*.webp"))
+    return paths, np.array([path.stem.split("_")[1] in ("erato", "melpomene") for path in paths])
 
 
 def cell(*seeds: Figure) -> str:

@@ -20,7 +20,7 @@ from hybridwing.wings.pigments import PATTERN_WIDTH, Pigments
 from hybridwing.wings.plates import COLUMNS, Exposure
 from hybridwing.wings.specimen_finder import SpecimenFinder, SpecimenFinderSettings
 
-PATTERN_LEVELS = 255 * (2 * PATTERN_WIDTH) ** 0.5  # References are stored as bytes.
+PATTERN_LEVELS = 255 * (2 * PATTERN_WIDTH) ** 0.5  # Patterns are stored as bytes.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,15 +36,13 @@ class SpecimensSettings(DetectionSettings):
     exposure: Exposure = Exposure()
     pigments: Pigments = Pigments()
     least_parent_chance: float = 0.15
-    # Novelty is the distance to the nearest training pattern. Its log gains this much of the
-    # networks' log-odds of another species; with 0, they have no such output.
-    stranger_weight: float = added_later(0.125, released=0.0)
-    damage_allowance: float = added_later(1.0, released=0.0)  # And this much of log quality.
-    # It loses this much of their log-odds of a hybrid, whose pattern is expected to be new.
-    hybrid_allowance: float = added_later(0.03, released=0.0)
-    # It gains this for each factor of e by which the two likeliest names fall short of certainty.
+    # Novelty is the distance to the nearest training pattern. Its log gains each weight, and loses
+    # each allowance, times one of `Signs`.
+    stranger_weight: float = added_later(0.125, released=0.0)  # With 0, there is no such logit.
     doubt_weight: float = added_later(0.5, released=0.0)
-    underside_allowance: float = added_later(0.3, released=0.0)  # Undersides vary more.
+    hybrid_allowance: float = added_later(0.03, released=0.0)
+    damage_allowance: float = added_later(1.0, released=0.0)
+    underside_allowance: float = added_later(0.3, released=0.0)
     # By mount, detached first. One that training lacked is somewhat new in every photo.
     mount_allowances: tuple[float, float] = added_later((0.0, 0.0), released=(0.0, 0.0))
     underside_weight: float = added_later(0.25, released=1.0)  # Beside an upper side.
@@ -56,6 +54,21 @@ class SpecimensSettings(DetectionSettings):
     most_farness: float = added_later(0.5, released=0.0)
     neighbours: int = added_later(2, released=2)
     nearest_distance: float = added_later(0.01, released=0.01)  # Any nearer counts as this.
+
+    def sign_weights(self) -> Tensor:
+        """In the order of `Signs`."""
+        allowances = self.hybrid_allowance, self.damage_allowance, self.underside_allowance
+        return torch.tensor([self.stranger_weight, self.doubt_weight, *(-a for a in allowances)])
+
+
+class Signs(NamedTuple):
+    """Two signs of another species, and three other causes of a new pattern. Each is [N]."""
+
+    stranger: Tensor  # The networks' log-odds of another species.
+    doubt: Tensor  # Minus the log of the two likeliest names' probability.
+    hybrid: Tensor  # Their log-odds of a hybrid.
+    damage: Tensor  # Minus the log of the wings' quality.
+    underside: Tensor  # The share of the sides that are seen from below.
 
 
 class Logits(NamedTuple):
@@ -79,6 +92,7 @@ class SpecimenPrediction(Prediction):
     """With what `unfamiliar` was decided from."""
 
     strangeness: Tensor  # [N] the factor by which the pattern's distance was multiplied.
+    signs: Tensor  # [N, 5] `Signs`, from which that came.
 
 
 def pool_wings(maps: Tensor) -> Tensor:
@@ -120,7 +134,7 @@ class Member(nn.Module):
 class SpecimenNetwork(Ensemble):
     """The members, and what calibration found."""
 
-    references: Tensor
+    references: Tensor  # The training patterns, under the name that saved models have for them.
     novelty_limit: Tensor
     setting_offsets: Tensor
     subspecies_offsets: Tensor
@@ -203,14 +217,17 @@ class Specimens(Method):
         evidence = (by_side * weights).sum(dim=1) + settings.quality_weight * damage
         evidence = evidence - (chances[:, 2] * network.subspecies_offsets.cpu()[mount]).sum(dim=1)
 
-        strangeness = torch.exp(
-            settings.stranger_weight * (logits.stranger * weights).sum(dim=1)
-            - settings.hybrid_allowance * (logits.hybrid * weights).sum(dim=1)
-            + settings.damage_allowance * quality.mean(dim=(1, 2)).log()
-            - settings.doubt_weight * _likeliest_two_together(chances[:, 2]).log()
-            - settings.underside_allowance * ventral.float().mean(dim=1)
-            - torch.tensor(settings.mount_allowances)[mount]
+        signs = torch.column_stack(
+            Signs(
+                stranger=(logits.stranger * weights).sum(dim=1),
+                doubt=-_likeliest_two_together(chances[:, 2]).log(),
+                hybrid=(logits.hybrid * weights).sum(dim=1),
+                damage=-quality.mean(dim=(1, 2)).log(),
+                underside=ventral.float().mean(dim=1),
+            )
         )
+        allowance = torch.tensor(settings.mount_allowances)[mount]
+        strangeness = torch.exp((signs * settings.sign_weights()).sum(dim=1) - allowance)
         patterns = settings.pigments.of_photos(images, self._trusted(quality, ventral))
         distances = self._distances(patterns.flatten(1))
         if member is None:
@@ -223,6 +240,7 @@ class Specimens(Method):
             ventral,
             distances.amin(dim=1) * strangeness > network.novelty_limit.cpu(),
             strangeness=strangeness,
+            signs=signs,
         )
 
     def _trusted(self, quality: Tensor, ventral: Tensor) -> Tensor:
@@ -245,12 +263,12 @@ class Specimens(Method):
         return distances.masked_fill(nearest < others, torch.inf)
 
     def _distances(self, patterns: Tensor) -> Tensor:
-        references, lengths = self._references
-        squares = lengths - 2 * patterns @ references.T + patterns.square().sum(dim=1, keepdim=True)
+        stored, lengths = self._training_patterns
+        squares = lengths - 2 * patterns @ stored.T + patterns.square().sum(dim=1, keepdim=True)
         return squares.clamp(min=0).sqrt()
 
     def nearness(self, distances: Tensor) -> Tensor:
-        """The evidence in [N, references] distances. It errs in other ways than the networks do."""
+        """The evidence in [N, training patterns] distances. It errs in other ways than the networks do."""
         settings = self.settings
         if not settings.nearness_weight:
             return torch.zeros(len(distances))
@@ -261,17 +279,17 @@ class Specimens(Method):
         )
         return settings.nearness_weight * (pure - hybrid).clamp(min=-settings.most_farness)
 
-    def keep_references(self, patterns: Tensor, novelty_limit: float) -> None:
+    def keep_patterns(self, patterns: Tensor, novelty_limit: float) -> None:
         """Store the training patterns, and how far from them a photo may lie."""
         self.network.references.copy_((patterns * PATTERN_LEVELS).round().clamp(0, 255))
         self.network.novelty_limit.fill_(novelty_limit)
-        vars(self).pop("_references", None)
+        vars(self).pop("_training_patterns", None)
 
     @functools.cached_property
-    def _references(self) -> tuple[Tensor, Tensor]:
+    def _training_patterns(self) -> tuple[Tensor, Tensor]:
         """Unpacked once, with their squared lengths: doing so for each photo took longer than the search."""
-        references = self.network.references.cpu() / PATTERN_LEVELS
-        return references, references.square().sum(dim=1)
+        stored = self.network.references.cpu() / PATTERN_LEVELS
+        return stored, stored.square().sum(dim=1)
 
     def identify(self, prediction: Prediction, flagged: bool, atlas: Atlas) -> Identity:
         assert prediction.ventral is not None

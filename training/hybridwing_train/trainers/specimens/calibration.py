@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -68,20 +69,53 @@ def subspecies_offsets(evidence: np.ndarray, named: np.ndarray, classes: int) ->
     return offsets
 
 
+class Offsets(NamedTuple):
+    """What is taken off a photo's evidence, so that the threshold is 0 for all."""
+
+    by_setting: np.ndarray  # [pinned, ventral]
+    by_name: np.ndarray  # [pinned, class]
+
+    def of(self, pinned: np.ndarray, ventral: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
+        """Each photo's offset."""
+        mount, view = pinned.astype(int), ventral.astype(int)
+        return self.by_setting[mount, view] + (probabilities * self.by_name[mount]).sum(axis=1)
+
+
+def fit_offsets(
+    evidence: np.ndarray,
+    pure: np.ndarray,
+    pinned: np.ndarray,
+    ventral: np.ndarray,
+    probabilities: np.ndarray,
+    least: np.ndarray | float,
+) -> Offsets:
+    """From out-of-fold photos. No mount and view gets an offset below `least`."""
+
+    def by_setting(left: np.ndarray) -> np.ndarray:
+        return setting_offsets(left[pure], pinned[pure], ventral[pure]).clip(min=least)
+
+    mount, named, classes = pinned.astype(int), probabilities.argmax(axis=1), probabilities.shape[1]
+    excess = evidence - by_setting(evidence)[mount, ventral.astype(int)]
+    mounts = pure & ~pinned, pure & pinned
+    by_name = np.stack([subspecies_offsets(excess[own], named[own], classes) for own in mounts])
+    for unseen in np.flatnonzero(~mounts_held(pinned)):
+        by_name[unseen] = by_name[1 - unseen]
+    # Those offsets have spent fewer false alarms than each kind of photo may, so set these again.
+    return Offsets(by_setting(evidence - (probabilities * by_name[mount]).sum(axis=1)), by_name)
+
+
 def from_distances(
     measure: Callable[[Tensor], Tensor],
     patterns: np.ndarray,
     groups: np.ndarray,
-    references: np.ndarray,
+    kept: np.ndarray,
 ) -> np.ndarray:
-    """`measure` of each pattern's distances to the rows `references`; infinite in its own group."""
+    """`measure` of each pattern's distances to the rows `kept`; infinite in its own group."""
     points, owners = torch.from_numpy(patterns), torch.from_numpy(groups)
     measured = []
     for some, their_owners in zip(points.split(512), owners.split(512), strict=True):
-        is_own = their_owners[:, None] == owners[references]
-        measured.append(
-            measure(torch.cdist(some, points[references]).masked_fill(is_own, math.inf))
-        )
+        is_own = their_owners[:, None] == owners[kept]
+        measured.append(measure(torch.cdist(some, points[kept]).masked_fill(is_own, math.inf)))
     return torch.cat(measured).numpy()
 
 
@@ -91,7 +125,7 @@ def novelty_limit(
     labels: Sequence[Label],
     pinned: np.ndarray,
     specimens: np.ndarray,
-    references: np.ndarray,
+    kept: np.ndarray,
 ) -> tuple[float, np.ndarray]:
     """The distance times strangeness past which a photo is unfamiliar, and which of these would be so if new.
 
@@ -100,9 +134,7 @@ def novelty_limit(
     """
 
     def novelty(groups: np.ndarray) -> np.ndarray:
-        return strangeness * from_distances(
-            lambda each: each.amin(dim=1), patterns, groups, references
-        )
+        return strangeness * from_distances(lambda each: each.amin(dim=1), patterns, groups, kept)
 
     within = novelty(specimens)
     limit = np.quantile(within, FAMILIAR_WITHIN if mounts_held(pinned).all() else FAMILIAR_ALONE)

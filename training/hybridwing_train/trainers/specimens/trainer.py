@@ -25,19 +25,17 @@ from hybridwing_train.engine.trainer import TRAINERS, DetectorTrainer
 from hybridwing_train.engine.weights import freeze_first
 from hybridwing_train.trainers.specimens.batches import SpecimenBatches
 from hybridwing_train.trainers.specimens.calibration import (
+    fit_offsets,
     from_distances,
     least_offsets,
     mount_allowances,
-    mounts_held,
     novelty_limit,
-    setting_offsets,
-    subspecies_offsets,
 )
 from hybridwing_train.trainers.specimens.recipe import SpecimensRecipe
 
 FINDERS = Path(__file__).parents[2] / "finder"
-MOST_REFERENCES = 6000
-LEAST_REFERENCES = 20  # With fewer hybrids, the distance to the nearest says little.
+MOST_PATTERNS = 6000
+LEAST_PATTERNS = 20  # With fewer hybrids, the distance to the nearest says little.
 
 
 class _Answers(NamedTuple):
@@ -116,10 +114,10 @@ class SpecimensTrainer(DetectorTrainer):
         batches = SpecimenBatches(data.store, rows, labels, pinned, folds[rows], classes, recipe)
         if recipe.outliers:
             data.report_trimmed(rows[batches.outliers].tolist())
-        kept = np.random.default_rng(run.seed).permutation(len(rows))[:MOST_REFERENCES]
-        taught_hybrid = batches.hybrid & (batches.weights > 0)
-        kept = kept[np.argsort(taught_hybrid[kept], kind="stable")]
-        method = self._untrained(data, taught_hybrid[kept], pinned)
+        kept = np.random.default_rng(run.seed).permutation(len(rows))[:MOST_PATTERNS]
+        learned_hybrid = batches.hybrid & (batches.weights > 0)
+        kept = kept[np.argsort(learned_hybrid[kept], kind="stable")]
+        method = self._untrained(data, learned_hybrid[kept], pinned)
         out_of_fold = _OutOfFold(data, method, folds)
         # The batches draw their own rows, so the loop only needs to know how many make an epoch.
         per_epoch = max(len(rows), recipe.least_steps * recipe.batch_size // recipe.epochs)
@@ -141,7 +139,7 @@ class SpecimensTrainer(DetectorTrainer):
         limit, unfamiliar = novelty_limit(
             flat, answers.strangeness, labels, pinned, specimens, kept
         )
-        method.keep_references(torch.from_numpy(flat[kept]), limit)
+        method.keep_patterns(torch.from_numpy(flat[kept]), limit)
         # Such a photo is never flagged, so it is no false alarm.
         answers.evidence[unfamiliar] = answers.evidence.min()
         originals = np.unique(digests, return_index=True)[1]
@@ -155,7 +153,7 @@ class SpecimensTrainer(DetectorTrainer):
 
     def _untrained(self, data: TrainingSet, is_hybrid: np.ndarray, pinned: np.ndarray) -> Specimens:
         """`is_hybrid` is of the patterns that it will keep, and `pinned` of all the photos."""
-        references, hybrids = len(is_hybrid), int(is_hybrid.sum())
+        patterns, hybrids = len(is_hybrid), int(is_hybrid.sum())
         recipe, finder = self.recipe, data.store.finder
         assert isinstance(finder, SpecimenFinder)
         freeze_first(self.backbone, recipe.freeze_first)
@@ -165,14 +163,14 @@ class SpecimensTrainer(DetectorTrainer):
             view=self.view(),
             members=recipe.members,
             hidden=recipe.joint_width,
-            references=references,
+            references=patterns,
             quality_weight=recipe.quality_weight,
             finder=finder.settings,
             exposure=Exposure(lifts_shadows=recipe.backbone == SMALL.name),
             mount_allowances=mount_allowances(pinned),
             hybrid_references=hybrids,
             nearness_weight=recipe.nearness_weight
-            * (min(hybrids, references - hybrids) >= LEAST_REFERENCES),
+            * (min(hybrids, patterns - hybrids) >= LEAST_PATTERNS),
         )
         if not recipe.strangers:
             settings = replace(settings, stranger_weight=0.0, hybrid_allowance=0.0)
@@ -190,23 +188,11 @@ class SpecimensTrainer(DetectorTrainer):
         evidence, ventral, _, probabilities = answers
         pure = np.array([not label.hybrid for label in labels])
         least = -np.inf if self.run.rules.uses_up_false_alarms else least_offsets(pinned)
-        by_setting = setting_offsets(evidence[pure], pinned[pure], ventral[pure]).clip(min=least)
-        cell = pinned.astype(int), ventral.astype(int)
-        excess, named = evidence - by_setting[cell], probabilities.argmax(axis=1)
-        by_name = np.stack(
-            [
-                subspecies_offsets(excess[own], named[own], len(method.classes))
-                for own in (pure & ~pinned, pure & pinned)
-            ]
-        )
-        for mount in np.flatnonzero(~mounts_held(pinned)):
-            by_name[mount] = by_name[1 - mount]
-        # Those offsets have spent fewer false alarms than each kind of photo may, so set these again.
-        evidence = evidence - (probabilities * by_name[cell[0]]).sum(axis=1)
-        by_setting = setting_offsets(evidence[pure], pinned[pure], ventral[pure]).clip(min=least)
-        method.network.setting_offsets.copy_(torch.from_numpy(by_setting))
-        method.network.subspecies_offsets.copy_(torch.from_numpy(by_name))
-        scores = method.settings.scale.score(torch.from_numpy(evidence - by_setting[cell]))
+        offsets = fit_offsets(evidence, pure, pinned, ventral, probabilities, least)
+        method.network.setting_offsets.copy_(torch.from_numpy(offsets.by_setting))
+        method.network.subspecies_offsets.copy_(torch.from_numpy(offsets.by_name))
+        excess = evidence - offsets.of(pinned, ventral, probabilities)
+        scores = method.settings.scale.score(torch.from_numpy(excess))
         return Scored(labels, scores.numpy(), probabilities, method.classes)
 
     def score_unseen(self, method: Method, data: TrainingSet) -> Scored:
