@@ -32,11 +32,10 @@ from hybridwing_train.data.patterns import Reader, read_patterns
 from hybridwing_train.data.sampling import assign_folds, specimen_groups
 from hybridwing_train.data.training_set import strata_of
 from hybridwing_train.trainers.specimens.calibration import (
-    Offsets,
-    fit_offsets,
     from_distances,
     least_offsets,
     novelty_limit,
+    setting_offsets,
 )
 from hybridwing_train.trainers.specimens.strangers import make_strangers
 
@@ -58,7 +57,6 @@ class Outputs:
     signs: np.ndarray
     pinned: np.ndarray
     ventral: np.ndarray
-    probabilities: np.ndarray
 
     @classmethod
     def join(cls, parts: list["Outputs"]) -> "Outputs":
@@ -71,11 +69,9 @@ class Outputs:
         terms = {"quality_weight": self.quality_term, "nearness_weight": self.nearness}
         return self.logit + sum(term for name, term in terms.items() if name != without)
 
-    def kinds(self, without: str) -> tuple[np.ndarray, ...]:
-        """What the offsets go by. A part is left out by making all photos alike in it."""
-        apart, named = without != "mount and view offsets", without != "subspecies offsets"
-        chances = self.probabilities if named else np.ones((len(self.logit), 1))
-        return self.pinned & apart, self.ventral & apart, chances
+    def setting(self, without: str) -> np.ndarray:
+        """[(pinned, ventral), N], by which the offsets go. Without those, all photos are alike."""
+        return np.stack([self.pinned, self.ventral]).astype(int) * (without != "offsets")
 
 
 def outputs_of(
@@ -91,7 +87,7 @@ def outputs_of(
         logit, nearness = Signs(*said.signs.T).hybrid, method.nearness(distances)
         quality_term = method.settings.quality_weight * quality.amax(dim=1).mean(dim=1).log()
         parts = logit, quality_term, nearness, distances.amin(dim=1), said.signs, pinned
-        return Outputs(*(x.numpy() for x in (*parts, said.ventral.all(dim=1), said.probabilities)))
+        return Outputs(*(x.numpy() for x in (*parts, said.ventral.all(dim=1))))
 
     return Outputs.join([of_batch(read(np.array(some))) for some in batches(rows, 64)])
 
@@ -160,22 +156,17 @@ class Model:
         limit, own = novelty_limit(self.patterns, strangeness(self.own), *calibrating)
         return own, *(of.distance * strangeness(of) > limit for of in (self.unseen, self.relatives))
 
-    def offsets(self, without: str) -> Offsets:
+    def excess(self, without: str) -> np.ndarray:
+        """By how much each unseen photo's evidence passes its threshold."""
         evidence = self.own.evidence(without)
         evidence[self.own_unfamiliar] = evidence.min()
         least = -np.inf if without == "least offset" else least_offsets(self.own.pinned)
         pure = np.array([not label.hybrid for label in self.labels])
-        return fit_offsets(evidence, pure, *self.own.kinds(without), least)
-
-    def excess(self, without: str) -> np.ndarray:
-        """By how much each unseen photo's evidence passes its threshold."""
+        offsets = setting_offsets(evidence[pure], *self.own.setting(without)[:, pure]).clip(
+            min=least
+        )
         unseen = self.by_one_member if without == "members" else self.unseen
-        return unseen.evidence(without) - self.offsets(without).of(*unseen.kinds(without))
-
-    def has_subspecies_offset(self) -> np.ndarray:
-        """Of each unseen photo."""
-        mount, named = self.unseen.pinned.astype(int), self.unseen.probabilities.argmax(axis=1)
-        return self.offsets("nothing").by_name[mount, named] > 0
+        return unseen.evidence(without) - offsets[tuple(unseen.setting(without))]
 
 
 def _made_up(method: Specimens, read: Reader, rows: np.ndarray, member: int) -> Outputs:
@@ -221,12 +212,9 @@ def flag_columns(models: list[Model], photos: Photos, without: str) -> Columns:
             columns[f"{name}: hybrids flagged"] = flagged[own & hybrid]
             columns[f"{name}: pure flagged"] = flagged[own & ~hybrid]
             columns[f"{name}: ROC AUC"] = np.stack([hybrid[own], excess[own]])
-    prone = np.concatenate([model.has_subspecies_offset() for model in models])
     worn = np.concatenate([model.unseen.quality_term for model in models]) < -0.5
-    for name, own in (("With a subspecies offset", prone), ("Worn", worn)):
-        for kind, some in (("hybrids", own & hybrid), ("pure", own & ~hybrid)):
-            if some.any():
-                columns[f"{name}: {some.sum()} {kind} flagged"] = flagged[some]
+    if (own := worn & ~hybrid).any():
+        columns[f"Pure and worn ({own.sum()}): flagged"] = flagged[own]
     return columns
 
 
@@ -265,10 +253,7 @@ def half_turned_columns(methods: list[Specimens], photos: Photos, mixed_views: b
     return {"Judged": judged, "Hybrids flagged": flagged[hybrid], "Pure flagged": flagged[~hybrid]}
 
 
-FLAG_PARTS = [
-    "nothing", "nearness_weight", "quality_weight", "mount and view offsets", "subspecies offsets",
-    "least offset", "members",
-]  # fmt: skip
+FLAG_PARTS = ["nothing", "nearness_weight", "quality_weight", "offsets", "least offset", "members"]
 # "fitted" replaces all the signs' weights.
 UNFAMILIAR_PARTS = ["nothing", *Signs._fields, "hybrid damage underside", "fitted"]
 

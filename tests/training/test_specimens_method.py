@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -12,7 +13,7 @@ import hybridwing_samples as samples
 from helpers import SHARED, cli, needs_shared, read_rows
 from hybridwing import Detector, StatusKind
 from hybridwing.errors import HybridwingError
-from hybridwing.methods.specimens import SpecimenNetwork
+from hybridwing.methods.specimens import Signs, SpecimenNetwork
 from hybridwing.photos.reading import Photo
 from hybridwing.photos.views import Batch
 from hybridwing.saved.atlas import Atlas
@@ -26,7 +27,6 @@ from hybridwing_train.trainers.specimens.calibration import (
     least_offsets,
     mount_allowances,
     setting_offsets,
-    subspecies_offsets,
 )
 
 SMALL = ["size=48", "members=2", "batch_size=24", "epochs=30"]
@@ -142,10 +142,6 @@ def test_offsets_even_out_the_false_alarms():
     assert [passed[own].mean() for own in (pinned, ~pinned, ventral)] == pytest.approx(
         [0.05] * 3, abs=0.005
     )
-    named = (np.arange(4000) < 200).astype(int)
-    evidence = random.normal(2 * named - 1.65)
-    offsets = subspecies_offsets(evidence, named, 2)
-    assert offsets[0] == 0 and (evidence > offsets[named])[:200].mean() < 0.15
 
 
 def test_the_polishing_pass_keeps_mixed_precision(tmp_path, monkeypatch):
@@ -219,6 +215,33 @@ def test_each_side_is_scored_under_its_own_view(drawn, monkeypatch):
     network.setting_offsets[0, 1] += 1
     fall = float(before.evidence - method.predict(batch).evidence)
     assert method.identify(before, False, Atlas()).view == "both" and 0.1 < fall < 0.3
+
+
+def test_an_earlier_models_subspecies_offsets_still_count(drawn):
+    method = Detector.load().method
+    batch, offsets = Batch.of([method.prepare(Photo(drawn))]), method.network.subspecies_offsets
+    before = method.predict(batch)
+    assert not offsets.any()
+    offsets[0, before.probabilities.argmax()] = 2
+    fall = float(before.evidence - method.predict(batch).evidence)
+    assert fall == pytest.approx(2 * float(before.probabilities.max()), abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    "key, sign, direction",
+    [
+        ("stranger_weight", "stranger", 1),
+        ("doubt_weight", "doubt", 1),
+        ("hybrid_allowance", "hybrid", -1),
+        ("damage_allowance", "damage", -1),
+        ("underside_allowance", "underside", -1),
+    ],
+)
+def test_each_stored_weight_goes_with_its_own_sign(built_in, key, sign, direction):
+    settings = built_in.method.settings
+    raised = replace(settings, **{key: getattr(settings, key) + 1})
+    change = raised.sign_weights() - settings.sign_weights()
+    assert change.tolist() == pytest.approx([direction * (name == sign) for name in Signs._fields])
 
 
 @needs_shared

@@ -149,6 +149,7 @@ class SpecimenNetwork(Ensemble):
         self.register_buffer("novelty_limit", torch.ones(()))
         # Taken off the evidence, so that one threshold holds for every kind of photo.
         self.register_buffer("setting_offsets", torch.zeros(2, 2))  # [pinned, seen from below]
+        # Training leaves these at 0. Models saved by version 0.3 or earlier have their own.
         self.register_buffer("subspecies_offsets", torch.zeros(2, classes))  # [pinned, class]
 
     def forward(self, plates: Tensor) -> Tensor:

@@ -1,8 +1,7 @@
-"""Making one threshold hold for every mount, view and subspecies, and setting what is unfamiliar."""
+"""Making one threshold hold for every mount and view, and setting what is unfamiliar."""
 
 import math
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -23,9 +22,6 @@ LEAST_UNSEEN_EVIDENCE = -1.0
 UNSEEN_MARGIN = 0.8  # Pure specimens of a mount or view that training lacked look this much odder.
 UNSEEN_MOUNT_ALLOWANCE = 0.45  # And the log of their novelty is higher by about this.
 MISREAD_MOUNTS = 0.02  # The finder gives fewer than this share of photos the wrong mount.
-# A subspecies' own false alarms count as much as the common rate once it has this many photos.
-OFFSET_PRIOR_PHOTOS = 40
-TOLERATED_RATE = 2 * FALSE_ALARM_RATE
 
 
 def mounts_held(pinned: np.ndarray) -> np.ndarray:
@@ -56,52 +52,6 @@ def least_offsets(pinned: np.ndarray) -> np.ndarray:
     least = np.full((2, 2), LEAST_EVIDENCE)
     least[~mounts_held(pinned), 0] = LEAST_UNSEEN_EVIDENCE
     return least
-
-
-def subspecies_offsets(evidence: np.ndarray, named: np.ndarray, classes: int) -> np.ndarray:
-    """Extra evidence asked of subspecies whose pure specimens pass the threshold of 0 too often."""
-    offsets = np.zeros(classes)
-    for name in np.unique(named):
-        own = evidence[named == name]
-        # Squared, since the tail of a few photos is mostly a mislabelled hybrid or two.
-        trust = len(own) ** 2 / (len(own) ** 2 + OFFSET_PRIOR_PHOTOS**2)
-        offsets[name] = trust * max(np.quantile(own, 1 - TOLERATED_RATE), 0)
-    return offsets
-
-
-class Offsets(NamedTuple):
-    """What is taken off a photo's evidence, so that the threshold is 0 for all."""
-
-    by_setting: np.ndarray  # [pinned, ventral]
-    by_name: np.ndarray  # [pinned, class]
-
-    def of(self, pinned: np.ndarray, ventral: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
-        """Each photo's offset."""
-        mount, view = pinned.astype(int), ventral.astype(int)
-        return self.by_setting[mount, view] + (probabilities * self.by_name[mount]).sum(axis=1)
-
-
-def fit_offsets(
-    evidence: np.ndarray,
-    pure: np.ndarray,
-    pinned: np.ndarray,
-    ventral: np.ndarray,
-    probabilities: np.ndarray,
-    least: np.ndarray | float,
-) -> Offsets:
-    """From out-of-fold photos. No mount and view gets an offset below `least`."""
-
-    def by_setting(left: np.ndarray) -> np.ndarray:
-        return setting_offsets(left[pure], pinned[pure], ventral[pure]).clip(min=least)
-
-    mount, named, classes = pinned.astype(int), probabilities.argmax(axis=1), probabilities.shape[1]
-    excess = evidence - by_setting(evidence)[mount, ventral.astype(int)]
-    mounts = pure & ~pinned, pure & pinned
-    by_name = np.stack([subspecies_offsets(excess[own], named[own], classes) for own in mounts])
-    for unseen in np.flatnonzero(~mounts_held(pinned)):
-        by_name[unseen] = by_name[1 - unseen]
-    # Those offsets have spent fewer false alarms than each kind of photo may, so set these again.
-    return Offsets(by_setting(evidence - (probabilities * by_name[mount]).sum(axis=1)), by_name)
 
 
 def from_distances(

@@ -25,11 +25,11 @@ from hybridwing_train.engine.trainer import TRAINERS, DetectorTrainer
 from hybridwing_train.engine.weights import freeze_first
 from hybridwing_train.trainers.specimens.batches import SpecimenBatches
 from hybridwing_train.trainers.specimens.calibration import (
-    fit_offsets,
     from_distances,
     least_offsets,
     mount_allowances,
     novelty_limit,
+    setting_offsets,
 )
 from hybridwing_train.trainers.specimens.recipe import SpecimensRecipe
 
@@ -188,10 +188,9 @@ class SpecimensTrainer(DetectorTrainer):
         evidence, ventral, _, probabilities = answers
         pure = np.array([not label.hybrid for label in labels])
         least = -np.inf if self.run.rules.uses_up_false_alarms else least_offsets(pinned)
-        offsets = fit_offsets(evidence, pure, pinned, ventral, probabilities, least)
-        method.network.setting_offsets.copy_(torch.from_numpy(offsets.by_setting))
-        method.network.subspecies_offsets.copy_(torch.from_numpy(offsets.by_name))
-        excess = evidence - offsets.of(pinned, ventral, probabilities)
+        offsets = setting_offsets(evidence[pure], pinned[pure], ventral[pure]).clip(min=least)
+        method.network.setting_offsets.copy_(torch.from_numpy(offsets))
+        excess = evidence - offsets[pinned.astype(int), ventral.astype(int)]
         scores = method.settings.scale.score(torch.from_numpy(excess))
         return Scored(labels, scores.numpy(), probabilities, method.classes)
 
