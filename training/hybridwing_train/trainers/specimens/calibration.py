@@ -1,4 +1,4 @@
-"""Making one threshold hold for every mount, view and subspecies, and setting what is unfamiliar."""
+"""Making one threshold hold for every mount and view, and setting what is unfamiliar."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -22,9 +22,6 @@ LEAST_UNSEEN_EVIDENCE = -1.0
 UNSEEN_MARGIN = 0.8  # Pure specimens of a mount or view that training lacked look this much odder.
 UNSEEN_MOUNT_ALLOWANCE = 0.45  # And the log of their novelty is higher by about this.
 MISREAD_MOUNTS = 0.02  # The finder gives fewer than this share of photos the wrong mount.
-# A subspecies' own false alarms count as much as the common rate once it has this many photos.
-OFFSET_PRIOR_PHOTOS = 40
-TOLERATED_RATE = 2 * FALSE_ALARM_RATE
 
 
 def mounts_held(pinned: np.ndarray) -> np.ndarray:
@@ -57,31 +54,18 @@ def least_offsets(pinned: np.ndarray) -> np.ndarray:
     return least
 
 
-def subspecies_offsets(evidence: np.ndarray, named: np.ndarray, classes: int) -> np.ndarray:
-    """Extra evidence asked of subspecies whose pure specimens pass the threshold of 0 too often."""
-    offsets = np.zeros(classes)
-    for name in np.unique(named):
-        own = evidence[named == name]
-        # Squared, since the tail of a few photos is mostly a mislabelled hybrid or two.
-        trust = len(own) ** 2 / (len(own) ** 2 + OFFSET_PRIOR_PHOTOS**2)
-        offsets[name] = trust * max(np.quantile(own, 1 - TOLERATED_RATE), 0)
-    return offsets
-
-
 def from_distances(
     measure: Callable[[Tensor], Tensor],
     patterns: np.ndarray,
     groups: np.ndarray,
-    references: np.ndarray,
+    kept: np.ndarray,
 ) -> np.ndarray:
-    """`measure` of each pattern's distances to the rows `references`; infinite in its own group."""
+    """`measure` of each pattern's distances to the rows `kept`; infinite in its own group."""
     points, owners = torch.from_numpy(patterns), torch.from_numpy(groups)
     measured = []
     for some, their_owners in zip(points.split(512), owners.split(512), strict=True):
-        is_own = their_owners[:, None] == owners[references]
-        measured.append(
-            measure(torch.cdist(some, points[references]).masked_fill(is_own, math.inf))
-        )
+        is_own = their_owners[:, None] == owners[kept]
+        measured.append(measure(torch.cdist(some, points[kept]).masked_fill(is_own, math.inf)))
     return torch.cat(measured).numpy()
 
 
@@ -91,7 +75,7 @@ def novelty_limit(
     labels: Sequence[Label],
     pinned: np.ndarray,
     specimens: np.ndarray,
-    references: np.ndarray,
+    kept: np.ndarray,
 ) -> tuple[float, np.ndarray]:
     """The distance times strangeness past which a photo is unfamiliar, and which of these would be so if new.
 
@@ -100,9 +84,7 @@ def novelty_limit(
     """
 
     def novelty(groups: np.ndarray) -> np.ndarray:
-        return strangeness * from_distances(
-            lambda each: each.amin(dim=1), patterns, groups, references
-        )
+        return strangeness * from_distances(lambda each: each.amin(dim=1), patterns, groups, kept)
 
     within = novelty(specimens)
     limit = np.quantile(within, FAMILIAR_WITHIN if mounts_held(pinned).all() else FAMILIAR_ALONE)
