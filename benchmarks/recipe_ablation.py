@@ -18,7 +18,7 @@ from sklearn.preprocessing import StandardScaler
 
 from benchmarks.collection_tables import MUSEUM, plates_of, relatives_of, sources
 from benchmarks.collections_model import GROUPS, out_of_fold
-from benchmarks.new_collection import train_without
+from benchmarks.new_collection import TITLES, train_without
 from hybridwing import Detector
 from hybridwing.methods.specimens import PATTERN_LEVELS, Signs, Specimens
 from hybridwing.photos.views import Batch
@@ -263,7 +263,12 @@ def main(data: Path, out: Annotated[Path, typer.Option()]) -> None:
     rows, folds = photos.usable, photos.folds[photos.usable]
     in_museum = photos.where(range(len(photos.labels)), lambda label: label.collection == MUSEUM)
     _, detectors = out_of_fold(data, out, SEED)
-    run = train_without(data, out, np.flatnonzero(in_museum).tolist(), "museum", SEED)
+    runs = {
+        on_museum: train_without(
+            data, out, np.flatnonzero(in_museum == on_museum).tolist(), name, SEED
+        )
+        for on_museum, name in ((True, "museum"), (False, "detached"))
+    }
     torch.set_grad_enabled(False)
     keep_freed_memory()
 
@@ -278,12 +283,19 @@ def main(data: Path, out: Annotated[Path, typer.Option()]) -> None:
     views = {"nothing": True, "mixed_views": False}
     show_changes({name: half_turned_columns(methods, photos, on) for name, on in views.items()})
 
-    print("\nTrained on detached wings; the museum's upper sides of those subspecies:")
-    method, above = Detector.load(run).method, photos.where(rows, GROUPS["Museum, from above"])
-    known = photos.where(rows[above], lambda label: label.ancestry[0] in method.classes)
-    models = [Model(method, photos, rows[~in_museum[rows]], rows[above][known])]
-    show_changes({part: flag_columns(models, photos, part) for part in FLAG_PARTS})
-    show_changes({part: unfamiliar_columns(models, photos, part) for part in ("nothing", "mount")})
+    for on_museum, run in runs.items():
+        print(f"\n{TITLES[on_museum]}:")
+        method, unseen = Detector.load(run).method, rows[in_museum[rows] == on_museum]
+        if on_museum:
+            unseen = unseen[photos.where(unseen, GROUPS["Museum, from above"])]
+            unseen = unseen[
+                np.isin([photos.labels[row].ancestry[0] for row in unseen], method.classes)
+            ]
+        models = [Model(method, photos, rows[in_museum[rows] != on_museum], unseen)]
+        show_changes({part: flag_columns(models, photos, part) for part in FLAG_PARTS})
+        show_changes(
+            {part: unfamiliar_columns(models, photos, part) for part in ("nothing", "mount")}
+        )
 
 
 if __name__ == "__main__":
