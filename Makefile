@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: setup demo test lint benchmark twin wheel
+.PHONY: setup demo quick test lint benchmark twin wheel
 
 setup: $(INSTALLED)
 
@@ -13,6 +13,9 @@ $(INSTALLED): pyproject.toml
 
 demo: setup
 	$(BIN)/hybridwing demo
+
+quick: setup
+	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile -m "not slow"
 
 test: setup
 	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile
