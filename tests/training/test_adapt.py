@@ -13,6 +13,7 @@ from hybridwing import Detector
 from hybridwing.errors import HybridwingError
 from hybridwing.methods.adapter import HeadOutputs
 from hybridwing.saved.models import load_model
+from hybridwing.wings.pigments import PATTERN_WIDTH
 from hybridwing_api.screening.heat_maps import heat_map
 from hybridwing_collection.labels import list_photos
 from hybridwing_ingest.program import run_submission
@@ -237,15 +238,33 @@ def test_references_past_those_that_are_bred_still_count(tmp_path, monkeypatch):
     assert names_of(result.model, "notabilis") == {"alba"}
 
 
-def test_one_confirmed_hybrid_is_a_small_share_of_the_examples(tmp_path):
+@pytest.fixture(scope="module")
+def read(tmp_path_factory):
+    """A base, its extractor, and one hybrid, five alba and five radiata as references."""
+    table = tmp_path_factory.mktemp("read") / "t.csv"
     rows = [(HIDDEN[0], CROSS), *drawn("notabilis", "alba")[:5], *drawn("lativitta", "radiata")[:5]]
-    (tmp_path / "t.csv").write_text("\n".join(["filename,subspecies", *map(",".join, rows)]))
+    table.write_text("\n".join(["filename,subspecies", *map(",".join, rows)]))
     base, extractor, _ = prepare_base(load_model("collections", "hybrid"))
-    read, _ = references.ReferenceReader(base, extractor).read(
-        list_photos([(tmp_path / "t.csv", samples.TRAIN)])
-    )
-    mothers = Training(base, extractor, read).examples.parents[:, 0]
-    assert read[0].label.hybrid and 0 < np.mean(mothers == 0) < 0.03
+    reader = references.ReferenceReader(base, extractor)
+    return base, extractor, reader.read(list_photos([(table, samples.TRAIN)]))[0]
+
+
+def test_a_long_table_keeps_its_crosses_familiar_and_one_hybrid_has_a_small_share(read):
+    base, extractor, (hybrid, *pure) = read
+    more = [replace(each, plates=None, digest=str(n)) for n, each in enumerate(pure * 110)]
+    training = Training(base, extractor, [hybrid, *pure, *more])
+    everything = np.ones(len(training.references), bool)
+    training.fit(everything, ~everything)
+    examples = training.examples
+    crosses = examples.features[examples.hybrid & examples.in_scope, -2 * PATTERN_WIDTH :]
+    assert (training.method.novelty(torch.from_numpy(crosses)) < 0.01).float().mean() > 0.5
+    assert np.mean(examples.parents[:, 0] == 0) < 0.03
+
+
+def test_three_and_two_specimens_are_crossed_with_each_other(read):
+    base, extractor, (_, *pure) = read
+    mothers, fathers = Training(base, extractor, pure[2:7]).examples.parents.T
+    assert np.mean((mothers >= 0) & (mothers < 3) & (fathers >= 3)) > 0.1
 
 
 def test_a_new_subspecies_cross_with_a_known_one_is_flagged(tmp_path):
@@ -265,6 +284,22 @@ def test_a_name_for_every_row_is_refused_before_any_photo_is_read(tmp_path):
     rows = [(f"{number}.jpg", f"group{number}") for number in range(301)]
     with pytest.raises(HybridwingError, match="names 301 subspecies"):
         adapt(tmp_path, rows, "challenge", tmp_path)
+
+
+@needs_shared
+def test_flags_are_not_lifted_where_that_costs_more_confirmed_hybrids(tmp_path):
+    rows = read_rows(CHALLENGE / "ref_val.csv")
+    pure, hybrids = (
+        [(row["filename"], name) for row in rows if row["subspecies_ref"] == name][:count]
+        for name, count in (("hydara", 6), ("hydara x petiverana", 10))
+    )
+
+    def flagged(model):
+        said = Detector.load(model).screen(CHALLENGE / "val" / file for file, _ in hybrids)
+        return sum(verdict.flagged for verdict in said)
+
+    model = adapt(tmp_path, pure + hybrids, "challenge", CHALLENGE / "val").model
+    assert flagged(model) >= flagged("challenge") > 5
 
 
 @needs_shared

@@ -1,6 +1,6 @@
 """What `adapt` makes: a base detector, and a small head that learned a user's own subspecies.
 
-`Adapter.decide` has the whole rule for a photo's flag and name.
+`Adapter.decide` gives a photo its evidence and its names. `Detector` flags it from those, as for any method.
 """
 
 from dataclasses import dataclass, replace
@@ -116,7 +116,7 @@ class Adapter(WithOwnNames):
     gain: Tensor  # so that one threshold serves both.
     limits: Tensor  # [(down, up), class]: how far the head may move the base's evidence.
     renames: Tensor  # By class: 1 where the head names it in the base's place.
-    # For the new classes that have an untaught mimic: some references' features; [class, class]
+    # For the classes that have an untaught mimic: some references' features; [class, class]
     # which are of the mimic's species; the references' median `mimic_signs`; and those signs' weights.
     exemplars: Tensor
     mimic_species: Tensor
@@ -203,9 +203,7 @@ class Adapter(WithOwnNames):
         return torch.stack([outputs.feature_gap.clamp(min=1e-3), odds], dim=1).log()
 
     def decide(self, base: Prediction, outputs: HeadOutputs) -> AdapterPrediction:
-        """Join the head's answers with the base's. `Detector` flags a photo whose evidence is over
-        the base's threshold, unless it is unfamiliar.
-        """
+        """Join the head's answers with the base's."""
         settings, threshold = self.settings, self.thresholds[outputs.ventral.long()]
         margin = outputs.hybrid - threshold.nan_to_num(posinf=0)
         looks_pure, chances = margin <= 0, outputs.chances[:, 2].detach()

@@ -98,8 +98,10 @@ def predict(
     force: bool = False,
 ) -> Tally:
     """Write a CSV with a row for each photo; and the HTML `report` and the CSV of `specimens`, if named."""
-    wanted = {"predictions": out, "report": report, "specimens": specimens}
-    targets = {kind: Path(path) for kind, path in wanted.items() if path}
+    others = {"report": report, "specimens": specimens}
+    targets = {"predictions": Path(out)} | {
+        kind: Path(path) for kind, path in others.items() if path
+    }
     if len({path.resolve() for path in targets.values()}) < len(targets):
         raise HybridwingError("two of --out, --report and --specimens name the same file")
     if columns and not labels:

@@ -21,7 +21,7 @@ EXTRACTOR_LAYERS = 3  # Later layers have dropped the detail that their own subs
 
 
 class PreparedBase(NamedTuple):
-    """A base that shows plates and has typical wings, and the feature extractor for the new heads."""
+    """A base that shows plates, and the feature extractor for the new heads."""
 
     base: SavedModel
     extractor: PlateFeatures

@@ -69,7 +69,7 @@ class Comparison:
 
 
 def compare(training: Training, outputs: HeadOutputs, threshold: float) -> Comparison:
-    """The references that looked like hybrids count too: leaving them out would flatter the head."""
+    """Single references that looked like hybrids count too: leaving them out would flatter the head."""
     method, before = training.method, base_answers(training.references)
     after = method.decide(before, outputs)
     unseen = ~stack(training.references, "learned")

@@ -69,6 +69,14 @@ def _as_cross(maps: Tensor, others: dict[str, Tensor], typical: list[Tensor]) ->
     return _Cross(gap / max(spread, 1e-6), parents) if is_cross else None
 
 
+def _may_be_parent(groups: Groups, parent: str, name: str) -> bool:
+    """Not if the table says that the two groups are of different species."""
+    return (
+        parent != name
+        and len({groups[each][0].label.species for each in (parent, name)} - {""}) < 2
+    )
+
+
 def _between_others(
     base: SavedModel, groups: Groups, names: Sequence[str], view: str
 ) -> dict[str, str]:
@@ -84,14 +92,9 @@ def _between_others(
         if its_view == view
     ]
 
-    species = {name: own[0].label.species for name, own in groups.items()}
-
     def as_cross(name: str) -> _Cross | None:
-        own = species[name]
         others = {
-            other: pattern
-            for other, pattern in usual.items()
-            if other != name and (not own or species[other] in (own, ""))
+            other: each for other, each in usual.items() if _may_be_parent(groups, other, name)
         }
         return _as_cross(maps[name], others, typical)
 
@@ -130,7 +133,9 @@ def _flagged_by_base(base: SavedModel, groups: Groups, names: Sequence[str]) -> 
             for place in likeliest_two
             if chances[name][place] > AdapterSettings.least_parent_chance
         ]
-        if len(parents := sorted({shown_by[each] for each in supported if each in shown_by})) == 2:
+        shown = {shown_by[each] for each in supported if each in shown_by}
+        parents = sorted(each for each in shown if _may_be_parent(groups, each, name))
+        if len(parents) == 2:
             causes[name] = f"the base flags most of it as {' x '.join(parents)}"
         elif np.mean([each.known_hybrid for each in groups[name]]) >= 0.5:
             causes[name] = "the base flags most of it, and has learned hybrids just like it"

@@ -11,7 +11,7 @@ import numpy as np
 from hybridwing.methods.adapter import HeadOutputs
 from hybridwing.saved.models import SavedModel
 from hybridwing_train.adapting.bases import base_scale
-from hybridwing_train.adapting.calibration import BULK, cross_validated, thresholds
+from hybridwing_train.adapting.calibration import BULK, thresholds, with_enough_peers
 from hybridwing_train.adapting.crosses import find_crosses
 from hybridwing_train.adapting.misnamed import find_misnamed
 from hybridwing_train.adapting.references import Reference, stack
@@ -71,12 +71,12 @@ def _look_like_hybrids(training: Training, outputs: HeadOutputs) -> np.ndarray:
     is_new = training.is_new[training.ancestry.argmax(axis=1)]
     suspects = over & np.where(is_new, stands_out, base_flags)
     suspects = (
-        suspects & cross_validated(training) | stack(training.references, "known_hybrid").numpy()
+        suspects & with_enough_peers(training) | stack(training.references, "known_hybrid").numpy()
     )
     return np.isin(training.specimens, training.specimens[suspects & training.pure]) & training.pure
 
 
-def without_hybrids(
+def check_for_hybrids(
     training: Training, outputs: HeadOutputs, insisted: Collection[str]
 ) -> tuple[np.ndarray, list[str]]:
     """Which references to keep: not those that are given as pure, but look like hybrids."""

@@ -23,6 +23,7 @@ from hybridwing_train.data.wing_augment import PlateVariation
 TYPICAL = -1  # In place of a reference, for the base's typical wings.
 BRED_EACH, BRED_RANGE = 60, (1200, 4000)  # For each reference that is bred; and in all.
 AT_ONCE = 32
+MOST_PLAIN = 1000  # References that are also shown just as they are.
 TYPICAL_SHARE = 0.25  # Of the parents. Those of untaught subspecies show what is out of scope.
 OTHER_MATES = 0.25  # The weight of a reference's own subspecies, and of typical wings, as her mate.
 VARIATION = PlateVariation(
@@ -187,7 +188,7 @@ def make_examples(
         lambda number: crosses.breed(np.random.default_rng([seed, number])), range(count // AT_ONCE)
     )
 
-    rows = np.random.default_rng(seed).permutation(len(references))[: BRED_RANGE[1]]
+    rows = np.random.default_rng(seed).permutation(len(references))[:MOST_PLAIN]
     chosen = [references[row] for row in rows]
     labels = [each.label for each in chosen]
     plain = Examples(

@@ -1,4 +1,4 @@
-"""New subspecies that look like one that the base knows, and that had no references."""
+"""Taught subspecies that the base takes for another, which had no references."""
 
 from dataclasses import replace
 
@@ -14,29 +14,30 @@ from hybridwing_train.adapting.calibration import LEAST_SPECIMENS
 from hybridwing_train.adapting.references import base_answers
 from hybridwing_train.adapting.training import Training
 
-TAKEN_FOR = 0.4  # The base takes this share of a new subspecies' references for its mimic.
+TAKEN_FOR = 0.4  # The base takes this share of a subspecies' references for its mimic.
 # A photo is the mimic's where its two signs add up to so many of the references' standard deviations.
 DEVIATIONS = 2.1
 
 
-def untaught_mimics(training: Training, atlas: Atlas) -> Neighbours:
-    """By new subspecies: those that the base takes it for, and their look-alikes."""
+def untaught_mimics(training: Training, kept: np.ndarray, atlas: Atlas) -> Neighbours:
+    """By taught subspecies: those that the base takes it for, and their look-alikes."""
     base, names = base_answers(training.references), np.array(training.classes)
     assert base.unfamiliar is not None
     # Only some bases can say that a pattern is new to them. The others flag it.
     can_tell = isinstance(innermost(training.base.method), Specimens)
     accepted = ~base.unfamiliar & ((base.evidence <= base_scale(training.base)[0]) | can_tell)
-    given, is_own = (
-        training.method.widen(base.probabilities * accepted[:, None]).numpy(),
-        training.ancestry == 1,
-    )
+    given = training.method.widen(base.probabilities * accepted[:, None]).numpy()
+    is_own = (training.ancestry == 1) & kept[:, None]
     mimics = {}
-    for place in np.flatnonzero(training.is_new):
-        name, taken_for = (
-            training.classes[place],
-            names[given[is_own[:, place]].mean(axis=0) > TAKEN_FOR].tolist(),
-        )
-        alike = {other for each in (name, *taken_for) for other in (each, *atlas.look_alikes(each))}
+    for place in np.flatnonzero(is_own.any(axis=0)):
+        name, shares = training.classes[place], given[is_own[:, place]].mean(axis=0)
+        # The base tells a subspecies that it knows from its look-alikes, unless these photos show otherwise.
+        taken_for = {*names[shares > TAKEN_FOR].tolist()} - {name}
+        alike = {
+            other
+            for each in taken_for | ({name} if training.is_new[place] else set())
+            for other in (each, *atlas.look_alikes(each))
+        }
         if untaught := sorted(alike - {*names[is_own.any(axis=0)]}):
             mimics[name] = untaught
     return mimics
@@ -52,7 +53,7 @@ def with_mimics(atlas: Atlas, mimics: Neighbours) -> Atlas:
     return replace(atlas, same_forewing=fore, same_hindwing=hind)
 
 
-def limit_mimics(
+def calibrate_mimics(
     training: Training, outputs: HeadOutputs, kept: np.ndarray, atlas: Atlas, mimics: Neighbours
 ) -> None:
     """Fill in the adapter's numbers, from the two `mimic_signs` of the references."""

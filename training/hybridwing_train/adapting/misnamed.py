@@ -8,7 +8,9 @@ from hybridwing.saved.atlas import LEAST_SUPPORT
 from hybridwing.saved.models import SavedModel
 from hybridwing_train.adapting.references import Reference, stack, typical_patterns
 
-NEARER = 1.5  # Such a reference is this many times nearer to another subspecies than to its own,
+TIMES_NEARER = (
+    1.5  # Such a reference is this many times nearer to another subspecies than to its own,
+)
 LEAST_DISTANCE = 0.1  # and at least this far from its own.
 LEAST_GROUP = 3  # Fewer references have no middle that could show one of them up.
 
@@ -18,7 +20,7 @@ def _rival(pattern: Tensor, name: str, own: Tensor, centres: list[tuple[str, Ten
     if distance < LEAST_DISTANCE:
         return ""
     nearest, rival = min((float((pattern - centre).norm()), other) for other, centre in centres)
-    return rival if rival != name and NEARER * nearest < distance else ""
+    return rival if rival != name and TIMES_NEARER * nearest < distance else ""
 
 
 def find_misnamed(base: SavedModel, references: list[Reference]) -> dict[int, str]:

@@ -35,8 +35,8 @@ from hybridwing_train.adapting.advice import advise
 from hybridwing_train.adapting.bases import prepare_base
 from hybridwing_train.adapting.calibration import calibrate
 from hybridwing_train.adapting.comparison import Comparison, adapted_card, compare
-from hybridwing_train.adapting.doubts import without_crosses, without_hybrids, without_misnamed
-from hybridwing_train.adapting.mimics import limit_mimics, untaught_mimics, with_mimics
+from hybridwing_train.adapting.doubts import check_for_hybrids, without_crosses, without_misnamed
+from hybridwing_train.adapting.mimics import calibrate_mimics, untaught_mimics, with_mimics
 from hybridwing_train.adapting.references import (
     Reference,
     ReferenceReader,
@@ -137,7 +137,7 @@ def fit(
 
     training = Training(base, extractor, references)
     everything = np.ones(len(references), bool)
-    kept, suspects = without_hybrids(
+    kept, suspects = check_for_hybrids(
         training, training.cross_validate(everything, ~everything), insisted
     )
     contradicting += suspects
@@ -145,12 +145,12 @@ def fit(
         _check_enough([], contradicting)
     taught = [references[row] for row in np.flatnonzero(kept)]
     atlas = _extend_atlas(base.atlas, training.classes, taught)
-    mimics = untaught_mimics(training, atlas)
+    mimics = untaught_mimics(training, kept, atlas)
     exemplars = np.array([each.label.name in mimics for each in references])
     outputs = training.cross_validate(kept, exemplars)
     training.fit(kept, exemplars)
-    calibrate(training, outputs, kept, mimics)
-    limit_mimics(training, outputs, kept, atlas, mimics)
+    calibrate(training, outputs, kept)
+    calibrate_mimics(training, outputs, kept, atlas, mimics)
 
     method, scores = training.method, base.calibration["pure_scores"]
     if len(scores) < photos_needed(FALSE_ALARM_RATE):  # Together, they may be enough.

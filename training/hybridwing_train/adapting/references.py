@@ -30,7 +30,7 @@ from hybridwing_train.data.sampling import specimen_groups
 
 MOST_PARENTS = 60  # Photos of a subspecies and view that are bred. The rest are kept as features.
 SAME_PHOTO = 0.012  # A pattern this near to one that the base stores is one that it learned from.
-SAME_PATTERN = 0.07  # A subspecies that is new to the base lies further from all that it stores.
+JUST_LIKE = 0.07  # A subspecies that is new to the base lies further from all that it stores.
 PLAINLY = 2.0  # Over the threshold, in evidence. Another camera's false alarms are nearer to it.
 
 
@@ -134,7 +134,7 @@ class ReferenceReader:
         patterns = photo_patterns(features, quality)
         is_like_hybrid = torch.zeros(len(labels), dtype=torch.bool)
         if isinstance(trained, Specimens):
-            is_like_hybrid = trained.hybrid_novelty(patterns) < SAME_PATTERN
+            is_like_hybrid = trained.hybrid_novelty(patterns) < JUST_LIKE
         is_learned = distance_to_learned(method, patterns) < SAME_PHOTO
         for place, (label, answer) in enumerate(zip(labels, answers, strict=True)):
             identity = method.identify(answer, False, self.detector.model.atlas)

@@ -11,7 +11,7 @@ from hybridwing.methods.wrapper import describe_base
 from hybridwing.networks.plate_features import PlateFeatures
 from hybridwing.saved.models import SavedModel
 from hybridwing.wings.pigments import PATTERN_WIDTH
-from hybridwing_train.adapting.examples import ancestry, make_examples
+from hybridwing_train.adapting.examples import MOST_PLAIN, ancestry, make_examples
 from hybridwing_train.adapting.head import COMPONENTS, LANDMARKS, HeadFitter
 from hybridwing_train.adapting.references import Reference, specimens_of, stack
 from hybridwing_train.data.sampling import assign_folds, number_strata
@@ -35,13 +35,15 @@ class Training:
         self.ancestry = ancestry(labels, self.classes)
         self.pure = np.array([not label.hybrid for label in labels])
         self.specimens = specimens_of(references)
-        self.folds = assign_folds(
-            number_strata([each.name for each in labels]), self.specimens, FOLDS, seed
-        )
+        # Only specimens of one fold are crossed, so a small table gets fewer folds.
+        strata = number_strata([label.name for label in labels])
+        each = self.count_specimens(self.pure) // len(np.unique(strata[self.pure]))
+        self.folds = assign_folds(strata, self.specimens, min(max(each, 2), FOLDS), seed)
 
         self.examples = examples = make_examples(
             references, self.folds, self.classes, base.atlas, extractor, seed
         )
+        self._bred = len(examples.hybrid) - min(len(references), MOST_PLAIN)
         self._fitter = HeadFitter(examples, seed)
         settings = AdapterSettings(
             **describe_base(base.method),
@@ -63,17 +65,16 @@ class Training:
         method, examples = self.method, self.examples
         usable = np.r_[used, True][examples.parents].all(axis=1)  # TYPICAL is the last place.
         self._fitter.fit(method.head, usable)
-        patterns = examples.features[:, -2 * PATTERN_WIDTH :][usable & examples.in_scope][
-            -MOST_PATTERNS:
-        ]
-        method.patterns = torch.from_numpy(patterns * PATTERN_LEVELS).round().clamp(0, 255).byte()
-        rows = np.random.default_rng(0).permutation(np.flatnonzero(used & exemplars))[
-            :MOST_EXEMPLARS
-        ]
-        method.exemplars = method.exemplars.new_zeros(0, method.settings.features)
-        if len(rows):
-            method.exemplars = stack([self.references[row] for row in rows], "features").mean(dim=1)
-        method.settings = replace(method.settings, patterns=len(patterns), exemplars=len(rows))
+        # Mostly bred ones, however long the table is, so that hybrids are familiar too.
+        rows = np.flatnonzero(usable & examples.in_scope)
+        rows = rows[rows < self._bred + MOST_EXEMPLARS][-MOST_PATTERNS:]
+        patterns = torch.from_numpy(examples.features[rows, -2 * PATTERN_WIDTH :])
+        method.patterns = (patterns * PATTERN_LEVELS).round().clamp(0, 255).byte()
+
+        shuffled = np.random.default_rng(0).permutation(np.flatnonzero(used & exemplars))
+        chosen = [self.references[row].features.mean(dim=0) for row in shuffled[:MOST_EXEMPLARS]]
+        method.exemplars = torch.stack(chosen) if chosen else method.exemplars[:0]
+        method.settings = replace(method.settings, patterns=len(patterns), exemplars=len(chosen))
 
     def cross_validate(self, kept: np.ndarray, exemplars: np.ndarray) -> HeadOutputs:
         """What a head that learned from the other folds' `kept` references makes of each reference."""
