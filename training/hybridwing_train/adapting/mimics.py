@@ -15,6 +15,7 @@ from hybridwing_train.adapting.references import base_answers
 from hybridwing_train.adapting.training import Training
 
 TAKEN_FOR = 0.4  # The base takes this share of a subspecies' references for its mimic.
+LEAST_GIVEN = 10  # With fewer, many of their own subspecies would be left to the mimic.
 # A photo is the mimic's where its two signs add up to so many of the references' standard deviations.
 DEVIATIONS = 2.1
 
@@ -61,8 +62,11 @@ def calibrate_mimics(
     species = [atlas.species.get(name, "") for name in training.classes]
     for name, untaught in mimics.items():
         place = training.classes.index(name)
-        own = kept & (training.ancestry[:, place] == 1)
-        if training.count_specimens(own) < LEAST_SPECIMENS:
+        given = training.ancestry[:, place] == 1
+        if (
+            training.count_specimens(given) < LEAST_GIVEN
+            or (own := given & kept).sum() < LEAST_SPECIMENS
+        ):
             continue
         theirs = {atlas.species.get(mimic, "") for mimic in untaught} - {"", species[place]}
         method.mimic_species[place] = torch.tensor([each in theirs for each in species])
