@@ -173,10 +173,16 @@ def simulate(
     last=80,
     width=WIDTH,
     index=False,
+    jitter=0,
 ):
-    """Places and evidence. `noise` blurs the states, and `drift` moves each site's logit."""
+    """Places and evidence.
+
+    `noise` blurs the states, `drift` moves each site's logit, and `jitter` each specimen's place.
+    """
     km = np.repeat(np.linspace(0, last, sites), each)
     shifts = np.repeat(random.normal(0, drift, sites), each)
+    if jitter:
+        km = km + random.uniform(-jitter, jitter, len(km))
     frequency = expit(4 * (km - CENTRE) / width + shifts)
     states = random.binomial(alleles, frequency)
     states = np.where(random.random(len(km)) < inbred, 2 * random.binomial(1, frequency), states)
@@ -195,6 +201,7 @@ KINDS = {
     "noisy calls": {"noise": 0.4},
     "half the heterozygotes missing": {"inbred": 0.5},
     "drift between sites": {"drift": 0.6},
+    "drift, and a GPS reading for each specimen": {"drift": 0.6, "jitter": 0.3},
     "an index": {"index": True},
     "no cline": {"width": 1e9, "drift": 0.6},
     "no cline in an index": {"width": 1e9, "drift": 0.6, "index": True},

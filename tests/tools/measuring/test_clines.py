@@ -7,6 +7,7 @@ from scipy import stats
 from sklearn.linear_model import LogisticRegression
 
 from hybridwing_api.measuring.colours import COLOURS, style_numbers
+from hybridwing_api.measuring.strays import find_strays
 from hybridwing_api.measuring.zones import sigmoid
 from hybridwing_api.measuring.zones.biases import find_bias
 from hybridwing_api.measuring.zones.clines import centre_gap
@@ -49,6 +50,20 @@ def test_scattered_sites_and_unsteady_calls_widen_the_intervals():
     refits = [evidence * [1, bias, bias**2] for bias in (0.3, 1, 3)]
     assert fit_cline(km, evidence).widening < 1.4 < fit_cline(km, evidence, refits).widening
     assert fit_cline(*zone(each=60, drift=1)).widening > 2
+
+
+def test_a_place_of_its_own_for_each_specimen_does_not_hide_drift_between_sites():
+    km, evidence = zone(each=60, drift=1)
+    read_by_gps = km + np.random.default_rng(0).uniform(-0.3, 0.3, len(km))
+    widening = fit_cline(km, evidence).widening
+    assert fit_cline(read_by_gps, evidence).widening == pytest.approx(widening, rel=0.05)
+
+
+def test_only_a_few_places_far_beyond_the_rest_are_strays():
+    km = list(np.repeat(np.arange(0.0, 80, 8), 6))
+    assert find_strays([3639, None, *km, -999, 7385]) == [0, 62, 63]
+    assert not find_strays([*km, 200]) and not find_strays(km + [3000] * 5)
+    assert not find_strays([1] * 30 + [2] * 30 + [50]) and not find_strays([None])
 
 
 @pytest.mark.parametrize("index", [False, True])

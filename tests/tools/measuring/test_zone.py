@@ -55,6 +55,10 @@ def clines_in(folder):
     return {(row["species"], row["trait"]): row for row in read_rows(folder / "clines.csv")}
 
 
+def methods_in(folder):
+    return json.loads((folder / "measure.json").read_text())["methods"]
+
+
 @pytest.fixture(scope="module")
 def zone(tmp_path_factory):
     folder = tmp_path_factory.mktemp("zone")
@@ -112,6 +116,42 @@ def test_a_messy_table_gives_the_same_clines_and_sites(zone, tmp_path):
         assert [row[column] for row in ours] == [row[column] for row in tidy]
 
 
+def test_a_mistyped_place_is_named_and_flattens_no_cline(zone, tmp_path):
+    rows = [dict(row) for row in SCORED]
+    rows[0]["km"], rows[1]["longitude"] = "4000", "78.170"
+    notes, _ = measure(tmp_path, rows, learn=LEARN[0], along="km")
+    assert "far beyond the others': 1 (drawn_zone_01.jpg: 4000)" in notes
+    assert "check their coordinates: 1 (drawn_zone_02.jpg" in notes
+    ours, tidy = (clines_in(folder)["erato", "optix"] for folder in (tmp_path, zone[0]))
+    assert float(ours["centre"]) == pytest.approx(float(tidy["centre"]), abs=1)
+    assert f"optix in H. erato, along km: centre {float(ours['centre']):.1f}" in notes
+    assert "1 left out of the clines (no usable km)" in methods_in(tmp_path)
+
+
+def test_a_score_corrected_in_specimens_csv_leaves_no_stale_calls(zone, tmp_path):
+    rows = [dict(row) for row in zone[2]]
+    rows[1]["optix"] = "HL"
+    notes, specimens = measure(tmp_path, rows, learn=LEARN[0])
+    assert specimens[1]["optix_called"] == "HL" != rows[1]["optix_called"]
+    assert "hybridwing_optix_called" not in specimens[1] and "earlier run's calls" in notes
+    assert specimens[1]["wnta_called"] == rows[1]["wnta_called"]
+
+
+def test_a_look_is_never_said_to_differ_from_its_own_allele(tmp_path):
+    rows = [row | {"red": "HH" if row["optix"] == "HH" else "L"} for row in TRUE]
+    for row in rows:
+        del row["species"]
+    notes, _ = measure(tmp_path, rows, learn=[LEARN[0], "red=HH,L"], along="km")
+    pairs = {
+        (r["trait"], r["other_trait"]): r["differ"] for r in read_rows(tmp_path / "centres.csv")
+    }
+    assert pairs["optix", "red"] == pairs["optix", "rays"] == ""
+    assert pairs["optix", "red_allele"] == pairs["red", "rays"] == "false"
+    [said] = re.findall("The centres of .*", notes)
+    assert "optix and red_allele" in said and "not shown to differ" in said
+    assert "specimens was inferred from their wings" in methods_in(tmp_path)
+
+
 def test_a_wrong_score_is_doubted_and_kept(tmp_path):
     rows = [dict(row) for row in TRUE]
     rows[0]["optix"] = "LL"
@@ -158,6 +198,8 @@ def test_species_are_never_pooled_and_a_dominant_allele_has_its_own_cline(tmp_pa
     look, allele = (float(clines["erato", name]["centre"]) for name in ("rays", "rays_allele"))
     assert look < allele - 2 and ("erato", "hybridwing_rays") in clines
     assert not clines["melpomene", "rays"]["centre"]
+    assert "For rays in H. erato" in (methods := methods_in(tmp_path))
+    assert "rays in H. melpomene" not in methods and "could not be called" not in methods
 
 
 def test_one_site_has_a_row_a_map_and_no_cline_and_stale_tables_go(tmp_path, page):
@@ -167,6 +209,7 @@ def test_one_site_has_a_row_a_map_and_no_cline_and_stale_tables_go(tmp_path, pag
     [site] = read_rows(tmp_path / "sites.csv")
     assert (site["specimens"], site["hybrids"], site["hybrids_by_flag"]) == ("6", "1", "0")
     assert not any(row["centre"] for row in clines_in(tmp_path).values())
+    assert "at 1 site of" in methods_in(tmp_path) and "Sigmoid" not in methods_in(tmp_path)
     assert "not one place in degrees: 1 (drawn_zone_01.jpg: south" in notes
     page.goto((tmp_path / "measure.html").as_uri())
     assert "km" in page.locator("#map svg").text_content() and "NaN" not in page.inner_html("main")
@@ -247,6 +290,7 @@ def test_figures_are_saved_alike_from_any_window_with_nothing_clipped(zone, page
         ("-,+", ["+", "-", ""], ["+", "-", ""]),
         ("HH,HL,LL", ["HH+hh", "HH+LL", "+HL", "H+L"], ["HH", "", "HL", "HL"]),
         ("HH,HL,LL", ["HH", "HLL"], "'HLL' in row 3"),
+        ("sr/sr,Sr/sr,Sr/Sr", ["sr/Sr", "Sr/-", "sr/sr"], ["Sr/sr", "Sr/sr Sr/Sr", "sr/sr"]),
         ("HH,HL,LK", ["HH", "LL"], "'LL' in row 3"),
         ("HH,HL,LL", ["", "NA"], "is empty for all"),
         ("HH,hh ,HH", [], "a state twice"),

@@ -9,7 +9,10 @@ from hybridwing_api.measuring.index import Parent
 from hybridwing_api.measuring.subjects import SIDE_NAMES, Subject
 from hybridwing_api.measuring.zones.calls import CALLED, DOUBTED, NOT_CALLED, SURE, UNSURE, Calls
 from hybridwing_api.measuring.zones.characters import ALLELE, INDEX, LEARNED
+from hybridwing_api.measuring.zones.clines import NO_STATES
 from hybridwing_api.measuring.zones.discriminant import FEATURES, FOLDS
+from hybridwing_api.measuring.zones.populations import Population
+from hybridwing_api.measuring.zones.sigmoid import FEW_PLACES, MOST_LUCK
 from hybridwing_api.measuring.zones.zone import Zone
 from hybridwing_api.screening.journal import Row
 
@@ -40,7 +43,8 @@ def _exclusions(subjects: Sequence[Subject], zone: Zone) -> dict[str, list[str]]
             f"not measured ({each.status.partition(':')[0]})": not each.values,
             "left out of the components (one kind of wing)": each.values and not each.has_pattern,
             "left out of calls, sites and clines (species unclear)": kept and at not in kept,
-            f"left out of the clines (no {zone.survey.along})": zone.clines and each.along is None,
+            f"left out of the clines (no usable {zone.survey.along})": zone.clines
+            and each.along is None,
         }
         for cause in filter(causes.get, causes):
             found.setdefault(cause, []).append(each.name)
@@ -62,26 +66,35 @@ def _on_patterns(
         yield f"A pattern index was found by projection on the line from {first} (0) to {second} (1)."
 
 
-def _on_column(calls: Calls) -> Iterator[str]:
-    for check in calls.checks:
-        species = f" in H. {check['species']}" * bool(check["species"])
-        title, scored = check["column"] + species, sum(check["scored"])
-        if check["is_learned"]:
-            right = sum(row[at] for at, row in enumerate(check["confusion"]))
-            counts = ", ".join(map("{} {}".format, check["scored"], check["states"]))
-            yield f"For {title}, {right} of {scored} scored specimens ({counts}) were called right."
-            if check["bias"]:
-                yield f"No cline was fitted to its calls, as {check['bias']}."
-        elif scored:
-            yield f"No state of {title} was called ({scored} specimens scored)."
-    kinds = Counter(call.kind for call in calls.each)
-    if kinds[CALLED] + kinds[UNSURE]:
-        yield (
-            f"In all, {kinds[CALLED] + kinds[UNSURE]} states of {calls.scores.name} were called "
-            f"({kinds[UNSURE]} with a probability under {SURE}), and {kinds[NOT_CALLED]} left unknown."
-        )
-    if kinds[DOUBTED]:
-        yield f"All scores of {calls.scores.name} were kept, though the wings put {kinds[DOUBTED]} in doubt."
+def _on_species(subjects: Sequence[Subject], zone: Zone) -> Iterator[str]:
+    kept = [subjects[at] for population in zone.populations for at in population.places]
+    if seen := sum(each.is_species_seen for each in kept):
+        yield f"The species of {seen} of the specimens was inferred from their wings."
+
+
+def _on_column(calls: Calls, populations: Sequence[Population]) -> Iterator[str]:
+    """A species in which nothing was scored has no part in it."""
+    for population, check in zip(populations, calls.checks, strict=True):
+        title, scored = population.title(check["column"]), sum(check["scored"])
+        if not check["is_learned"]:
+            if scored:
+                yield f"No state of {title} was called ({scored} specimens scored)."
+            continue
+        right = sum(row[at] for at, row in enumerate(check["confusion"]))
+        counts = ", ".join(map("{} {}".format, check["scored"], check["states"]))
+        kinds = Counter(calls.each[at].kind for at in population.places)
+        clauses = {
+            f"{right} of {scored} scored specimens ({counts}) were called right when held out": True,
+            f"{kinds[DOUBTED]} of the scores conflicted with the wings, but all were kept": kinds[
+                DOUBTED
+            ],
+            f"{kinds[CALLED] + kinds[UNSURE]} more were called, {kinds[UNSURE]} of them with a "
+            f"probability under {SURE}": kinds[CALLED] + kinds[UNSURE],
+            f"{kinds[NOT_CALLED]} could not be called": kinds[NOT_CALLED],
+        }
+        yield f"For {title}, {'; '.join(filter(clauses.get, clauses))}."
+        if check["bias"]:
+            yield f"No cline was fitted to its calls, as {check['bias']}."
 
 
 def _on_calls(zone: Zone) -> Iterator[str]:
@@ -93,18 +106,21 @@ def _on_calls(zone: Zone) -> Iterator[str]:
             f"was measured, and its probabilities calibrated, by {FOLDS}-fold cross-validation."
         )
     for calls in zone.learned:
-        yield from _on_column(calls)
+        yield from _on_column(calls, zone.populations)
 
 
 def _on_places(zone: Zone) -> Iterator[str]:
     if zone.sites:
         counts = Counter(site.species for site in zone.sites)
-        where = (f"{count} sites" + f" of H. {name}" * bool(name) for name, count in counts.items())
+        where = (
+            f"{count} site{'s' * (count > 1)}" + f" of H. {name}" * bool(name)
+            for name, count in counts.items()
+        )
         yield (
             f"Frequencies at {' and '.join(where)} were estimated by maximum likelihood, "
             "with 95% Jeffreys intervals."
         )
-    if not zone.clines:
+    if all(each.cline.status in (FEW_PLACES, NO_STATES) for each in zone.clines):
         return
     kinds = {each.character.kind for each in zone.clines if each.cline.centre}
     yield (
@@ -112,9 +128,12 @@ def _on_places(zone: Zone) -> Iterator[str]:
         "fitted to each species' specimens by maximum likelihood with SciPy (Virtanen et al. 2020). "
         "Width is the inverse of the steepest slope (Szymura & Barton 1986). The 95% intervals are "
         "from the profile likelihood, widened by a sandwich estimate where specimens or sites were "
-        "overdispersed."
+        "overdispersed. A cline is reported only if it fitted better than a constant (likelihood "
+        f"ratio test, p < {MOST_LUCK}), and both its ends were sampled."
     )
-    if LEARNED in kinds and any(check["is_learned"] for c in zone.learned for check in c.checks):
+    if kinds & {LEARNED, ALLELE} and any(
+        check["is_learned"] for c in zone.learned for check in c.checks
+    ):
         yield (
             "Called specimens contributed the likelihood of each state, adjusted for any trend in "
             "pattern within states along the transect, and the discriminant's own variance was "
@@ -143,6 +162,7 @@ def make_record(
     left_out = "; ".join(f"{len(names)} {cause}" for cause, names in excluded.items())
     sentences = [
         *_on_patterns(subjects, settings["photos"], settings["view"], parents),
+        *_on_species(subjects, zone),
         *_on_calls(zone),
         *_on_places(zone),
         f"Specimens excluded: {left_out}." if excluded else "All specimens were measured.",

@@ -72,11 +72,14 @@ def write_specimens(
 ) -> list[str]:
     """Gives a note of any columns that had to be renamed.
 
-    The user's own `filename` and `specimen` give way to ours, which say the same of one side.
+    The user's own `filename` and `specimen` give way to ours, which say the same of one side. So
+    do an earlier run's calls, when scores were corrected in its table: they would pass for these.
     """
     first, header = ["filename", "specimen"], collection.sheet.header
-    kept = [at for at, name in enumerate(header) if column_key(name) not in map(column_key, first)]
     of_calls = [[f"{calls.scores.name}_{part}" for part in Call._fields] for calls in learned]
+    keys = [column_key(name) for name in header]
+    stale = [name for own in of_calls if {*map(column_key, own)} <= {*keys} for name in own]
+    kept = [at for at, key in enumerate(keys) if key not in map(column_key, first + stale)]
     ours = [
         "group",
         "status",
@@ -109,10 +112,13 @@ def write_specimens(
         users = (own[at] for at in kept)
         return [names[subject.photo], subject.name, *users, *map(found.get, ours)]
 
-    headers = [_header(header, name, [PCS, INDEX, *of_calls]) for name in ours]
+    headers = [_header([header[at] for at in kept], name, [PCS, INDEX, *of_calls]) for name in ours]
     rows = (cells(*each) for each in enumerate(subjects))
     write_csv(output, [*first, *(header[at] for at in kept), *headers], rows)
     renamed = [each for each in headers if each not in ours]
     return count_each(
-        {"Columns of specimens.csv with a prefix, as your table has the name": renamed}
+        {
+            "Columns of specimens.csv with a prefix, as your table has the name": renamed,
+            "Columns of an earlier run's calls, replaced in specimens.csv by this run's": stale,
+        }
     )

@@ -60,7 +60,8 @@ function draw() {
 // At first: what was learned; or else the index; or else whatever has a cline.
 const withClines = zone.characters.filter(({ name }) => zone.clines.some((c) => c.trait === name));
 const isFitted = ({ name }) => zone.clines.some((cline) => cline.trait === name && cline.centre);
-const first = [({ kind }) => kind === "learned", ({ kind }) => kind === "index", isFitted]
+const isLearned = ({ kind }) => kind === "learned" || kind === "allele";
+const first = [isLearned, ({ kind }) => kind === "index", isFitted]
   .map((isWanted) => withClines.filter(isWanted))
   .find((some) => some.length);
 for (const character of withClines) {

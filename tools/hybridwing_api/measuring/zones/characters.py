@@ -34,6 +34,12 @@ class Character:
     evidence: np.ndarray  # As `frequencies.estimate` takes it.
     shares: dict[str, np.ndarray]  # The same, of each allele or state that sites.csv gives.
     refits: Sequence[np.ndarray] = field(default_factory=list)  # As `Calls` has them.
+    is_allele: bool = False  # Whether its frequency is an allele's.
+
+    @property
+    def is_look(self) -> bool:
+        """Whether a specimen just has it or not, so that it hides the heterozygotes."""
+        return self.evidence.shape[1:] == (2,)
 
     def known(self, places: np.ndarray) -> np.ndarray:
         """Those of some subjects that count."""
@@ -65,7 +71,14 @@ def _learned(calls: Calls) -> Iterator[Character]:
         refits = list(calls.refits[:, :, gene.states])
         name = calls.scores.name
         own = Character(
-            name, LEARNED, f"allele {second}", f"allele {first}", evidence, shares, refits
+            name,
+            LEARNED,
+            f"allele {second}",
+            f"allele {first}",
+            evidence,
+            shares,
+            refits,
+            is_allele=True,
         )
         yield replace(own, name=f"{name}_allele", kind=ALLELE) if gene.is_dominant else own
 

@@ -77,9 +77,15 @@ class Pair:
     gap: tuple[float, float, float]
 
     @property
-    def differs(self) -> bool:
-        """Whether the interval leaves out 0."""
-        return self.gap[1] > 0 or self.gap[2] < 0
+    def differs(self) -> bool | None:
+        """Whether the interval leaves out 0; None if that would say nothing of the genes."""
+        return (self.gap[1] > 0 or self.gap[2] < 0) if self.is_alike else None
+
+    @property
+    def is_alike(self) -> bool:
+        """A look's centre lies to one side of its own allele's, so theirs differ by dominance alone."""
+        both = self.first.character, self.second.character
+        return not (any(each.is_allele for each in both) and any(each.is_look for each in both))
 
     @property
     def summary(self) -> str:
@@ -91,6 +97,11 @@ class Pair:
         gap, low, high = self.gap
         apart = with_interval((gap, low, high) if gap >= 0 else (-gap, -high, -low))
         verdict = "differ" if self.differs else "are not shown to differ"
+        if not self.is_alike:
+            return (
+                f"The centres of {both} lie {apart} apart. "
+                "One is an allele's and one a look's, which dominance alone can set apart."
+            )
         return f"The centres of {both} {verdict}: they lie {apart} apart."
 
 

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Sequence
 
+from hybridwing_api.measuring.strays import find_strays
 from hybridwing_api.measuring.subjects import Subject
 from hybridwing_collection.rows import Sheet
 from hybridwing_io.tables import column_key, count_each, is_given
@@ -69,8 +70,12 @@ def read_coordinates(
             unclear.append(f"{subject.name}: {' | '.join(map(' '.join, cells))}")
         else:
             blank.append(subject.name)
+    strays = {at for axis in (0, 1) for at in find_strays([own and own[axis] for own in found])}
     return found, count_each(
         {
+            "Specimens far from all others on the map; check their coordinates": [
+                f"{subjects[at].name}: {found[at]}" for at in sorted(strays)
+            ],
             "Specimens left off the map, as they have no coordinates": blank * any(found),
             "Specimens left off the map, as their coordinates are not one place in degrees": unclear,
         }

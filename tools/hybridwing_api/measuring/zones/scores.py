@@ -108,7 +108,10 @@ def read_scores(name: str, states: list[str], sheet: Sheet, subjects: Sequence[S
             own[:] = True
             at_odds.append(subject.name)
     if misspelt:
-        found = [f"{cell!r} in row {min(numbers)}" for cell, numbers in misspelt.items()]
+        found = [
+            f"{cell!r} in row {min(numbers)}"
+            for cell, numbers in sorted(misspelt.items(), key=lambda each: min(each[1]))
+        ]
         raise HybridwingError(
             f"{OPTION} {name} has the states {', '.join(states)}, but {sheet.source} has "
             f"{name_some(found, 5)}; correct the cells or the states, or empty those cells"

@@ -17,6 +17,7 @@ LEAST_PLACES = 4
 END, LEAST_AT_END = 0.2, 5  # So many specimens must lie where the curve is so near 0, and 1.
 MOST_LUCK = 0.001  # That a trait with no cline shows one so clear.
 DROP = special.chdtri(1, 0.05) / 2  # Of the log likelihood, at the ends of a 95% interval.
+NEARBY = 0.1  # Of the width. Specimens so close may share a brood, or their drift.
 ON_SLOPE = 0.01  # Where the curve is so far from both its ends.
 STEP_DISPERSION = -np.log(0.025) / DROP  # At a step the usual drop is too small; this one is exact.
 FITTED, STEP = "fitted", "steeper than the sites can show"
@@ -113,6 +114,15 @@ def _climb(
     return found.x, -found.fun
 
 
+def _neighbourhoods(along: np.ndarray, reach: float) -> np.ndarray:
+    """Each specimen's number. With a GPS reading for each, no two share a place exactly."""
+    firsts = [along.min()]
+    for place in np.unique(along):
+        if place > firsts[-1] + reach:
+            firsts.append(place)
+    return np.searchsorted(firsts, along, side="right") - 1
+
+
 class _Fit:
     """The likeliest curve that runs one way: 1 if it rises, and -1 if it falls."""
 
@@ -163,7 +173,8 @@ class _Fit:
         covariance = np.linalg.pinv(slopes.T @ (weights[:, None] * slopes), 1e-10, hermitian=True)
         pulls, variances = slopes @ covariance, covariance.diagonal()[:2].clip(1e-12)
         leverages, ratios = weights * (pulls * slopes).sum(axis=1), [np.ones(2)]
-        for groups in np.arange(len(self.along)), np.unique(self.along, return_inverse=True)[1]:
+        places = _neighbourhoods(self.along, NEARBY * np.exp(self.best[WIDTH]))
+        for groups in np.arange(len(self.along)), places:
             moves = np.array([np.bincount(groups, residuals * pull) for pull in pulls.T[:2]])
             sandwich = (moves**2 / (1 - np.bincount(groups, leverages)).clip(0.1, 1)).sum(axis=1)
             ratios.append(sandwich / variances)

@@ -9,7 +9,13 @@ from hybridwing_api.measuring.along import read_along
 from hybridwing_api.measuring.index import End
 from hybridwing_api.measuring.subjects import Subject
 from hybridwing_api.measuring.zones.calls import Calls, call_states
-from hybridwing_api.measuring.zones.characters import BUILT_IN, LEARNED, Character, list_characters
+from hybridwing_api.measuring.zones.characters import (
+    ALLELE,
+    BUILT_IN,
+    LEARNED,
+    Character,
+    list_characters,
+)
 from hybridwing_api.measuring.zones.clines import (
     Fitted,
     Pair,
@@ -73,13 +79,14 @@ class Zone:
 
     @property
     def results(self) -> list[str]:
-        """A line for each cline that was asked for, and for each two learned ones."""
+        """A line for each cline that was asked for, and for each two learned ones that are alike."""
         told = [each for each in self.clines if each.specimens]
         asked = [each for each in told if each.character.kind != BUILT_IN] or told
-        return [f"The cline of {each.title}: {each.summary}." for each in asked] + [
+        return [f"{each.title}, along {self.survey.axis}: {each.summary}." for each in asked] + [
             pair.summary
             for pair in self.pairs
-            if pair.first.character.kind == pair.second.character.kind == LEARNED
+            if pair.is_alike
+            and {pair.first.character.kind, pair.second.character.kind} <= {LEARNED, ALLELE}
         ]
 
     def write(self, outputs: Mapping[str, Output], subjects: Sequence[Subject]) -> None:
