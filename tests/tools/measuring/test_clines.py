@@ -59,6 +59,16 @@ def test_a_place_of_its_own_for_each_specimen_does_not_hide_drift_between_sites(
     assert fit_cline(read_by_gps, evidence).widening == pytest.approx(widening, rel=0.05)
 
 
+def test_a_specimen_at_the_wrong_end_is_the_only_misfit():
+    for seed in range(5):
+        km, evidence = zone(seed)
+        assert not sigmoid.find_misfits(fit_cline(km, evidence), km, evidence).any()
+        evidence[-1] = 1, 0, 0
+        for either in evidence, evidence[:, ::-1]:
+            misfits = sigmoid.find_misfits(fit_cline(km, either), km, either)
+            assert list(np.flatnonzero(misfits)) == [len(km) - 1]
+
+
 def test_only_a_few_places_far_beyond_the_rest_are_strays():
     km = list(np.repeat(np.arange(0.0, 80, 8), 6))
     assert find_strays([3639, None, *km, -999, 7385]) == [0, 62, 63]

@@ -128,6 +128,12 @@ def test_a_mistyped_place_is_named_and_flattens_no_cline(zone, tmp_path):
     assert "1 left out of the clines (no usable km)" in methods_in(tmp_path)
 
 
+def test_a_specimen_put_at_the_wrong_end_is_named(tmp_path):
+    rows = [TRUE[0] | {"km": "78"}, *TRUE[1:]]
+    notes, _ = measure(tmp_path, rows, learn=LEARN[0], along="km")
+    assert "check their scores and places: 1 (drawn_zone_01.jpg)" in notes
+
+
 def test_a_score_corrected_in_specimens_csv_leaves_no_stale_calls(zone, tmp_path):
     rows = [dict(row) for row in zone[2]]
     rows[1]["optix"] = "HL"

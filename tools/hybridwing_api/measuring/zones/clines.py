@@ -10,7 +10,7 @@ import numpy as np
 from hybridwing_api.measuring.subjects import Subject
 from hybridwing_api.measuring.zones.characters import BUILT_IN, INDEX, Character
 from hybridwing_api.measuring.zones.populations import Population
-from hybridwing_api.measuring.zones.sigmoid import Cline, fit_cline
+from hybridwing_api.measuring.zones.sigmoid import Cline, find_misfits, fit_cline
 from hybridwing_io.outputs import Output
 from hybridwing_io.spreadsheets import write_csv
 
@@ -36,6 +36,7 @@ class Fitted:
     specimens: int
     places: int
     cline: Cline
+    misfits: list[str]  # The specimens' names.
 
     @property
     def title(self) -> str:
@@ -65,7 +66,9 @@ def fit_clines(
         cline = Cline(NO_STATES)
         if len(known):
             cline = fit_cline(along[placed], character.evidence[placed], refits)
-        yield Fitted(character, population, len(placed), len(set(along[placed])), cline)
+        misfits = placed[find_misfits(cline, along[placed], character.evidence[placed])]
+        names = [subjects[at].name for at in misfits]
+        yield Fitted(character, population, len(placed), len(set(along[placed])), cline, names)
 
 
 @dataclass(frozen=True)

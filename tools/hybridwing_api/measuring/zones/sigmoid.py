@@ -18,6 +18,7 @@ END, LEAST_AT_END = 0.2, 5  # So many specimens must lie where the curve is so n
 MOST_LUCK = 0.001  # That a trait with no cline shows one so clear.
 DROP = special.chdtri(1, 0.05) / 2  # Of the log likelihood, at the ends of a 95% interval.
 NEARBY = 0.1  # Of the width. Specimens so close may share a brood, or their drift.
+MOST_SURPRISE = 0.01  # About the chance that any specimen of a true cline is called a misfit.
 ON_SLOPE = 0.01  # Where the curve is so far from both its ends.
 STEP_DISPERSION = -np.log(0.025) / DROP  # At a step the usual drop is too small; this one is exact.
 FITTED, STEP = "fitted", "steeper than the sites can show"
@@ -228,3 +229,13 @@ def fit_cline(along: np.ndarray, evidence: np.ndarray, refits: Sequence[np.ndarr
         (start, end) if fit.way > 0 else (end, start),
         float(dispersion.max() ** 0.5),
     )
+
+
+def find_misfits(cline: Cline, along: np.ndarray, evidence: np.ndarray) -> np.ndarray:
+    """Whether each specimen's state is all but impossible at its place. One such widens a cline."""
+    if not (cline.centre and cline.width and cline.width[0] and cline.ends and evidence.ndim == 2):
+        return np.zeros(len(along), bool)
+    start, end = cline.ends
+    curve = start + (end - start) * special.expit(4 * (along - cline.centre[0]) / cline.width[0])
+    chances = (evidence * state_shares(curve, evidence.shape[1])).sum(axis=1) / evidence.max(axis=1)
+    return chances < MOST_SURPRISE / len(along)

@@ -30,6 +30,7 @@ from hybridwing_api.measuring.zones.scores import Scores, read_scores
 from hybridwing_api.measuring.zones.sites import Site, find_sites, site_names, write_sites
 from hybridwing_collection.rows import Sheet
 from hybridwing_io.outputs import Output
+from hybridwing_io.tables import count_each
 
 FILES = SITES, CLINES, CENTRES = "sites.csv", "clines.csv", "centres.csv"
 
@@ -114,5 +115,13 @@ def study_zone(
         for site in find_sites(population, subjects, survey.names, survey.coordinates)
     ]
     clines = list(fit_clines(characters, populations, subjects)) if survey.along else []
+    notes += count_each(
+        {
+            f"Specimens far off the cline of {each.title}, which they widen; "
+            "check their scores and places": each.misfits
+            for each in clines
+            if each.character.kind == LEARNED
+        }
+    )
     pairs = list(compare_centres(clines))
     return Zone(survey, populations, learned, characters, sites, clines, pairs, notes)
