@@ -143,7 +143,7 @@ def test_a_score_corrected_in_specimens_csv_leaves_no_stale_calls(zone, tmp_path
     assert specimens[1]["wnta_called"] == rows[1]["wnta_called"]
 
 
-def test_a_look_is_never_said_to_differ_from_its_own_allele(tmp_path):
+def test_a_look_is_never_said_to_differ_from_its_own_allele(tmp_path, page):
     rows = [row | {"red": "HH" if row["optix"] == "HH" else "L"} for row in TRUE]
     for row in rows:
         del row["species"]
@@ -156,6 +156,10 @@ def test_a_look_is_never_said_to_differ_from_its_own_allele(tmp_path):
     [said] = re.findall("The centres of .*", notes)
     assert "optix and red_allele" in said and "not shown to differ" in said
     assert "specimens was inferred from their wings" in methods_in(tmp_path)
+    page.goto((tmp_path / "measure.html").as_uri())
+    assert page.locator("#pairs p").all_text_contents() == [said]
+    page.get_by_label("red", exact=True).check()
+    assert "dominance alone can set apart" in page.inner_text("#pairs")
 
 
 def test_a_wrong_score_is_doubted_and_kept(tmp_path):

@@ -60,7 +60,11 @@ function draw() {
 // At first: what was learned; or else the index; or else whatever has a cline.
 const withClines = zone.characters.filter(({ name }) => zone.clines.some((c) => c.trait === name));
 const isFitted = ({ name }) => zone.clines.some((cline) => cline.trait === name && cline.centre);
-const isLearned = ({ kind }) => kind === "learned" || kind === "allele";
+// A dominant gene is shown by its allele, where that has a cline, to match the other genes.
+const isLearned = ({ name, kind }) =>
+  kind === "allele"
+    ? isFitted({ name })
+    : kind === "learned" && !isFitted({ name: `${name}_allele` });
 const first = [isLearned, ({ kind }) => kind === "index", isFitted]
   .map((isWanted) => withClines.filter(isWanted))
   .find((some) => some.length);
