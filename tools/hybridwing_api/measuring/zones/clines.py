@@ -10,7 +10,7 @@ import numpy as np
 from hybridwing_api.measuring.subjects import Subject
 from hybridwing_api.measuring.zones.characters import BUILT_IN, INDEX, Character
 from hybridwing_api.measuring.zones.populations import Population
-from hybridwing_api.measuring.zones.sigmoid import Cline, fit_cline
+from hybridwing_api.measuring.zones.sigmoid import Cline, find_misfits, fit_cline
 from hybridwing_io.outputs import Output
 from hybridwing_io.spreadsheets import write_csv
 
@@ -36,6 +36,7 @@ class Fitted:
     specimens: int
     places: int
     cline: Cline
+    misfits: list[str]  # The specimens' names.
 
     @property
     def title(self) -> str:
@@ -65,7 +66,9 @@ def fit_clines(
         cline = Cline(NO_STATES)
         if len(known):
             cline = fit_cline(along[placed], character.evidence[placed], refits)
-        yield Fitted(character, population, len(placed), len(set(along[placed])), cline)
+        misfits = placed[find_misfits(cline, along[placed], character.evidence[placed])]
+        names = [subjects[at].name for at in misfits]
+        yield Fitted(character, population, len(placed), len(set(along[placed])), cline, names)
 
 
 @dataclass(frozen=True)
@@ -77,9 +80,15 @@ class Pair:
     gap: tuple[float, float, float]
 
     @property
-    def differs(self) -> bool:
-        """Whether the interval leaves out 0."""
-        return self.gap[1] > 0 or self.gap[2] < 0
+    def differs(self) -> bool | None:
+        """Whether the interval leaves out 0; None if that would say nothing of the genes."""
+        return (self.gap[1] > 0 or self.gap[2] < 0) if self.is_alike else None
+
+    @property
+    def is_alike(self) -> bool:
+        """A look's centre lies to one side of its own allele's, so theirs differ by dominance alone."""
+        both = self.first.character, self.second.character
+        return not (any(each.is_allele for each in both) and any(each.is_look for each in both))
 
     @property
     def summary(self) -> str:
@@ -91,6 +100,11 @@ class Pair:
         gap, low, high = self.gap
         apart = with_interval((gap, low, high) if gap >= 0 else (-gap, -high, -low))
         verdict = "differ" if self.differs else "are not shown to differ"
+        if not self.is_alike:
+            return (
+                f"The centres of {both} lie {apart} apart. "
+                "One is an allele's and one a look's, which dominance alone can set apart."
+            )
         return f"The centres of {both} {verdict}: they lie {apart} apart."
 
 

@@ -9,7 +9,13 @@ from hybridwing_api.measuring.along import read_along
 from hybridwing_api.measuring.index import End
 from hybridwing_api.measuring.subjects import Subject
 from hybridwing_api.measuring.zones.calls import Calls, call_states
-from hybridwing_api.measuring.zones.characters import BUILT_IN, LEARNED, Character, list_characters
+from hybridwing_api.measuring.zones.characters import (
+    ALLELE,
+    BUILT_IN,
+    LEARNED,
+    Character,
+    list_characters,
+)
 from hybridwing_api.measuring.zones.clines import (
     Fitted,
     Pair,
@@ -24,6 +30,7 @@ from hybridwing_api.measuring.zones.scores import Scores, read_scores
 from hybridwing_api.measuring.zones.sites import Site, find_sites, site_names, write_sites
 from hybridwing_collection.rows import Sheet
 from hybridwing_io.outputs import Output
+from hybridwing_io.tables import count_each
 
 FILES = SITES, CLINES, CENTRES = "sites.csv", "clines.csv", "centres.csv"
 
@@ -73,13 +80,14 @@ class Zone:
 
     @property
     def results(self) -> list[str]:
-        """A line for each cline that was asked for, and for each two learned ones."""
+        """A line for each cline that was asked for, and for each two learned ones that are alike."""
         told = [each for each in self.clines if each.specimens]
         asked = [each for each in told if each.character.kind != BUILT_IN] or told
-        return [f"The cline of {each.title}: {each.summary}." for each in asked] + [
+        return [f"{each.title}, along {self.survey.axis}: {each.summary}." for each in asked] + [
             pair.summary
             for pair in self.pairs
-            if pair.first.character.kind == pair.second.character.kind == LEARNED
+            if pair.is_alike
+            and {pair.first.character.kind, pair.second.character.kind} <= {LEARNED, ALLELE}
         ]
 
     def write(self, outputs: Mapping[str, Output], subjects: Sequence[Subject]) -> None:
@@ -107,5 +115,13 @@ def study_zone(
         for site in find_sites(population, subjects, survey.names, survey.coordinates)
     ]
     clines = list(fit_clines(characters, populations, subjects)) if survey.along else []
+    notes += count_each(
+        {
+            f"Specimens far off the cline of {each.title}, which they widen; "
+            "check their scores and places": each.misfits
+            for each in clines
+            if each.character.kind == LEARNED
+        }
+    )
     pairs = list(compare_centres(clines))
     return Zone(survey, populations, learned, characters, sites, clines, pairs, notes)
