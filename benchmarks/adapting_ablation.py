@@ -102,9 +102,9 @@ PARTS = {
     "both sides": Part(with_one_side(), ZONES),
     "wing quality": Part(with_settings(quality_weight=0.0), ZONES),
     "usual threshold": Part(
-        mock.patch.object(calibration, "USUAL_THRESHOLD_WEIGHT", 1e-6), ("few", "museum")
+        mock.patch.object(calibration, "USUAL_THRESHOLD_WEIGHT", 1e-6), (*ZONES, "few", "museum")
     ),
-    "scope": Part(with_settings(least_scope=-np.inf), ("erato",), ("Untaught names kept",)),
+    "scope": Part(with_settings(least_scope=-np.inf), ("erato", "museum", "mimics"), ("Untaught names kept", "Untaught flagged", "Other species unfamiliar", "Hybrids flagged")),
     "familiar distances": Part(
         with_settings(familiar_distances=(np.inf, np.inf)),
         ("erato", "museum"),
@@ -124,10 +124,10 @@ def remembering(make_examples):
     """Breeding takes most of the time, and few parts change it."""
     made = {}
 
-    def remembered(references, *rest):
-        key = tuple((each.digest, each.label.name) for each in references)
+    def remembered(references, folds, classes, *rest):
+        key = *classes, *((each.digest, each.label.name) for each in references)
         if key not in made:
-            made[key] = make_examples(references, *rest)
+            made[key] = make_examples(references, folds, classes, *rest)
         return made[key]
 
     return remembered
