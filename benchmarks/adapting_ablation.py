@@ -104,7 +104,11 @@ PARTS = {
     "usual threshold": Part(
         mock.patch.object(calibration, "USUAL_THRESHOLD_WEIGHT", 1e-6), (*ZONES, "few", "museum")
     ),
-    "scope": Part(with_settings(least_scope=-np.inf), ("erato", "museum", "mimics"), ("Untaught names kept", "Untaught flagged", "Other species unfamiliar", "Hybrids flagged")),
+    "scope": Part(
+        with_settings(least_scope=-np.inf),
+        ("erato", "museum", "mimics"),
+        ("Untaught names kept", "Untaught flagged", "Other species unfamiliar", "Hybrids flagged"),
+    ),
     "familiar distances": Part(
         with_settings(familiar_distances=(np.inf, np.inf)),
         ("erato", "museum"),

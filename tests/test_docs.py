@@ -19,6 +19,8 @@ from hybridwing_api.entering.starting import starter_files
 from hybridwing_cli.main import app
 from tiny import TINY_TIMM, species_folder
 
+pytestmark = pytest.mark.slow
+
 PAGES = {path.name: path for path in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))}
 # A command that holds one of these is only parsed.
 CANNOT_RUN = {

@@ -16,6 +16,8 @@ from hybridwing.method import METHODS
 from hybridwing_cli.main import app
 from hybridwing_train.engine.trainer import TRAINERS
 
+pytestmark = pytest.mark.slow
+
 METHOD = """
 from hybridwing.backbones import Backbone
 from hybridwing.method import METHODS, DetectionSettings, Method, PhotoNetwork, Prediction

@@ -196,6 +196,7 @@ def test_each_command_takes_the_option(tmp_path, monkeypatch, command):
     )
 
 
+@pytest.mark.slow
 def test_an_export_needs_no_column_option_even_after_a_second_round(tmp_path, page):
     photo = samples.VAL / "drawn_val_01.jpg"
     labels = table(tmp_path, "Bild,Rasse,race", "drawn_val_01,lativitta,100 m")
@@ -330,6 +331,7 @@ def test_a_run_that_the_third_release_began_keeps_its_reading_of_the_tables(tmp_
     assert "kluk" in json.loads((model / "model.json").read_text())["classes"]
 
 
+@pytest.mark.slow
 def test_every_command_that_reads_a_reference_takes_its_columns(tmp_path):
     rows = read_rows(samples.REFERENCE)
     lines = [f"{row['filename']},{row['hybrid_stat']},{row['ssp_indicator']}" for row in rows]

@@ -70,6 +70,7 @@ def test_a_users_own_module_never_stands_in_for_the_submissions(
     assert "a b,c.JPG,0.25\n" in predictions.read_text()
 
 
+@pytest.mark.slow
 def test_the_command_reads_label_folders_and_installs_nothing(tmp_path, photos):
     # Were it installed, a version that does not exist would fail the run.
     submission = make_zip(tmp_path / "s.zip", GOOD | {"requirements.txt": "nflows==0.0.0.1\n"})
@@ -93,6 +94,7 @@ def test_a_failed_run_leaves_no_predictions(tmp_path, photos, body):
     assert not earlier.exists()
 
 
+@pytest.mark.slow
 def test_a_thread_left_running_does_not_hang_the_run(tmp_path, photos):
     top = "import threading\nthreading.Thread(target=threading.Event().wait).start()"
     submission = make_zip(tmp_path / "s.zip", {"model.py": model(top=top)})
@@ -102,6 +104,7 @@ def test_a_thread_left_running_does_not_hang_the_run(tmp_path, photos):
 
 
 @pytest.mark.parametrize("ending", ["terminate", "kill"])
+@pytest.mark.slow
 def test_the_submission_ends_with_the_command(tmp_path, photos, ending):
     lock, started = tmp_path / "alive", tmp_path / "started"
     top = f"import filelock, time\nalive = filelock.FileLock({str(lock)!r})\n"

@@ -27,6 +27,8 @@ from hybridwing_train.engine.run_formats import rules_for
 from rounding import ROUNDING_OF_THE_FIXTURES, rounding
 from tiny import TINY_TIMM, train_sample
 
+pytestmark = pytest.mark.slow
+
 FORMAT_2 = ROOT / "tests/format_2"
 VERDICTS = json.loads((FORMAT_2 / "verdicts.json").read_text())
 BEGUN = {

@@ -17,6 +17,8 @@ from hybridwing.saved.models import load_model, save_model
 from rounding import ROUNDING_OF_THE_FIXTURES, rounding
 from tiny import train_sample
 
+pytestmark = pytest.mark.slow
+
 RELEASED = ROOT / "tests/release_0_3"
 VERDICTS = json.loads((RELEASED / "verdicts.json").read_text())
 BEGUN = [

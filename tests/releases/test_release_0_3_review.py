@@ -14,6 +14,8 @@ from helpers import ROOT, read_rows
 from hybridwing_collection.labels import list_photos
 from pages import exported, imported, shown
 
+pytestmark = pytest.mark.slow
+
 RELEASED = ROOT / "tests/release_0_3/review"
 RECORDED = json.loads((RELEASED / "recorded.json").read_text("utf-8"))
 

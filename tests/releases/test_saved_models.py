@@ -37,6 +37,7 @@ def test_a_detector_of_format_1_gives_its_recorded_scores_in_either_format(tmp_p
     assert scores(tmp_path / "new") == pytest.approx(EXPECTED[name], abs=1e-4)
 
 
+@pytest.mark.slow
 def test_a_model_of_format_1_still_packs(tmp_path):
     packed = run_submission(pack(FORMAT_1 / "wings", tmp_path / "s.zip"), PHOTOS)
     assert packed == pytest.approx(EXPECTED["wings"], abs=1e-3)
@@ -49,6 +50,7 @@ def test_a_species_classifier_of_format_1_gives_its_recorded_logits():
         assert logits == pytest.approx(EXPECTED["species"][photo.name], abs=1e-3)
 
 
+@pytest.mark.slow
 def test_an_unfinished_run_of_format_1_ends_as_it_would_have(tmp_path, monkeypatch):
     monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: True)
     monkeypatch.chdir(tmp_path)

@@ -92,6 +92,7 @@ def test_few_non_hybrids_do_not_take_recall_down_to_zero():
     assert 0.5 < interval(bootstrap(metrics.Labels.plain(hybrid), hybrid * 1.0)["recall"])[0] < 0.85
 
 
+@pytest.mark.slow
 def test_intervals_hold_the_true_recall_of_a_good_model_on_few_hybrids():
     labels, random, truth = (
         metrics.Labels.plain(np.arange(110) < 10),

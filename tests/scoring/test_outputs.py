@@ -11,6 +11,8 @@ from hybridwing import Detector, __version__
 from hybridwing_io.outputs import Output, OutputError
 from tiny import QUICK, SMALL_HEAD, TINY_TIMM, species_folder, train_sample
 
+pytestmark = pytest.mark.slow
+
 SMALL = [*TINY_TIMM, *QUICK, SMALL_HEAD]
 PHOTO = samples.VAL / "drawn_val_01.jpg"
 SUBMISSION = "class Model:\n def load(self): pass\n def predict(self, image): return image.getpixel((60, 60))[0]"

@@ -15,6 +15,8 @@ from hybridwing_io import pages
 from hybridwing_io.tables import TableError
 from hybridwing_score.metrics import LEADERBOARD
 
+pytestmark = pytest.mark.slow
+
 ROWS = read_rows(samples.REFERENCE)
 
 

@@ -22,6 +22,8 @@ from hybridwing_io.outputs import Output, OutputError, claim_file
 from hybridwing_io.spreadsheets import write_csv
 from tiny import QUICK, SMALL_HEAD, TINY_TIMM, train_sample
 
+pytestmark = pytest.mark.slow
+
 SMALL = [*TINY_TIMM, *QUICK, SMALL_HEAD]
 PHOTOS = sorted(samples.VAL.iterdir())[:3]
 LAB, ANA, BEN = 61000, 61001, 61002  # A group and two of its users.

@@ -6,6 +6,8 @@ from helpers import ROOT, cli, read_rows
 from hybridwing import Detector
 from hybridwing.errors import HybridwingError
 
+pytestmark = pytest.mark.slow
+
 MODELS = ["collections", "challenge", ROOT / "tests/format_2/adapted"]
 PHOTOS = sorted(samples.VAL.iterdir())[::3]
 

@@ -20,6 +20,8 @@ from hybridwing_cli.main import app
 from hybridwing_train.engine import loop
 from tiny import QUICK, SMALL_HEAD, TINY_TIMM, species_folder, train_sample
 
+pytestmark = pytest.mark.slow
+
 SMALL = [*TINY_TIMM, *QUICK, SMALL_HEAD, "precision=no"]
 PHOTOS = sorted(samples.VAL.iterdir())[:9]
 SPECIES_MODEL = ROOT / "tests/format_1/species"

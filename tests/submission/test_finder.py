@@ -103,12 +103,14 @@ def found_share(paths):
 
 
 @needs_shared
+@pytest.mark.slow
 def test_real_wings_are_found_and_live_butterflies_are_not():
     assert found_share(sorted((CHALLENGE / "val").iterdir())[::4]) >= 0.995
     assert found_share(sorted((SHARED / "data/species").glob("*/*"))[::20]) <= 0.01
     assert found_share([CHALLENGE / "train/non-hybrid/CAM011441.jpg"]) == 0  # Pinned whole.
 
 
+@pytest.mark.slow
 def test_the_finder_can_be_taught_again(drawn):
     taught = train_finder(sorted(samples.VAL.iterdir())[:8], steps=70, scenes=2, poser_steps=50)
     wings, pixels = FINDER.find(drawn), squash(drawn, 224)

@@ -208,6 +208,7 @@ def test_the_machines_faults_are_not_called_damage(monkeypatch, failure, start):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux limits a process's memory so")
+@pytest.mark.slow
 def test_a_decoder_that_runs_out_of_memory_does_not_call_the_photo_damaged(tmp_path):
     """libjpeg holds all of a progressive photo, and Pillow reports its failure as broken data."""
     Image.new("RGB", (6000, 4000)).save(tmp_path / "a.jpg", progressive=True, subsampling=0)

@@ -18,6 +18,8 @@ from hybridwing.photos.reading import Photo, read_photo
 from hybridwing.photos.views import CropView
 from hybridwing_train.data.store import PhotoStore
 
+pytestmark = pytest.mark.slow
+
 T = Image.Transpose
 # How a camera stores the pixels when it writes each EXIF orientation.
 STORED = {

@@ -13,9 +13,13 @@ import hybridwing_samples as samples
 from helpers import read_rows
 from hybridwing.runtime.parallel import WORTH_FORKING
 
-pytestmark = pytest.mark.skipif(
-    sys.platform != "linux" or torch.cuda.is_available(), reason="only then are processes forked"
-)
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(
+        sys.platform != "linux" or torch.cuda.is_available(),
+        reason="only then are processes forked",
+    ),
+]
 START = "import os, sys, time, torch; torch.set_num_threads(2); from hybridwing.runtime.parallel import *\n"
 
 

@@ -107,6 +107,7 @@ def test_two_left_pairs_that_are_seen_alike_are_two_specimens(drawn):
 
 @pytest.mark.parametrize("shrink", [2, 3])
 @pytest.mark.parametrize("turn", [0, 90])
+@pytest.mark.slow
 def test_a_small_second_butterfly_gets_a_status(drawn, scene, shrink, turn):
     detector = Detector.load()
     for photo in drawn, scene[0].resize((1024, 512)):
@@ -130,6 +131,7 @@ def test_a_plate_has_the_wings_of_one_side(drawn):
 
 
 @needs_shared
+@pytest.mark.slow
 def test_real_specimens_are_found_with_their_mount():
     assert {
         render(path).mount for path in sorted((SHARED / "data/museum").glob("*/*.png"))[::30]
@@ -225,6 +227,7 @@ def test_a_scenes_second_picture_is_shaded_and_bodies_come_only_with_pinning(dra
         assert pictures[has_wings, 1].mean() < pictures[has_wings, 0].mean()
 
 
+@pytest.mark.slow
 def test_teaching_shows_the_segmenter_where_wings_are(tmp_path, scene):
     scene[0].save(tmp_path / "pinned.png")
     detached = sorted(samples.VAL.iterdir())[:4]

@@ -7,6 +7,8 @@ import hybridwing_samples as samples
 from helpers import ROOT
 from hybridwing.errors import PhotoError
 
+pytestmark = pytest.mark.slow
+
 
 def test_the_notebook_example_in_the_docs_runs(tmp_path, monkeypatch):
     example = re.search(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.DOTALL)[1]

@@ -22,6 +22,8 @@ from hybridwing_train.adapting import references
 from hybridwing_train.adapting.bases import prepare_base
 from hybridwing_train.adapting.training import Training
 
+pytestmark = pytest.mark.slow
+
 CROSS = "lativitta x notabilis"
 
 

@@ -20,6 +20,8 @@ from hybridwing_train.adapting.bases import prepare_base
 from hybridwing_train.adapting.references import ReferenceReader
 from hybridwing_train.engine.model_output import claim_model
 
+pytestmark = pytest.mark.slow
+
 BASE = "challenge"
 
 

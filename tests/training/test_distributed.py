@@ -11,7 +11,7 @@ from helpers import ROOT, needs_posix
 from hybridwing_train.data.sampling import balancing_weights, epoch_order
 from tiny import species_folder
 
-pytestmark = needs_posix
+pytestmark = [needs_posix, pytest.mark.slow]
 
 
 @pytest.fixture(scope="module")

@@ -33,6 +33,7 @@ def test_the_usual_rates_need_19_and_99_photos():
     assert [photos_needed(0.05), photos_needed(0.01)] == [19, 99]
 
 
+@pytest.mark.slow
 def test_too_few_photos_give_scores_no_flags_and_one_line(tmp_path):
     result = cli(
         "predict",
@@ -84,6 +85,7 @@ def test_the_rate_is_a_ceiling_and_a_higher_one_still_flags_more():
     assert used[3] < 0.035 and used[4] < 0.035 and used[5] > 1.25 * used[3]
 
 
+@pytest.mark.slow
 def test_a_model_that_tells_its_hybrids_plainly_flags_no_pure_photo(tmp_path):
     small = ["size=48", "members=2", "batch_size=24", "epochs=40", "least_steps=0"]
     detector = Detector.load(train_sample(tmp_path, "collections", *small))

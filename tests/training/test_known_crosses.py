@@ -12,6 +12,8 @@ from hybridwing_collection.labels import Label
 from hybridwing_train.trainers.wings.known_crosses import known_crosses
 from tiny import QUICK, TINY_TIMM, train_sample
 
+pytestmark = pytest.mark.slow
+
 
 def test_a_cross_is_known_by_the_parents_that_have_pure_photos():
     ancestries = [("a",), ("b",), ("c",)], [("a", "b"), ("b", "z"), ("y", "z"), ()]

@@ -15,6 +15,8 @@ from hybridwing_train.recipes.files import load_recipe
 from hybridwing_train.recipes.resuming import recipe_for
 from tiny import QUICK, SMALL_HEAD, TINY_TIMM, train_sample
 
+pytestmark = pytest.mark.slow
+
 SMALL = [*TINY_TIMM, *QUICK, SMALL_HEAD]
 
 

@@ -20,6 +20,8 @@ from hybridwing_train.species.index import index_collection, split
 from hybridwing_train.species.train import train_species
 from tiny import BLUE, SPECIES, TINY_TIMM, species_folder
 
+pytestmark = pytest.mark.slow
+
 SMALL = [*TINY_TIMM, "size=32", "batch_size=8", "min_photos=5"]
 
 

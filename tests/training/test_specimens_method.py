@@ -29,6 +29,8 @@ from hybridwing_train.trainers.specimens.calibration import (
     setting_offsets,
 )
 
+pytestmark = pytest.mark.slow
+
 SMALL = ["size=48", "members=2", "batch_size=24", "epochs=30"]
 
 

@@ -35,6 +35,8 @@ from tiny import (
     train_sample,
 )
 
+pytestmark = pytest.mark.slow
+
 SMALL = [*TINY_TIMM, *QUICK, SMALL_HEAD]
 
 

@@ -22,6 +22,8 @@ from hybridwing_train.species.likeness import (
 )
 from tiny import TINY_TIMM, species_folder
 
+pytestmark = pytest.mark.slow
+
 FORMAT_1 = ROOT / "tests/format_1"
 SMALL = [*TINY_TIMM, "size=32", "batch_size=16", "min_photos=5", "epochs=2"]
 

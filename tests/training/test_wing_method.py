@@ -19,6 +19,8 @@ from hybridwing_train.data.wing_augment import redden, tear
 from hybridwing_train.trainers.wings import trimming
 from tiny import QUICK, TINY_TIMM, train_sample
 
+pytestmark = pytest.mark.slow
+
 
 def logits(*likely):
     """Three subspecies and the hybrid class; the named ones share the probability."""

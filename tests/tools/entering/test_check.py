@@ -9,6 +9,8 @@ import hybridwing_api as api
 from helpers import cli, make_zip
 from hybridwing_api.entering import trial
 
+pytestmark = pytest.mark.slow
+
 
 def model(body="return image.width / 3", top="", load="pass"):
     return f"{top}\nclass Model:\n    def load(self): {load}\n    def predict(self, image):\n        {body}\n"

@@ -23,6 +23,7 @@ lost.jpg;6;notabilis;
 """
 
 
+@pytest.mark.slow
 def test_a_broken_entry_is_a_row_that_says_why(tmp_path, monkeypatch):
     monkeypatch.setattr(platform_facts, "TIME_LIMIT", 4)
     bodies = {"flat": "0.5", "raises": "int('<b>')", "hangs": "__import__('time').sleep(99)"}
@@ -76,6 +77,7 @@ def test_predicts_tables_are_ranked_by_a_collections_specimens(tmp_path):
         api.score(tmp_path / "labels.csv", entries[0])
 
 
+@pytest.mark.slow
 def test_submissions_get_the_figures_that_score_gives_them(tmp_path):
     names = [f"{number}_{side}.jpg" for number in "abcd" for side in "dv"]
     table = tmp_path / "t.csv"
@@ -107,6 +109,7 @@ def ranked(folder, hybrids, pure, **missed):
     return result, (folder / "out/leaderboard.html").read_text()
 
 
+@pytest.mark.slow
 def test_the_leader_is_tested_against_every_other_entry(tmp_path):
     result, page = ranked(tmp_path, 100, 100, best=range(30), twin=range(38), unlike=range(61, 100))
     assert result["pairs"][0]["verdict"] == "best is ahead of twin"
@@ -162,6 +165,7 @@ def test_a_specimen_is_ranked_by_its_photos_evidence(tmp_path, ranked_scores):
     assert "logits.csv: 5 specimens have their photos' mean score" in result["notes"][-1]
 
 
+@pytest.mark.slow
 def test_compare_ranks_by_the_specimen_scores_that_predict_gives(tmp_path, ranked_scores):
     photos = tmp_path / "photos"
     photos.mkdir()

@@ -81,6 +81,7 @@ def table(folder, server, routes, md5=""):
 
 
 @pytest.mark.parametrize("md5", ["", MD5.upper()])
+@pytest.mark.slow
 def test_gets_through_a_difficult_server_and_resumes(tmp_path, server, md5):
     routes = {f"{route}.jpg": route for route in ("redirect", "busy", "cut-once")}
     labels = table(tmp_path, server, routes, md5)
@@ -158,6 +159,7 @@ def test_a_word_names_the_organisers_table(tmp_path, server):
     assert visible(tmp_path) == ["a.jpg", "ref_val.csv"]
 
 
+@pytest.mark.slow
 def test_a_kill_or_a_full_disk_leaves_no_half_photo(tmp_path, server):
     out = tmp_path / "out"
     kill_when(
@@ -213,6 +215,7 @@ def test_a_server_that_blocks_us_is_left_alone(tmp_path, server, route, cause):
 
 @pytest.mark.parametrize("route", ["stall", "long-pause"])
 @needs_posix
+@pytest.mark.slow
 def test_a_waiting_download_keeps_its_folder_and_answers_ctrl_c(tmp_path, server, route):
     arguments = [
         "download",

@@ -12,6 +12,8 @@ from hybridwing_api.entering.pack import pack
 from hybridwing_ingest.program import list_files, run_submission
 from tiny import FAMILIES, train_tiny
 
+pytestmark = pytest.mark.slow
+
 PHOTOS = list_files(samples.VAL)[::6]
 
 

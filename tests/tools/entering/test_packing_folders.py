@@ -22,6 +22,8 @@ import hybridwing_api as api
 from helpers import ROOT, cli, make_zip, needs_posix
 from hybridwing_api.entering import file_texts, label_tables, secret_search, trial, working_copy
 
+pytestmark = pytest.mark.slow
+
 STARTER = {"metadata", "model.py", "requirements.txt"}
 HEX = "".join(random.Random(0).choices("0123456789abcdef", k=40))
 MIXED = "".join(random.Random(0).choices(string.ascii_letters + string.digits, k=40))

@@ -12,6 +12,8 @@ import hybridwing_api as api
 from helpers import cli, make_zip
 from hybridwing_api.entering.pins import check_pins
 
+pytestmark = pytest.mark.slow
+
 LINUX = "cp310-cp310-manylinux_2_28_x86_64"
 WHEELS = [
     ("torch", "2.6.0", LINUX, ""),

@@ -22,6 +22,8 @@ from hybridwing_ingest.program import list_files, run_submission
 from hybridwing_train.recipes.files import load_recipe
 from tiny import PLUGIN, train_sample, train_tiny
 
+pytestmark = pytest.mark.slow
+
 SOURCE = PLUGIN.read_text()
 PHOTOS = list_files(samples.VAL)[::11]
 ENTROPY = "        return (-(ranked"

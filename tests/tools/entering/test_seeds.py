@@ -38,6 +38,7 @@ def finding(count, path):
     return path
 
 
+@pytest.mark.slow
 def test_a_lead_must_outweigh_the_spread_of_the_seeds(reference, tmp_path):
     found = {"steady": [53, 54, 55], "wild": [12, 36, 54], "&lt;poor": [20, 21]}
     files = [
@@ -57,6 +58,7 @@ def test_a_lead_must_outweigh_the_spread_of_the_seeds(reference, tmp_path):
     assert "steady-seed*.csv is ahead of &amp;lt;poor-seed*.csv" in page
 
 
+@pytest.mark.slow
 def test_our_zips_pool_by_their_recipe_whatever_their_names(tmp_path):
 
     def entry(name, seed, epochs):

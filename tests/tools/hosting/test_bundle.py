@@ -101,6 +101,7 @@ def seen(path):
     return upright.mode, upright.size, upright.tobytes(), managed.convert("RGBA").tobytes()
 
 
+@pytest.mark.slow
 def test_a_bundle_is_whole_and_scores_as_its_photos_do(tmp_path):
     lines = ["filename,hybrid_stat,ssp_indicator"]
     for row in read_rows(samples.REFERENCE):
@@ -368,6 +369,7 @@ def test_the_way_that_hybrids_were_saved_is_not_passed_on(tmp_path, option):
     assert len({path.read_bytes() for path in bundled(tmp_path, files).values()}) == 1
 
 
+@pytest.mark.slow
 def test_the_scoring_log_says_no_more_than_the_leaderboard(tmp_path):
     photos = bundled(tmp_path, {f"{n}.jpg": saved("JPEG") for n in range(4)})
     (tmp_path / "reference_data").rename(tmp_path / "ref")

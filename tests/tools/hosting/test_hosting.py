@@ -111,6 +111,7 @@ def test_the_final_phases_log_carries_nothing_out(competition, tmp_path, phase):
     assert ("seen" in result.stdout + result.stderr) == (phase == 0)
 
 
+@pytest.mark.slow
 def test_the_platform_scores_a_plain_table_by_the_leaderboards_columns(competition, tmp_path):
     root, description = competition
     shutil.copytree(root / description["tasks"][1]["reference_data"], tmp_path / "ref")

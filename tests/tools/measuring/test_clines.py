@@ -37,6 +37,7 @@ def test_a_cline_does_not_depend_on_units_or_on_which_allele_is_counted():
     assert (cline.ends, other.ends) == ((0, 1), (1, 0))
 
 
+@pytest.mark.slow
 def test_intervals_hold_the_truth_though_calls_are_wrong_and_heterozygotes_scarce():
     clines = [fit_cline(*zone(seed, noise=0.4, inbred=0.3)) for seed in range(30)]
     assert sum(each.centre[1] < CENTRE < each.centre[2] for each in clines) >= 26
@@ -59,6 +60,7 @@ def test_a_place_of_its_own_for_each_specimen_does_not_hide_drift_between_sites(
     assert fit_cline(read_by_gps, evidence).widening == pytest.approx(widening, rel=0.05)
 
 
+@pytest.mark.slow
 def test_a_specimen_at_the_wrong_end_is_the_only_misfit():
     for seed in range(5):
         km, evidence = zone(seed)

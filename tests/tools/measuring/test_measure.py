@@ -59,6 +59,7 @@ def study(tmp_path_factory):
     return folder, done
 
 
+@pytest.mark.slow
 def test_specimens_get_their_traits_components_and_index(study):
     folder, done = study
     rows = read_rows(folder / "specimens.csv")
@@ -96,6 +97,7 @@ def test_each_wing_has_a_row_and_a_cutout_that_agree_with_the_mask(study):
     assert left.shape == (128, 256, 4) and np.abs(left - right).mean() < 20
 
 
+@pytest.mark.slow
 def test_the_page_shows_a_specimens_wings_and_saves_its_figures(study, page, tmp_path):
     page.goto((study[0] / "measure.html").as_uri())
     x, y, name = page.evaluate(
@@ -129,6 +131,7 @@ PINNED = SHARED / "data/museum/dorsal/10427965_D_lowres.png"
 
 
 @pytest.mark.parametrize("source", [LATIVITTA, pytest.param(PINNED, marks=needs_shared)])
+@pytest.mark.slow
 def test_lengths_and_masks_are_in_the_originals_frame(source, tmp_path):
     photo = Image.open(source).convert("RGB")
     box = _place_in_large_frame(photo, tmp_path / "large.jpg")
@@ -324,6 +327,7 @@ def _only(kind, source, path):
     Image.fromarray(pixels).save(path)
 
 
+@pytest.mark.slow
 def test_lone_wings_get_their_own_traits_and_nothing_else(tmp_path):
     shutil.copy(LATIVITTA, tmp_path / "a.jpg")
     shutil.copy(NOTABILIS, tmp_path / "b.jpg")

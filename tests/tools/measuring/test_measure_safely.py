@@ -50,6 +50,7 @@ def pictures(out):
     return {path.relative_to(out).as_posix(): path.read_bytes() for path in out.rglob("*.png")}
 
 
+@pytest.mark.slow
 def test_no_picture_goes_without_a_word(tmp_path):
     photos, out = put(tmp_path / "photos", a=LATIVITTA, b=NOTABILIS), tmp_path / "out"
     api.measure(photos, out)
@@ -116,6 +117,7 @@ def test_one_scale_holds_only_for_photos_of_one_size(sizes):
     assert wings_by_photo(sizes, "pixels_per_mm") == {"a": "3.000000", "b": "3.000000"}
 
 
+@pytest.mark.slow
 def test_a_column_gives_each_photo_its_scale(sizes):
     table = ["filename;Scale", "a.jpg;3,5", "b.jpg;NA", "c.jpg;7"]
     notes, _ = measure(sizes, table, pixels_per_mm="scale")
@@ -154,6 +156,7 @@ def test_namesakes_of_two_species_are_not_pooled(name, tmp_path):
     assert [row["group"] for row in rows[4:]] == [f"{name}, H. erato", f"{name}, H. melpomene"]
 
 
+@pytest.mark.slow
 def test_a_mimic_is_left_out_of_the_cline(tmp_path, page):
     put(tmp_path, a=LATIVITTA, b=LATIVITTA, c=LATIVITTA)
     table = ["filename,species,km", "a.jpg,erato,1", "b.jpg,erato,2", "c.jpg,melpomene,3"]
@@ -166,6 +169,7 @@ def test_a_mimic_is_left_out_of_the_cline(tmp_path, page):
 
 @needs_shared
 @pytest.mark.parametrize("label", ["", "lativitta"])
+@pytest.mark.slow
 def test_the_wings_tell_a_mimic_where_the_table_does_not(label, tmp_path):
     reference = read_rows(CHALLENGE / "ref_val.csv")
     for name, count in ("lativitta", 5), ("malleti", 3):
@@ -186,6 +190,7 @@ def test_all_who_lack_a_place_along_the_column_are_counted_and_named(tmp_path):
     assert "Specimens whose km is not one number: 2 (d.jpg: far, e.jpg: 9" in notes
 
 
+@pytest.mark.slow
 def test_a_control_character_breaks_no_saved_figure(tmp_path, page):
     put(tmp_path, a=LATIVITTA, b=NOTABILIS)
     table = ["filename,subspecies,specimen,k\x02m", "a.jpg,,x\x1b,1", "b.jpg,my\x01own\uffff,y,2"]

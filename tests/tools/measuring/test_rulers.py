@@ -15,6 +15,8 @@ from hybridwing_api.measuring.rulers import units
 from hybridwing_api.measuring.rulers.reader import find_scale
 from hybridwing_api.measuring.sizes import best_forewings
 
+pytestmark = pytest.mark.slow
+
 # The millimetres from tick to tick, and every how many ticks a longer kind comes.
 MM, HALF_MM, PLAIN = (1, (5, 10)), (0.5, (2, 10, 20)), (1, ())
 EIGHTHS, SIXTEENTHS = (25.4 / 8, (2, 4, 8)), (25.4 / 16, (2, 4, 8, 16))
@@ -130,6 +132,7 @@ def measure(photos, **options):
 
 def test_the_tables_and_the_page_give_the_scale_or_the_reason(photos):
     notes, wings = measure(photos, ruler=True)
+    assert "millimetres from a ruler" in next(photos.parent.rglob("measure.json")).read_text()
     assert float(wings["mm"]["pixels_per_mm"]) == pytest.approx(10, rel=0.005)
     assert float(wings["large"]["pixels_per_mm"]) == pytest.approx(30, rel=0.005)
     assert wings["tenths"]["pixels_per_mm"] == wings["&none"]["length_mm"] == ""

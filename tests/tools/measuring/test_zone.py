@@ -66,6 +66,7 @@ def zone(tmp_path_factory):
     return folder, *measure(folder, SCORED, learn=LEARN, along="km", between=between)
 
 
+@pytest.mark.slow
 def test_the_drawn_states_and_clines_are_found(zone):
     folder, notes, specimens = zone
     for gene, (centre, width) in CLINES.items():
@@ -143,6 +144,7 @@ def test_a_score_corrected_in_specimens_csv_leaves_no_stale_calls(zone, tmp_path
     assert specimens[1]["wnta_called"] == rows[1]["wnta_called"]
 
 
+@pytest.mark.slow
 def test_a_look_is_never_said_to_differ_from_its_own_allele(tmp_path, page):
     rows = [row | {"red": "HH" if row["optix"] == "HH" else "L"} for row in TRUE]
     for row in rows:
@@ -246,6 +248,7 @@ def test_a_specimen_is_found_by_search_or_keys_and_stays_pinned(zone, page):
     assert name.text_content() != first and page.locator("#specimen.pinned").count()
 
 
+@pytest.mark.slow
 def test_wings_unlike_any_that_were_scored_get_unsure_calls_that_the_page_lists(tmp_path, page):
     rows = [row | {"wnta": row["wnta"] * (row["optix"] != "HL")} for row in TRUE]
     _, specimens = measure(tmp_path, rows, learn=LEARN[1])
@@ -263,6 +266,7 @@ OUTSIDE = """svg => [...svg.querySelectorAll("text")].filter((text) => {
 }).map((text) => text.textContent)"""
 
 
+@pytest.mark.slow
 def test_figures_are_saved_alike_from_any_window_with_nothing_clipped(zone, page, tmp_path):
     saved = []
     for width in 1200, 360:

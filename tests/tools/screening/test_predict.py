@@ -16,6 +16,8 @@ from hybridwing_collection.record import gather
 from hybridwing_collection.sheets import read_sheet
 from hybridwing_ingest.program import list_files, run_submission
 
+pytestmark = pytest.mark.slow
+
 SOME = sorted(samples.VAL.iterdir())
 
 

@@ -114,6 +114,7 @@ def test_a_whole_photo_model_names_no_trait(tiny_model):
     assert all("can name no trait" in reason for reason in reasons.values())
 
 
+@pytest.mark.slow
 def test_the_reason_keeps_to_the_headlines_names_wherever_the_slider_is(page, tmp_path):
     photos = [samples.VAL / f"drawn_val_{number}.jpg" for number in ("01", "09", "10")]
     api.predict(photos, tmp_path / "a.csv", model="challenge", report=tmp_path / "a.html")
@@ -131,6 +132,7 @@ def test_the_reason_keeps_to_the_headlines_names_wherever_the_slider_is(page, tm
             page.click("#close")
 
 
+@pytest.mark.slow
 def test_each_side_of_a_specimen_has_its_own_reason(page, tmp_path):
     """The same two photos are screened as one specimen, and as two."""
     for name, source in (("a_d", "01"), ("a_v", "07"), ("b", "01"), ("c", "07")):

@@ -17,6 +17,8 @@ from hybridwing_io.outputs import Output
 from pages import exported, pressed
 from tiny import BLUE, TINY_TIMM, species_folder
 
+pytestmark = pytest.mark.slow
+
 # Windows allows no angle brackets in a file's name.
 HOSTILE = (
     "<img src=x onerror=document.title=1><script>.jpg" if os.name == "posix" else "&lt;script.jpg"

@@ -17,6 +17,8 @@ from helpers import ROOT, read_rows
 from hybridwing_cli.main import app
 from pages import decide, exported, imported, save, shown
 
+pytestmark = pytest.mark.slow
+
 RELEASED = ROOT / "tests/format_2/review"
 NOTE = '=torn, "left"; é'
 

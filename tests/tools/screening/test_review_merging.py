@@ -15,6 +15,8 @@ from hybridwing_collection.record import gather
 from hybridwing_collection.sheets import read_sheet
 from pages import decide, exported, imported, save, shown
 
+pytestmark = pytest.mark.slow
+
 TABLE = ROOT / "tests/format_2/review/collection.csv"  # S1 has two photos, in rows 2 and 3.
 COLUMNS = {
     "decision": "decision",

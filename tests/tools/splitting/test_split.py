@@ -50,6 +50,7 @@ def drawer(tmp_path):
 
 
 @pytest.mark.parametrize("lining", [LINING, (70, 72, 78)])
+@pytest.mark.slow
 def test_every_specimen_is_cut_out_in_reading_order(tmp_path, lining):
     picture, true = draw_drawer(3, 4, lining=lining, gap=3)
     picture.save(tmp_path / "a.png")
@@ -98,6 +99,7 @@ def test_a_crop_with_no_neighbour_in_it_is_not_retouched(tmp_path):
 
 
 @needs_shared
+@pytest.mark.slow
 def test_crops_of_real_specimens_are_named_as_they_are_alone(tmp_path):
     paths = sorted(SHARED.glob("data/relatives/Heliconius_erato_*"))[:9]
     cuts = [Image.open(path).convert("RGBA") for path in paths]
@@ -139,6 +141,7 @@ def test_sources_of_one_name_keep_their_crops_apart():
         stems_of(["x/a.jpg", "x_a.jpg"])
 
 
+@pytest.mark.slow
 def test_predict_tells_where_each_crop_is_from(drawer, tmp_path, page):
     out, sides = tmp_path / "out", [drawer.with_name(f"CAM12345_{view}.jpg") for view in "dv"]
     api.split([shutil.copy(drawer, side) for side in sides], out)
@@ -253,6 +256,7 @@ def test_photos_without_a_specimen_are_named(drawer, tmp_path):
     assert len(boxes_in(tmp_path / "out")) == 4 and not (tmp_path / "new").exists()
 
 
+@pytest.mark.slow
 def test_the_finder_can_be_taught_again(tmp_path):
     specimen = draw_pinned(110)
     card = Image.new("RGB", specimen.size, (215, 215, 215))

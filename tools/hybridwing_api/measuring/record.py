@@ -66,6 +66,15 @@ def _on_patterns(
         yield f"A pattern index was found by projection on the line from {first} (0) to {second} (1)."
 
 
+def _on_sizes(settings: Row) -> Iterator[str]:
+    sources = {
+        "the scale that was given": settings["pixels_per_mm"],
+        "a ruler in each photograph": settings["ruler"],
+    }
+    if used := " or else from ".join(filter(sources.get, sources)):
+        yield f"Sizes were converted to millimetres from {used}, where that was known."
+
+
 def _on_species(subjects: Sequence[Subject], zone: Zone) -> Iterator[str]:
     kept = [subjects[at] for population in zone.populations for at in population.places]
     if seen := sum(each.is_species_seen for each in kept):
@@ -162,6 +171,7 @@ def make_record(
     left_out = "; ".join(f"{len(names)} {cause}" for cause, names in excluded.items())
     sentences = [
         *_on_patterns(subjects, settings["photos"], settings["view"], parents),
+        *_on_sizes(settings),
         *_on_species(subjects, zone),
         *_on_calls(zone),
         *_on_places(zone),

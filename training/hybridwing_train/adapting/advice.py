@@ -1,8 +1,7 @@
 """What more references would mend."""
 
 from hybridwing_io.tables import name_some
-from hybridwing_train.adapting.calibration import LEAST_SPECIMENS
-from hybridwing_train.adapting.training import Training
+from hybridwing_train.adapting.training import LEAST_SPECIMENS, Training
 
 
 def advise(training: Training, counts: dict[str, int], mimics: dict[str, list[str]]) -> list[str]:

@@ -10,9 +10,8 @@ from torch import Tensor
 from hybridwing.methods.adapter import HeadOutputs
 from hybridwing_train.adapting.bases import base_scale
 from hybridwing_train.adapting.references import base_answers
-from hybridwing_train.adapting.training import Training
+from hybridwing_train.adapting.training import LEAST_SPECIMENS, Training
 
-LEAST_SPECIMENS = 5  # Fewer don't show how far a subspecies ranges.
 # References are few and hand-picked, so their own tail can't set a threshold. The head's outputs
 # mean much the same in any zone: it starts from this one, which weighs as much as so many specimens.
 USUAL_THRESHOLD, USUAL_THRESHOLD_WEIGHT = -0.35, 30
@@ -20,18 +19,11 @@ USUAL_SPAN = 0.6  # From the median pure photo up to the threshold.
 BULK = 0.8  # Hidden hybrids may fill the references' top tenth, so they are measured below it.
 
 
-def with_enough_peers(training: Training) -> np.ndarray:
-    """The pure references of which the other folds, or the base's typical wings, tell enough."""
-    counts = np.array([training.count_specimens(own) for own in training.ancestry.T == 1])
-    is_told = (counts >= LEAST_SPECIMENS) | ~training.is_new
-    return training.pure & is_told[training.ancestry.argmax(axis=1)]
-
-
 def thresholds(training: Training, outputs: HeadOutputs, kept: np.ndarray) -> Tensor:
     """The head's, for upper sides and for undersides."""
     by_view = torch.full((2,), torch.inf)
     for view in outputs.ventral[kept & training.pure].unique().tolist():
-        own = kept & with_enough_peers(training) & (outputs.ventral == view).numpy()
+        own = kept & training.has_peers & (outputs.ventral == view).numpy()
         count = training.count_specimens(own)
         estimate = outputs.hybrid[own].quantile(BULK) + USUAL_SPAN / 2 if count else 0
         trust = count / (count + USUAL_THRESHOLD_WEIGHT)

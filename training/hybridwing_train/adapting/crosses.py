@@ -16,8 +16,8 @@ from hybridwing.methods.adapter import AdapterSettings
 from hybridwing.saved.models import SavedModel
 from hybridwing.tensors import to_images
 from hybridwing_train.adapting.bases import base_scale
-from hybridwing_train.adapting.calibration import LEAST_SPECIMENS
 from hybridwing_train.adapting.references import PLAINLY, Reference, stack
+from hybridwing_train.adapting.training import LEAST_SPECIMENS
 from hybridwing_train.breeding.breeder import USUAL_SPREADS, coarse_maps, usual_pattern
 from hybridwing_train.breeding.genes import Genes, describe, inherit
 

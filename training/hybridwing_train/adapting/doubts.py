@@ -11,7 +11,7 @@ import numpy as np
 from hybridwing.methods.adapter import HeadOutputs
 from hybridwing.saved.models import SavedModel
 from hybridwing_train.adapting.bases import base_scale
-from hybridwing_train.adapting.calibration import BULK, thresholds, with_enough_peers
+from hybridwing_train.adapting.calibration import BULK, thresholds
 from hybridwing_train.adapting.crosses import find_crosses
 from hybridwing_train.adapting.misnamed import find_misnamed
 from hybridwing_train.adapting.references import Reference, stack
@@ -70,9 +70,7 @@ def _look_like_hybrids(training: Training, outputs: HeadOutputs) -> np.ndarray:
     # The base's flags say little of a new subspecies, so there the head must be surer.
     is_new = training.is_new[training.ancestry.argmax(axis=1)]
     suspects = over & np.where(is_new, stands_out, base_flags)
-    suspects = (
-        suspects & with_enough_peers(training) | stack(training.references, "known_hybrid").numpy()
-    )
+    suspects = suspects & training.has_peers | stack(training.references, "known_hybrid").numpy()
     return np.isin(training.specimens, training.specimens[suspects & training.pure]) & training.pure
 
 

@@ -10,9 +10,8 @@ from hybridwing.methods.specimens import Specimens
 from hybridwing.methods.wrapper import innermost
 from hybridwing.saved.atlas import Atlas, Neighbours
 from hybridwing_train.adapting.bases import base_scale
-from hybridwing_train.adapting.calibration import LEAST_SPECIMENS
 from hybridwing_train.adapting.references import base_answers
-from hybridwing_train.adapting.training import Training
+from hybridwing_train.adapting.training import LEAST_SPECIMENS, Training
 
 TAKEN_FOR = 0.4  # The base takes this share of a subspecies' references for its mimic.
 LEAST_GIVEN = 10  # With fewer, many of their own subspecies would be left to the mimic.

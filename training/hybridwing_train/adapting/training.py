@@ -17,6 +17,7 @@ from hybridwing_train.adapting.references import Reference, specimens_of, stack
 from hybridwing_train.data.sampling import assign_folds, number_strata
 
 FOLDS = 5
+LEAST_SPECIMENS = 5  # Fewer don't show how far a subspecies ranges.
 MOST_PATTERNS, MOST_EXEMPLARS = 1000, 200
 
 
@@ -35,6 +36,10 @@ class Training:
         self.ancestry = ancestry(labels, self.classes)
         self.pure = np.array([not label.hybrid for label in labels])
         self.specimens = specimens_of(references)
+        # The pure references of which the others, or the base's typical wings, tell enough.
+        counts = np.array([self.count_specimens(own) for own in self.ancestry.T == 1])
+        is_told = (counts >= LEAST_SPECIMENS) | ~self.is_new
+        self.has_peers = self.pure & is_told[self.ancestry.argmax(axis=1)]
         # Only specimens of one fold are crossed, so a small table gets fewer folds.
         strata = number_strata([label.name for label in labels])
         each = self.count_specimens(self.pure) // len(np.unique(strata[self.pure]))
@@ -45,6 +50,8 @@ class Training:
         )
         self._bred = len(examples.hybrid) - min(len(references), MOST_PLAIN)
         self._fitter = HeadFitter(examples, seed)
+        # A specimen or two of each would otherwise make their whole species familiar.
+        reach = min(each / LEAST_SPECIMENS, 1) ** 0.5
         settings = AdapterSettings(
             **describe_base(base.method),
             extractor=extractor.settings,
@@ -54,6 +61,8 @@ class Training:
             patterns=0,
             exemplars=0,
         )
+        pure, hybrid = (reach * distance for distance in settings.familiar_distances)
+        settings = replace(settings, familiar_distances=(pure, hybrid))
         self.method = Adapter(settings, self.classes, base.method, extractor).eval()
 
     def count_specimens(self, rows: np.ndarray) -> int:
