@@ -19,7 +19,8 @@ from hybridwing_collection.labels import list_photos
 from hybridwing_ingest.program import run_submission
 from hybridwing_io.outputs import OutputError
 from hybridwing_train.adapting import references
-from hybridwing_train.adapting.bases import prepare_base
+from hybridwing_train.adapting.bases import base_scale, prepare_base
+from hybridwing_train.adapting.calibration import calibrate
 from hybridwing_train.adapting.training import Training
 
 pytestmark = pytest.mark.slow
@@ -263,6 +264,27 @@ def test_a_long_table_keeps_its_crosses_familiar_and_one_hybrid_has_a_small_shar
     assert np.mean(examples.parents[:, 0] == 0) < 0.03
 
 
+@pytest.mark.parametrize("hybrids, are_lifted", [(1, True), (3, False)])
+def test_flags_are_lifted_only_if_that_costs_no_more_confirmed_hybrids_than_it_spares(
+    read, hybrids, are_lifted
+):
+    """The base flags two pure references and the hybrids, and the head flags none."""
+    base, extractor, (hybrid, *pure) = read
+    threshold = base_scale(base)[0]
+    given = [
+        replace(
+            each, label=replace(each.label, ancestry=("lativitta",)), evidence=threshold + margin
+        )
+        for each, margin in zip(pure[5:], (3, 3, -3, -3, -3), strict=True)
+    ]
+    given += [replace(hybrid, evidence=threshold + 1, digest=str(n)) for n in range(hybrids)]
+    training, kept = Training(base, extractor, given), np.ones(len(given), bool)
+    outputs = training.cross_validate(kept, ~kept)._replace(hybrid=-torch.ones(len(given)))
+    calibrate(training, outputs, kept)
+    down = training.method.limits[0, training.classes.index("lativitta")]
+    assert down == pytest.approx(3 * are_lifted, abs=0.01)
+
+
 def test_three_and_two_specimens_are_crossed_with_each_other(read):
     base, extractor, (_, *pure) = read
     mothers, fathers = Training(base, extractor, pure[2:7]).examples.parents.T
@@ -286,22 +308,6 @@ def test_a_name_for_every_row_is_refused_before_any_photo_is_read(tmp_path):
     rows = [(f"{number}.jpg", f"group{number}") for number in range(301)]
     with pytest.raises(HybridwingError, match="names 301 subspecies"):
         adapt(tmp_path, rows, "challenge", tmp_path)
-
-
-@needs_shared
-def test_flags_are_not_lifted_where_that_costs_more_confirmed_hybrids(tmp_path):
-    rows = read_rows(CHALLENGE / "ref_val.csv")
-    pure, hybrids = (
-        [(row["filename"], name) for row in rows if row["subspecies_ref"] == name][:count]
-        for name, count in (("hydara", 6), ("hydara x petiverana", 10))
-    )
-
-    def flagged(model):
-        said = Detector.load(model).screen(CHALLENGE / "val" / file for file, _ in hybrids)
-        return sum(verdict.flagged for verdict in said)
-
-    model = adapt(tmp_path, pure + hybrids, "challenge", CHALLENGE / "val").model
-    assert flagged(model) >= flagged("challenge") > 5
 
 
 @needs_shared
