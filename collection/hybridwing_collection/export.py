@@ -9,6 +9,7 @@ from hybridwing_collection.headers import beside
 from hybridwing_collection.paths import printable
 from hybridwing_collection.record import Collection, Specimen
 from hybridwing_collection.rows import Row
+from hybridwing_io.columns import remembering
 
 
 def record_for_review(collection: Collection, names: Sequence[str]) -> dict[str, Any]:
@@ -23,8 +24,9 @@ def record_for_review(collection: Collection, names: Sequence[str]) -> dict[str,
             added.append(Row(0, cells, [names[place]]))
         for row in entry.rows or added[-1:]:
             photos_of[row].append(place)
+    choices = remembering(sheet.choices)  # So that it is read as this table was, with no --column.
     return {
-        "header": sheet.header,
+        "header": sheet.header + choices,
         "filename_column": sheet.filename_column,
         "specimen_column": sheet.places.get("specimen"),
         "columns": {name: beside(sheet.header, name) for name in DECISION_COLUMNS},
@@ -35,7 +37,7 @@ def record_for_review(collection: Collection, names: Sequence[str]) -> dict[str,
         "rows": [
             {
                 "number": row.number,
-                "cells": row.cells,
+                "cells": row.cells + [""] * len(choices),
                 "photos": photos_of[row],
                 "photo_id": row.photo_id,
                 "decided": row.decision._asdict() if sheet.has_decisions and row.number else None,
@@ -43,6 +45,11 @@ def record_for_review(collection: Collection, names: Sequence[str]) -> dict[str,
             for row in (*sheet.rows, *added)
         ],
     }
+
+
+def with_decisions(row: dict[str, Any]) -> list[str]:
+    """The cells of a row of such a record, followed by those of DECISION_COLUMNS."""
+    return [*row["cells"], *Decision(**row["decided"] or {}), row["photo_id"]]
 
 
 def _distinct(values: Sequence[str]) -> str:

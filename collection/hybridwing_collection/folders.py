@@ -19,6 +19,8 @@ from hybridwing_collection.rows import Sheet
 from hybridwing_collection.views import read_view, split_view
 from hybridwing_io.tables import Table, name_some
 
+IN_DOUBT = f"a subfolder {HINTS}"
+
 
 def is_folder(source: Path) -> bool:
     """Whether the labels are the names of folders."""
@@ -56,11 +58,11 @@ def with_subfolders(sheet: Sheet) -> Sheet:
         is_hint = is_open_to_hints(row) and bool(others or speaks_of_hybrid(below, subspecies))
         if below:
             unread["/".join(folders)] = is_hint
-        rows.append(replace(row, doubt=f"a subfolder {HINTS}") if is_hint else row)
+        rows.append(replace(row, doubt=IN_DOUBT) if is_hint else row)
     notes = []
     if hinting := [folder for folder, is_hint in unread.items() if is_hint]:
         notes.append(
-            f"Not taken as pure, as a subfolder {HINTS}: {name_some(hinting, 20)}. "
+            f"Not taken as pure, as {IN_DOUBT}: {name_some(hinting, 20)}. "
             "Rename it if they are pure, or move them to a folder such as `a x b` if they are not."
         )
     if plain := [folder for folder, is_hint in unread.items() if not is_hint]:
@@ -68,6 +70,11 @@ def with_subfolders(sheet: Sheet) -> Sheet:
             f"Subfolders not read as labels: {name_some(plain, 20)}. "
             "Their photos have the name of the folder above."
         )
+    if hinting:  # In a column too, so that a table made from this one keeps the doubt.
+        rows = [
+            replace(row, cells=[*row.cells, "unsure" * (row.doubt == IN_DOUBT)]) for row in rows
+        ]
+        sheet = replace(sheet, header=[*sheet.header, "hybrid_stat"])
     return replace(sheet, rows=rows, notes=sheet.notes + notes)
 
 

@@ -82,9 +82,9 @@ def _in_table_order(collection: Collection) -> list[tuple[Entry, Row, Row]]:
     return sorted(found, key=lambda each: each[1].number)
 
 
-def _collection_name(table: Path, sources: Sequence[Source]) -> str:
+def _collection_name(table: Path, tables: Sequence[Path]) -> str:
     table = table.absolute()
-    is_shared = sum(other.absolute().stem == table.stem for other, _ in sources) > 1
+    is_shared = sum(other.absolute().stem == table.stem for other in tables) > 1
     return f"{table.parent.name}/{table.stem}" if is_shared else table.stem
 
 
@@ -116,21 +116,22 @@ def list_photos(
 
     A model's `known` subspecies, each with its species or "", help to spot slips.
     """
-    return list_labelled(sources, read_collections(sources, columns), known or {})
+    tables = [table for table, _ in sources]
+    return list_labelled(tables, read_collections(sources, columns), known or {})
 
 
 def list_labelled(
-    sources: Sequence[Source],
+    tables: Sequence[Path],
     collections: Sequence[Collection],
     known: Mapping[str, str],
     spelling: Spelling | None = None,
 ) -> Listing:
-    """What the collections of these sources teach."""
+    """What the collections of these tables teach."""
     labels, paths, keys = [], [], []
     missing: list[str] = []
     passed_over: dict[str, list[str]] = defaultdict(list)
-    for (table, _), collection in zip(sources, collections, strict=True):
-        default_name = _collection_name(table, sources)
+    for table, collection in zip(tables, collections, strict=True):
+        default_name = _collection_name(table, tables)
         first_names: dict[Hashable, str] = {}
         missing += dict.fromkeys(
             name for row, name in collection.missing if not _training_name(row, known)[1]
@@ -177,7 +178,7 @@ def list_labelled(
     notes += [note for collection in collections for note in collection.sheet.notes]
     if not (listing.labels or missing):
         raise HybridwingError(
-            " ".join([f"no photo of {sources[0][0]} has a name to learn from.", *notes])
+            " ".join([f"no photo of {tables[0]} has a name to learn from.", *notes])
         )
     return replace(listing, notes=notes)
 

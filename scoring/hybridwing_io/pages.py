@@ -1,9 +1,10 @@
 """HTML pages that open offline. Every value is escaped unless it is marked as markup."""
 
 import base64
+import functools
 import io
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -38,6 +39,7 @@ def percent(share: float, decimals: int = 1) -> str:
     return f"{_rounded(share, 100, decimals)}%"
 
 
+@functools.cache
 def load_template(path: Path) -> jinja2.Template:
     """A template that may extend base.html and import from parts.html."""
     environment = jinja2.Environment(
@@ -55,19 +57,24 @@ def data_url(content: bytes, media_type: str) -> str:
     return f"data:{media_type};base64,{base64.b64encode(content).decode()}"
 
 
-def write_page(
-    page: Output, template: Path, scripts: Iterable[Path] = (), /, **values: Any
-) -> None:
-    """Write a page a piece at a time. Its template gets the scripts as `modules`, an import map."""
+def render_page(template: Path, scripts: Iterable[Path] = (), /, **values: Any) -> Iterator[str]:
+    """A page, a piece at a time. Its template gets the scripts as `modules`, an import map."""
     # As data addresses, the scripts stay modules and the page stays one file.
     modules = {
         path.stem: data_url(path.read_bytes(), "text/javascript") for path in sorted(scripts)
     }
+    return load_template(template).generate(modules=modules, **values)
+
+
+def write_page(
+    page: Output, template: Path, scripts: Iterable[Path] = (), /, **values: Any
+) -> None:
+    """`render_page`, into a file."""
     with (
         page.replacing() as draft,
         draft.open("w", encoding="utf-8", errors="backslashreplace") as file,
     ):
-        file.writelines(load_template(template).generate(modules=modules, **values))
+        file.writelines(render_page(template, scripts, **values))
 
 
 def new_plot(title: str, x_label: str, y_label: str) -> tuple["Figure", Any]:

@@ -7,8 +7,8 @@ __all__ = ["Detector", "Model", "Status", "StatusKind", "Verdict", "load_plugin"
 __version__ = "0.4.0"
 # The functions of `hybridwing_api`, which a Codabench zip lacks. So `import *` leaves them out.
 COMMANDS = (
-    "adapt", "audit", "bundle", "check", "compare", "crossval", "demo", "download", "evaluate", "evaluate_species",
-    "ingest", "init", "measure", "pack", "predict", "predict_species", "score",
+    "adapt", "app", "audit", "bundle", "check", "compare", "crossval", "demo", "download", "evaluate",
+    "evaluate_species", "ingest", "init", "measure", "pack", "predict", "predict_species", "score",
     "split", "train", "train_species",
 )  # fmt: skip
 _MODULES = dict.fromkeys(COMMANDS, "hybridwing_api") | {

@@ -45,7 +45,7 @@ Source = str | os.PathLike[str]
 
 @dataclass(frozen=True)
 class Verdict:
-    """What a detector says of one photo. docs/screening.md describes each field."""
+    """What a detector says of one photo. docs/formats.md describes each field."""
 
     path: Path | None
     status: Status

@@ -1,4 +1,5 @@
 from .adapting import adapt as adapt
+from .curating.program import app as app
 from .entering.audit import audit as audit
 from .entering.check import check as check
 from .entering.comparing import compare as compare

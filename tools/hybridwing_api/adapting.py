@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from hybridwing.detector import DEFAULT_MODEL
+from hybridwing_api.screening.listing import Sources, as_paths
 from hybridwing_io.columns import Columns
 from hybridwing_io.outputs import PathLike
 from hybridwing_train.adapting import program
@@ -11,7 +12,7 @@ from hybridwing_train.adapting import program
 
 def adapt(
     labels: PathLike,
-    images: PathLike,
+    images: Sources,
     out: PathLike,
     *,
     model: PathLike | None = None,
@@ -21,6 +22,6 @@ def adapt(
     device: str | None = None,
 ) -> program.Adaptation:
     """Teach a model your own subspecies and their hybrids, from a few pure specimens of each."""
-    paths = Path(labels), Path(images), Path(out)
+    paths = Path(labels), as_paths(images), Path(out)
     insisted = [pure] if isinstance(pure, str) else pure
     return program.adapt(*paths, model or DEFAULT_MODEL, insisted, columns, force, device)

@@ -55,6 +55,18 @@ def _cause(error: Exception, command: Callable[..., Any], given: Mapping[str, An
     return None
 
 
+def describe_error(error: Exception) -> str | None:
+    """Its cause, for a user; None if it is a fault of ours."""
+    if isinstance(error, HybridwingError):
+        return str(error)
+    if isinstance(error, MemoryError):
+        return "out of memory; close other programs, and try again"
+    if isinstance(error, OSError):
+        place = f"{error.filename}: " if error.filename else ""
+        return blame(error) or f"{place}{error.strerror or error}"
+    return blame(error)
+
+
 def naming_bad_input(command: Callable[..., Any]) -> Callable[..., Any]:
     """Types are looked at only after a failure, so whatever works in place of one is welcome."""
 

@@ -14,13 +14,14 @@ from typer import Argument, Option
 import hybridwing_api as api
 from hybridwing import __version__
 from hybridwing.errors import HybridwingError
-from hybridwing.plugins.loading import blame
 from hybridwing.scores.thresholds import FALSE_ALARM_RATE
-from hybridwing_cli import challenge, hosting, measuring, species, splitting
+from hybridwing_api.bad_input import describe_error
+from hybridwing_cli import challenge, curating, hosting, measuring, species, splitting
 from hybridwing_cli.options import (
     Column,
     Device,
     Force,
+    Incremental,
     OutCsv,
     OutFolder,
     Photos,
@@ -86,6 +87,7 @@ def predict(
     false_alarm_rate: Annotated[
         float, Option(help="The share of non-hybrids that may be flagged.")
     ] = FALSE_ALARM_RATE,
+    incremental: Incremental = False,
     device: Device = None,
     plugins: Plugins = None,
     force: Force = False,
@@ -120,7 +122,7 @@ def adapt(
     labels: Annotated[
         Path, Argument(help="A table of filename and subspecies, or a folder for each subspecies.")
     ],
-    images: Annotated[Path, Argument(help="The folder of photos.")],
+    images: Annotated[list[Path], Argument(help="The folder of photos, or several.")],
     out: OutFolder,
     model: ModelName = None,
     pure: Annotated[
@@ -183,7 +185,7 @@ def crossval(
     print(summarise(result), f"See {out / 'crossval.html'}", sep="\n")
 
 
-for part in (splitting, measuring, challenge, hosting):
+for part in (curating, splitting, measuring, challenge, hosting):
     app.registered_commands += part.app.registered_commands
 app.add_typer(species.app, name="species")
 
@@ -201,14 +203,7 @@ def main() -> None:
     atexit.register(gc.freeze)
     try:
         app(prog_name="hybridwing")
-    except HybridwingError as error:
-        sys.exit(f"Error: {error}")
-    except MemoryError:
-        sys.exit("Error: out of memory; close other programs, and give the command again")
-    except OSError as error:
-        place = f"{error.filename}: " if error.filename else ""
-        sys.exit(f"Error: {blame(error) or f'{place}{error.strerror or error}'}")
     except Exception as error:
-        if not (cause := blame(error)):
+        if not (cause := describe_error(error)):
             raise
         sys.exit(f"Error: {cause}")

@@ -7,7 +7,16 @@ import typer
 from typer import Option
 
 import hybridwing_api as api
-from hybridwing_cli.options import Column, Device, Force, OutFolder, Photos, Plugins, by_role
+from hybridwing_cli.options import (
+    Column,
+    Device,
+    Force,
+    Incremental,
+    OutFolder,
+    Photos,
+    Plugins,
+    keywords,
+)
 
 app = typer.Typer()
 
@@ -49,6 +58,7 @@ def measure(
         Option(metavar="dorsal|ventral", help="The side to compare; dorsal, unless it is rare."),
     ] = None,
     pictures: Annotated[bool, Option(help="Write the cut-outs and masks.")] = True,
+    incremental: Incremental = False,
     model: Annotated[
         str | None, Option(help="The model whose typical wings stand in for --between.")
     ] = None,
@@ -58,11 +68,7 @@ def measure(
     force: Force = False,
 ) -> None:
     """Measure wing patterns: tables, cut-outs, masks, clines and figures."""
-    done = api.measure(
-        photos, out, labels=labels, between=between, along=along, learn=learn,
-        pixels_per_mm=pixels_per_mm, ruler=ruler, view=view, pictures=pictures, model=model,
-        device=device, columns=by_role(column), force=force,
-    )  # fmt: skip
+    done = api.measure(**keywords(locals()))
     print(
         f"{done.photos} photos: measured the {done.view} side of {done.measured} of "
         f"{done.specimens} specimens. See {out / 'measure.html'}",

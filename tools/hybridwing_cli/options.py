@@ -35,6 +35,13 @@ Device = Annotated[
 Force = Annotated[
     bool, Option("--force", help="Replace files that are not this command's own unchanged output.")
 ]
+Incremental = Annotated[
+    bool,
+    Option(
+        "--incremental",
+        help="Keep each photo's result, so that the next run reads only new or changed photos.",
+    ),
+]
 Column = Annotated[
     list[str] | None,
     Option(

@@ -6,7 +6,7 @@ from typer.core import TyperGroup
 
 JOBS = {
     "Try it": ["demo"],
-    "Screen and measure a collection": ["predict", "adapt", "measure", "split"],
+    "Screen and measure a collection": ["app", "predict", "adapt", "measure", "split"],
     "Train a model": ["train", "crossval", "species"],
     "Enter a competition": ["download", "init", "pack", "check", "evaluate", "audit"],
     "Rank entries, or host a competition": ["ingest", "score", "compare", "bundle"],

@@ -26,7 +26,8 @@ from hybridwing_api.measuring.zones.zone import FILES as ZONE_FILES
 from hybridwing_api.measuring.zones.zone import read_survey, study_zone
 from hybridwing_api.screening.journal import Row, journalled, model_identity
 from hybridwing_api.screening.listing import Sources, name_photos
-from hybridwing_api.splitting.noticing import drawer_notes, noticing_drawers
+from hybridwing_api.splitting.drawers import drawer_notes, without_cut_drawers
+from hybridwing_api.splitting.noticing import noticing_drawers
 from hybridwing_collection.record import count_each, gather, suggest_names
 from hybridwing_collection.rows import Sheet
 from hybridwing_collection.sheets import read_sheet
@@ -113,6 +114,7 @@ def measure(
     ruler: bool = False,
     view: str | None = None,
     pictures: bool = True,
+    incremental: bool = False,
     model: ModelSource | None = None,
     device: str | None = None,
     columns: Columns | None = None,
@@ -122,7 +124,7 @@ def measure(
     learned = read_option(learn)
     _check_options(labels, {"--along": along, "--learn": learned, "--column": columns}, view)
     gallery, model = Gallery(Path(out), force), model or DEFAULT_MODEL
-    named = name_photos(photos)
+    named, drawers = without_cut_drawers(name_photos(photos))
     names = list(named.values())
     sheet = read_sheet(Path(labels), needs_names=False, columns=columns) if labels else Sheet()
     collection = gather(sheet, list(named))
@@ -155,7 +157,7 @@ def measure(
             and (not pictures or gallery.shows(named[path], row))
         )
 
-    inputs = [*named, *model_files(model), *([Path(labels)] if labels else [])]
+    inputs = [*named, *drawers, *model_files(model), *([Path(labels)] if labels else [])]
     with ExitStack() as stack:
         files = FILES + survey.files
         outputs = stack.enter_context(claim_folder(gallery.out, files, inputs, force, "measure"))
@@ -163,7 +165,7 @@ def measure(
             gallery.require_free(names, inputs)
         settings = f"{model_identity(DEFAULT_MODEL)} {EDITION}"
         stored = stack.enter_context(
-            journalled(outputs[WINGS].path, named, settings, work, still_holds)
+            journalled(outputs[WINGS].path, named, settings, work, still_holds, incremental)
         )
         if scales.values:
             scales = scales.fitted_to(stored())
@@ -191,7 +193,7 @@ def measure(
         notes += (
             zone.notes + scales.notes + survey.notes + subject_notes(subjects, view) + on_shaping
         )
-        notes += _photo_notes(stored(), stated.values()) + drawer_notes(stored())
+        notes += _photo_notes(stored(), stated.values()) + drawer_notes(stored(), drawers)
         notes += collection.gaps(names)
         labelled = (name for subject in subjects for name in subject.ancestry)
         notes += suggest_names(labelled, detector.method.classes)

@@ -16,7 +16,7 @@ _NUMBER = re.compile(rf"([+-]?[.,]?\d[\d.,]*(?:e[+-]?\d\d?)?) ?({_UNIT}|)\.?")
 _GROUPED = r"[+-]?[1-9]\d{0,2}(%s\d{3})+"
 
 
-def _split(cell: str) -> tuple[str, str] | None:
+def split_unit(cell: str) -> tuple[str, str] | None:
     """A cell's digits and its unit."""
     text = unicodedata.normalize("NFKC", cell).strip().lower().replace("\N{MINUS SIGN}", "-")
     found = _NUMBER.fullmatch(re.sub(r"(?<=\d)[ '’](?=\d{3}\b)", "", text))
@@ -114,7 +114,7 @@ def read_numbers(option: str, column: str, sheet: Sheet, rows: Iterable[Iterable
         sorted({cell for row in own if is_name(clean_label(cell := row.cells[place]))})
         for own in rows
     ]
-    parts = {cell: split for own in cells for cell in own if (split := _split(cell))}
+    parts = {cell: split for own in cells for cell in own if (split := split_unit(cell))}
     units = {unit for _, unit in parts.values()}
     axis = _with_unit(title, units)
     point, notes = _decimal_point([digits for digits, _ in parts.values()], title)

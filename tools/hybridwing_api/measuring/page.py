@@ -19,7 +19,7 @@ from hybridwing_api.measuring.tables import PCS
 from hybridwing_api.measuring.traits import trait_states
 from hybridwing_api.measuring.zones.drawing import zone_for_page
 from hybridwing_api.measuring.zones.zone import Zone
-from hybridwing_api.screening import report
+from hybridwing_api.screening import saved_report
 from hybridwing_api.screening.journal import Row
 from hybridwing_io.outputs import Output
 from hybridwing_io.pages import data_url, write_page
@@ -144,7 +144,7 @@ def write_figures(
     write_page(
         output,
         TEMPLATES / "measure.html",
-        [*TEMPLATES.glob("*.js"), report.TEMPLATES / "dom.js"],
+        [*TEMPLATES.glob("*.js"), saved_report.TEMPLATES / "dom.js"],
         side=SIDE_NAMES[view],
         count=len(subjects),
         study=study,

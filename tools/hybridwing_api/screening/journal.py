@@ -1,4 +1,4 @@
-"""Keeping each photo's row on disk, so that an interrupted run carries on."""
+"""Keeping each photo's row on disk, so that an interrupted run carries on, or a later one reads less."""
 
 import hashlib
 import json
@@ -15,7 +15,7 @@ from hybridwing.plugins.loading import loaded_plugins
 from hybridwing.runtime.parallel import map_batches
 from hybridwing.saved.models import DESCRIPTION, ModelSource, model_folder
 from hybridwing.status import may_pass
-from hybridwing_io.files import file_identity, remove
+from hybridwing_io.files import file_identity, remove, replacing
 from hybridwing_io.progress import progress
 
 Row = dict[str, Any]
@@ -56,6 +56,14 @@ def _open(journal: Path) -> BinaryIO:
     return journal.open("a+b")
 
 
+def _keep_only(journal: Path, places: Iterable[int]) -> None:
+    """Drop the rows of other settings, and of photos that have changed or gone."""
+    with replacing(journal) as draft, draft.open("wb") as kept, journal.open("rb") as file:
+        for place in places:
+            file.seek(place)
+            kept.write(b"\n" + file.readline().rstrip(b"\n"))
+
+
 @contextmanager
 def journalled(
     out: Path,
@@ -63,11 +71,12 @@ def journalled(
     settings: str,
     work: Callable[[list[Path]], Iterable[Row]],
     still_holds: Callable[[Path, Row], bool] | None = None,
+    keep: bool = False,
 ) -> Iterator[Callable[[], Iterator[Row]]]:
     """Run `work` on batches of photos, keeping the rows on disk beside `out` until the block succeeds.
 
     A row is used again only for the same file under the same `settings`, and if it `still_holds`.
-    `work` may run in other processes.
+    `work` may run in other processes. With `keep`, the rows stay for the next run.
     Yields a function that reads the rows in order, so memory holds one at a time.
     """
     journal = out.with_name(f".{out.name}.progress")
@@ -99,4 +108,7 @@ def journalled(
             file.write(_line(keys[path], row))
             file.flush()
         yield lambda: (stored(path) | {"filename": name} for path, name in photos.items())
-    journal.unlink()
+    if not keep:
+        journal.unlink()
+    elif len(places) > len(keys) or len(photos) - len(todo) < earlier:
+        _keep_only(journal, (places[key] for key in keys.values()))

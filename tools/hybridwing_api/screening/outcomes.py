@@ -66,7 +66,7 @@ def _trimmed(photo: Row, classes: list[str]) -> Row:
     chances = photo.pop("probabilities")
     unlimited = photo.pop("all_probabilities", chances)
     photo["chances"] = array("d", (unlimited[name] for name in classes if unlimited))
-    photo.pop("pictures", None)
+    photo["pictures"] = list(photo.get("pictures", ()))  # Only which kinds it has.
     photo["probabilities"] = [
         [each, round(chance, 3)] for each, chance in [*chances.items()][:SHOWN_CHANCES]
     ]

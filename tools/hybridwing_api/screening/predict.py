@@ -15,14 +15,15 @@ from hybridwing_api.screening.label_check import AGREES, DISAGREES, OTHER_SPECIE
 from hybridwing_api.screening.listing import Sources, as_paths, claim_listing, name_photos
 from hybridwing_api.screening.outcomes import Outcome, judge, specimen_notes
 from hybridwing_api.screening.specimen_table import write_specimens
-from hybridwing_api.splitting.noticing import drawer_notes, noticing_drawers
+from hybridwing_api.splitting.drawers import drawer_notes, without_cut_drawers
+from hybridwing_api.splitting.noticing import noticing_drawers
 from hybridwing_collection.export import record_for_review
 from hybridwing_collection.names import read_name
 from hybridwing_collection.origins import Origin, find_crops
 from hybridwing_collection.record import count_each, gather, suggest_names
 from hybridwing_collection.rows import Sheet
 from hybridwing_collection.sheets import read_sheet
-from hybridwing_io.columns import Columns, remembering
+from hybridwing_io.columns import Columns
 from hybridwing_io.outputs import PathLike
 from hybridwing_io.spreadsheets import write_csv
 from hybridwing_io.tables import name_some
@@ -94,6 +95,7 @@ def predict(
     specimens: PathLike | None = None,
     among: Iterable[str] | str = (),
     false_alarm_rate: float = FALSE_ALARM_RATE,
+    incremental: bool = False,
     device: str | None = None,
     force: bool = False,
 ) -> Tally:
@@ -106,13 +108,13 @@ def predict(
         raise HybridwingError("two of --out, --report and --specimens name the same file")
     if columns and not labels:
         raise HybridwingError("--column needs a table; give it with --labels")
-    named, model = name_photos(photos), model or DEFAULT_MODEL
+    (named, drawers), model = without_cut_drawers(name_photos(photos)), model or DEFAULT_MODEL
     collection = gather(
         read_sheet(Path(labels), columns=columns) if labels else Sheet(), list(named)
     )
     region = [among] if isinstance(among, str) else list(among)
     epithets = [each for name in region for each in read_name(name).ancestry or [name]]
-    inputs = [*named, *model_files(model), *([Path(labels)] if labels else [])]
+    inputs = [*named, *drawers, *model_files(model), *([Path(labels)] if labels else [])]
     with ExitStack() as stack:
         outputs = {
             kind: stack.enter_context(claim_listing(path, kind, inputs, force))
@@ -144,7 +146,9 @@ def predict(
         settings = (
             f"{identity} {detector.threshold} {detector.among} {page and page.path.absolute()}"
         )
-        stored = stack.enter_context(journalled(table.path, named, settings, work))
+        stored = stack.enter_context(
+            journalled(table.path, named, settings, work, keep=incremental)
+        )
         rows, outcomes = judge(collection, stored(), detector)
         crops = find_crops(named)
         for path, row in zip(named, rows, strict=True):
@@ -153,7 +157,7 @@ def predict(
         labelled = (name for each in outcomes for name in each.photos[0].get("label_names", ()))
         notes = collection.gaps(names) + specimen_notes(outcomes)
         notes += suggest_names(labelled, detector.method.classes)
-        notes += drawer_notes(rows)
+        notes += drawer_notes(rows, drawers)
         if detector.among:
             forced = [row["filename"] for row in rows if row.get("is_forced")]
             notes += [f"Names are limited to {name_some(detector.among)}.", *region_notes]
@@ -178,19 +182,10 @@ def predict(
                 "sources": name_some([_short(source) for source in as_paths(photos)], 3),
                 "notes": notes,
             }
-            record, pictures = (
-                _with_choices(record_for_review(collection, names), collection.sheet),
-                (row["pictures"] for row in stored()),
-            )
+            record = record_for_review(collection, names)
+            pictures = (row["pictures"] for row in stored())
             write_report(page, outcomes, record, pictures, detector, about)
     return _tally(outcomes, notes)
-
-
-def _with_choices(record: Row, sheet: Sheet) -> Row:
-    """So that the export is read as its table was, with no --column."""
-    added = remembering(sheet.choices)
-    rows = [row | {"cells": row["cells"] + [""] * len(added)} for row in record["rows"]]
-    return record | {"header": record["header"] + added, "rows": rows}
 
 
 def _short(path: Path) -> str:

@@ -11,12 +11,11 @@ from hybridwing_api.screening.journal import Row
 from hybridwing_api.screening.outcomes import Outcome
 from hybridwing_api.screening.pictures import illustrate, plates_url
 from hybridwing_api.screening.reasons import explain
+from hybridwing_api.screening.saved_report import PAGE, SCRIPTS
 from hybridwing_collection.identities import former_identity, photo_identity, twin_identity
 from hybridwing_collection.origins import Crop
 from hybridwing_io.outputs import Output
 from hybridwing_io.pages import write_page
-
-TEMPLATES = Path(__file__).with_name("templates")
 
 
 def _address(path: Path, report: Path) -> str:
@@ -97,10 +96,9 @@ def write_report(
     }
     write_page(
         page,
-        TEMPLATES / "report.html",
-        TEMPLATES.glob("*.js"),
-        about=about,
-        notes=list(filter(None, [detector.caveat])),
+        PAGE,
+        SCRIPTS,
+        about=about | {"caveat": detector.caveat},
         model=model,
         specimens=_cards(outcomes),
         record=record,

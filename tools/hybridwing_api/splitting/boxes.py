@@ -5,17 +5,9 @@ from pathlib import Path
 
 from hybridwing_api.splitting.names import stem_of_crop
 from hybridwing_collection.origins import BOX_COLUMNS, CROPS, Crop, Origin, read_boxes
-from hybridwing_io.files import checksum
 from hybridwing_io.outputs import Output, OutputError
 from hybridwing_io.spreadsheets import write_csv
 from hybridwing_io.tables import TableError, same_text
-
-
-def source_checksum(path: Path) -> str:
-    """What tells a drawer's photo under any name; empty if it can't be read."""
-    with contextlib.suppress(OSError):
-        return f"sha256:{checksum(path)[:16]}"
-    return ""
 
 
 def _key(stem: str) -> str:

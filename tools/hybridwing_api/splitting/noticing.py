@@ -2,18 +2,13 @@
 
 import contextlib
 import math
-from collections.abc import Iterable, Mapping
-from typing import Any
 
 from hybridwing.detector import Trace, Verdict
 from hybridwing.errors import PhotoError
 from hybridwing.photos.reading import read_photo
-from hybridwing.status import Status, StatusKind
-from hybridwing_io.tables import count_each
+from hybridwing.status import StatusKind
+from hybridwing_api.splitting.drawers import DRAWER
 
-DRAWER = Status(
-    StatusKind.SEVERAL_SPECIMENS, "a drawer or tray; cut it into specimens with `hybridwing split`"
-)
 FEWEST_SPECIMENS = 3
 GLANCE_PIXELS = 800_000
 MISSHAPEN = 0.3  # A wing quality. Whole butterflies that pass for wings are far below it.
@@ -32,9 +27,3 @@ def noticing_drawers(trace: Trace) -> Trace:
             if len(find_specimens(picture, GLANCE_PIXELS)) >= FEWEST_SPECIMENS:
                 return Trace(Verdict(verdict.path, DRAWER), trace.picture)
     return trace
-
-
-def drawer_notes(rows: Iterable[Mapping[str, Any]]) -> list[str]:
-    """A note that names the drawers among these results, if there are any."""
-    drawers = [row["filename"] for row in rows if row["status"] == DRAWER]
-    return count_each({"Drawers or trays, to cut up first with `hybridwing split`": drawers})

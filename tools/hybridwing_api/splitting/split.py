@@ -12,7 +12,8 @@ from hybridwing.photos.pillow_setup import MAX_PIXELS
 from hybridwing.photos.reading import read_photo
 from hybridwing.status import StatusKind
 from hybridwing_api.screening.listing import Sources, name_photos
-from hybridwing_api.splitting.boxes import Boxes, source_checksum
+from hybridwing_api.splitting.boxes import Boxes
+from hybridwing_api.splitting.drawers import source_checksum
 from hybridwing_api.splitting.finder import Found, find_specimens
 from hybridwing_api.splitting.names import crop_name, stem_of_crop, stems_of
 from hybridwing_api.splitting.order import reading_order

@@ -1,7 +1,7 @@
 """`adapt`: from a user's reference photos to a model that knows their subspecies and their crosses."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
@@ -26,9 +26,11 @@ from hybridwing.scores.thresholds import (
     model_threshold,
     photos_needed,
 )
-from hybridwing_collection.labels import Listing, list_photos
+from hybridwing_collection.labels import Listing, list_labelled
+from hybridwing_collection.matching import list_folder
 from hybridwing_collection.names import read_name
-from hybridwing_collection.record import find_slips
+from hybridwing_collection.record import find_slips, gather
+from hybridwing_collection.sheets import read_sheet
 from hybridwing_io.columns import Columns
 from hybridwing_io.tables import name_some
 from hybridwing_train.adapting.advice import advise
@@ -37,6 +39,7 @@ from hybridwing_train.adapting.calibration import calibrate
 from hybridwing_train.adapting.comparison import Comparison, adapted_card, compare
 from hybridwing_train.adapting.doubts import check_for_hybrids, without_crosses, without_misnamed
 from hybridwing_train.adapting.mimics import calibrate_mimics, untaught_mimics, with_mimics
+from hybridwing_train.adapting.needs import LEAST_REFERENCES
 from hybridwing_train.adapting.references import (
     Reference,
     ReferenceReader,
@@ -47,7 +50,6 @@ from hybridwing_train.adapting.training import Training
 from hybridwing_train.data.patterns import make_atlas
 from hybridwing_train.engine.model_output import claim_model
 
-LEAST_REFERENCES = 5
 MOST_SLIPS = 2  # A name that more photos have is taken as meant, however like another it is.
 MOST_SUBSPECIES = 300  # Telling which look alike takes time by the square of their number.
 
@@ -175,7 +177,7 @@ def fit(
 
 def adapt(
     table: Path,
-    images: Path,
+    images: Sequence[Path],
     out: Path,
     model: ModelSource,
     pure: Iterable[str],
@@ -186,7 +188,9 @@ def adapt(
     """Write the adapted model to the folder `out`."""
     base, extractor, borrows = prepare_base(load_model(model, "hybrid"))
     known = {name: base.atlas.species.get(name, "") for name in base.method.classes}
-    listing = list_photos([(table, images)], known, columns)
+    photos = list(dict.fromkeys(path for folder in images for path in list_folder(folder)))
+    collection = gather(read_sheet(table, columns=columns), photos)
+    listing = list_labelled([table], [collection], known)
     if (names := len({each.name for each in listing.labels if not each.hybrid})) > MOST_SUBSPECIES:
         raise HybridwingError(
             f"{table} names {names} subspecies; adapt takes {MOST_SUBSPECIES} at most"

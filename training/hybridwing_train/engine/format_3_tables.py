@@ -94,4 +94,4 @@ def read_collection(source: Path, images: Path) -> Collection:
 def list_photos(sources: Sequence[Source]) -> Listing:
     """What the tables taught."""
     collections = [read_collection(*source) for source in sources]
-    return list_labelled(sources, collections, {}, spelling=_spelled_out)
+    return list_labelled([table for table, _ in sources], collections, {}, spelling=_spelled_out)

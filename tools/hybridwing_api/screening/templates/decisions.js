@@ -5,7 +5,7 @@ import { isFlagged } from "specimens";
 import { entryFor, put, stateOf } from "store";
 
 const MOST_DESCRIBED = 500;
-const history = [];
+let history = [];
 const listeners = [];
 
 export const onChange = (listener) => listeners.push(listener);
@@ -89,15 +89,22 @@ export function record(changes, typedIn = null) {
 }
 
 // Rivals that no longer differ from the entry are over, and must not come back with the next change.
-export function amend(specimen, change, typedIn = null) {
+function amended(specimen, change) {
   const over = hasConflict(specimen) ? {} : { rivals: [] };
-  record(
-    specimen.photos.map((photo) => [photo, { ...stateOf(photo), ...over, ...change }]),
-    typedIn,
-  );
+  return specimen.photos.map((photo) => [photo, { ...stateOf(photo), ...over, ...change }]);
 }
 
+export const amend = (specimen, change, typedIn = null) =>
+  record(amended(specimen, change), typedIn);
+export const amendAll = (many, change) => record(many.flatMap((each) => amended(each, change)));
+
 export const settle = (specimen, { values }) => amend(specimen, { ...values, rivals: [] });
+
+// Undoing must not take back what has been decided of these photos elsewhere.
+export function forgetSteps(photos) {
+  for (const step of history) step.before = step.before.filter(([photo]) => !photos.has(photo));
+  history = history.filter((step) => step.before.length);
+}
 
 export const canUndo = () => history.length > 0;
 export const undo = () => apply(history.pop()?.before ?? []);

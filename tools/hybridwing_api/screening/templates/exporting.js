@@ -37,7 +37,7 @@ const stampsOf = (photo) => (isExported(photo) ? stampsToWrite(stateOf(photo)) :
 
 // A row keeps what the table had if its conflict with another row is as it was, or if it has no
 // photo here and nothing has changed.
-function decisionCells(row) {
+export function decisionCells(row) {
   const own = row.photos;
   const { owner } = own[0];
   const isKept = row.decided && (owner.isAbsent || hasConflict(owner)) && isAsInTable(own[0]);

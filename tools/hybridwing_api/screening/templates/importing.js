@@ -13,7 +13,6 @@ import { entryFor, stateOf } from "store";
 const MOST_TITLE_ROWS = 30;
 const MOST_NAMED = 12;
 const keyOf = (header) => header.toLowerCase().replace(/[^\p{L}\p{N}]/gu, "");
-const filenameHeader = table.header[table.filename_column];
 
 // "hybrid", "pure", "unsure" or ""; undefined for any other word.
 function readWord(cell = "") {
@@ -81,21 +80,27 @@ const byIdentity = Map.groupBy(photos, ({ id }) => `p${id}`);
 for (const photo of photos.filter(({ former_id: former }) => former)) {
   byIdentity.set(`p${photo.former_id}`, [photo]);
 }
-const byName = new Map(photos.map((photo) => [photo.filename, [photo]]));
-const tableRows = new Map();
-for (const row of table.rows) {
-  const own = row.photos;
-  if (!own[0].owner.isAbsent) byName.set(row.cells[table.filename_column].trim(), own);
-  for (const photo of own) tableRows.set(photo, [...(tableRows.get(photo) ?? []), row]);
-}
 
 // A spreadsheet drops a number's leading zeros.
 const plain = (cell = "") => cell.trim().replace(/^0+(?=\d)/, "");
-const numberHeader = table.header[table.specimen_column];
 const rowKey = (...cells) => JSON.stringify(cells.map((cell) => plain(cell)));
-const absentByKey = Map.groupBy(absentRows, ({ cells }) =>
-  rowKey(cells[table.filename_column], cells[table.specimen_column]),
-);
+let filenameHeader, numberHeader, byName, tableRows, absentByKey;
+
+// The app's table may change between imports.
+function indexTable() {
+  filenameHeader = table.header[table.filename_column];
+  numberHeader = table.header[table.specimen_column];
+  byName = new Map(photos.map((photo) => [photo.filename, [photo]]));
+  tableRows = new Map();
+  for (const row of table.rows) {
+    const own = row.photos;
+    if (!own[0].owner.isAbsent) byName.set(row.cells[table.filename_column].trim(), own);
+    for (const photo of own) tableRows.set(photo, [...(tableRows.get(photo) ?? []), row]);
+  }
+  absentByKey = Map.groupBy(absentRows, ({ cells }) =>
+    rowKey(cells[table.filename_column], cells[table.specimen_column]),
+  );
+}
 
 // Whether a row of the file differs from one of the table in the user's own columns.
 const differs = (row, { cells }) =>
@@ -124,7 +129,7 @@ function photosOf(row) {
 
 function editsOwnColumns(row, photo) {
   const isWhole = ourCell(row, "decision_note") !== undefined;
-  return isWhole && tableRows.get(photo).every((own) => differs(row, own));
+  return isWhole && tableRows.get(photo)?.every((own) => differs(row, own));
 }
 
 function list(rows) {
@@ -179,6 +184,7 @@ export async function importDecisions(file) {
   const text = await file.text();
   if (text.includes("\uFFFD"))
     return refusal(`is not UTF-8 text. Save it as "CSV UTF-8", and import it again.`);
+  indexTable();
   const rows = readRows(text);
   const hasDecisions = (row) => cellsOf(row)[0] !== undefined;
   if (!rows?.some(hasDecisions))

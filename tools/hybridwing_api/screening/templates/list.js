@@ -59,6 +59,15 @@ function card(specimen) {
     ];
   });
   const images = pictures.map(([src, alt]) => src && element("img", { src, alt }));
+  const tick = {
+    type: "checkbox",
+    className: "tick",
+    ariaLabel: `Tick ${specimen.title}`,
+    checked: specimen.isTicked,
+    onclick: ({ target }) => {
+      specimen.isTicked = target.checked;
+    },
+  };
   const open = {
     className: "open",
     ariaLabel: `Open ${specimen.title}`,
@@ -70,6 +79,7 @@ function card(specimen) {
     element(
       "header",
       {},
+      element("input", tick),
       specimen.score !== null && element("small", {}, `${specimen.rank}`),
       element("h3", {}, specimen.title),
       scoreOf(specimen),

@@ -5,12 +5,15 @@ import { byId, counted, say } from "dom";
 import { exportDecisions, exportList } from "exporting";
 import { importDecisions } from "importing";
 import { focusCard, list, scrollToMatches, showMatches, showMore } from "list";
+import { countMany, decideMany } from "many";
 import { markChoice } from "parts";
-import { decidable, decidablePhotos, limits, model, specimens } from "specimens";
-import { isExported, load, overridesTable, storage } from "store";
+import { save, saving } from "saving";
+import { decidable, decidablePhotos, disk, limits, model, specimens } from "specimens";
+import { isExported, load, overridesTable, storage, unsaved } from "store";
 import { fillFields, show, viewer } from "viewer";
 
 const MOST_NAMED = 5;
+const LOOK_EVERY = 2000; // Milliseconds, for what another tab or a spreadsheet has saved.
 const all = (selector) => document.querySelectorAll(selector);
 const on = (id, type, listener) => byId(id).addEventListener(type, listener);
 const place = (open = null) => ({
@@ -26,7 +29,7 @@ function some(named) {
 }
 
 function reload() {
-  load();
+  if (!disk) load();
   notify();
 }
 
@@ -56,11 +59,30 @@ function sayWithConflicts([first, ...others], actions = {}) {
   say([first, waiting, ...others], { "Show conflicts": waiting && showConflicts, ...actions });
 }
 
-function showProgress() {
+function showExported() {
   const unexported = decidable.filter((specimen) => !specimen.photos.every(isExported)).length;
   for (const node of all(".unexported")) {
     node.textContent = unexported ? `${unexported} not exported` : "";
   }
+  byId("unsaved").hidden = storage.works;
+}
+
+function showSaved() {
+  const word = saving.problem ? "Not saved" : unsaved.size ? "Saving…" : "Saved";
+  for (const node of all(".unexported")) {
+    node.textContent = word;
+    node.classList.toggle("saved", !saving.problem);
+  }
+  if (saving.problem !== byId("unsaved").textContent) {
+    if (saving.problem || !byId("unsaved").hidden) say([saving.problem]); // It may be out of sight.
+    byId("unsaved").textContent = saving.problem;
+  }
+  byId("unsaved").hidden = byId("export-decisions").hidden = !saving.problem;
+}
+
+function showProgress() {
+  if (disk) showSaved();
+  else showExported();
   const conflicts = decidable.filter(hasConflict).length;
   byId("conflicts").hidden = !conflicts;
   byId("conflicts").textContent = `${conflicts} in conflict`;
@@ -68,7 +90,7 @@ function showProgress() {
   for (const node of all(".left")) node.textContent = `${left} left to review`;
   for (const button of all(".undo")) button.disabled = !canUndo();
   for (const group of all(".choices")) markChoice(group);
-  byId("unsaved").hidden = storage.works;
+  countMany();
   fillFields();
 }
 
@@ -122,11 +144,17 @@ on("import-file", "change", async ({ target }) => {
   target.value = "";
   showMatches();
 });
+for (const button of all("#many button")) {
+  button.addEventListener("click", () => {
+    const line = decideMany(button.value);
+    say([line ?? "No specimen is chosen."], { "Undo that": line && undoAndSay });
+  });
+}
 for (const button of all(".undo")) button.addEventListener("click", undoAndSay);
 
 addEventListener("keydown", (event) => {
   const isUndo = event.key === "z" && (event.ctrlKey || event.metaKey);
-  if (!isUndo || event.target instanceof HTMLInputElement) return;
+  if (!isUndo || event.target.matches("input:not([type=checkbox])")) return;
   event.preventDefault(); // The browser would also undo the last typing, in whichever specimen is open.
   undoAndSay();
 });
@@ -134,10 +162,10 @@ addEventListener("popstate", restore);
 addEventListener("pageshow", (event) => event.persisted && restore());
 addEventListener("storage", (event) => event.newValue !== "" && event.oldValue !== "" && reload());
 addEventListener("beforeprint", () => showMore(decidable.length));
-addEventListener(
-  "beforeunload",
-  (event) => storage.works || decidablePhotos.every(isExported) || event.preventDefault(),
-);
+addEventListener("beforeunload", (event) => {
+  const isKept = disk ? !unsaved.size : storage.works || decidablePhotos.every(isExported);
+  if (!isKept) event.preventDefault();
+});
 new IntersectionObserver(([entry]) => entry.isIntersecting && showMore(), {
   rootMargin: "600px",
 }).observe(byId("more"));
@@ -145,8 +173,20 @@ new IntersectionObserver(([entry]) => entry.isIntersecting && showMore(), {
 // The browser would scroll back over the card that has just been given the keyboard.
 history.scrollRestoration = "manual";
 onChange(showProgress);
+if (disk) {
+  load(disk.states);
+  Object.assign(saving, {
+    onChange: showSaved,
+    onConflict: () => sayWithConflicts(["That was decided elsewhere meanwhile."]),
+  });
+  onChange(save);
+  setInterval(save, LOOK_EVERY);
+  window.saveDecisions = save; // The app waits for this before it reads them.
+}
 restore();
-const newer = decidable.filter((each) => !hasConflict(each) && each.photos.some(overridesTable));
+const newer = decidable.filter(
+  (each) => !disk && !hasConflict(each) && each.photos.some(overridesTable),
+);
 sayWithConflicts([
   newer.length && `This browser's decisions are shown in place of the table's for ${some(newer)}.`,
 ]);

@@ -28,7 +28,7 @@ function clashes(part, ours, theirs, base) {
 
 // Lays a row's edits over a state, in place, and returns those that it took.
 function mergeRow(state, row) {
-  const base = baseOf(row, state);
+  const base = row.base ?? baseOf(row, state);
   const theirs = Object.fromEntries(FIELDS.map((key) => [key, row.entry[key] ?? base[key]]));
   const isEdited = (field) => theirs[field] !== base[field];
   const edited = PARTS.filter((part) => part.some(isEdited));
@@ -45,8 +45,8 @@ function mergeRow(state, row) {
   return taken.map((field) => ({ photo: row.photo, field, from: base[field], to: theirs[field] }));
 }
 
-// Each row has a `photo`, an `entry` that may lack fields, its `stamps`, and its `source` in words.
-// Returns the new state of those photos, and of their specimens' other ones.
+// Each row has a `photo`, an `entry` that may lack fields, its `stamps`, its `source` in words, and
+// its `base` if that is known. Returns the new state of those photos, and of their specimens' others.
 export function merge(rows, stateOf) {
   const sides = new Set(rows.flatMap(({ photo }) => sidesOf(photo)));
   const states = new Map([...sides].map((photo) => [photo, { ...stateOf(photo) }]));

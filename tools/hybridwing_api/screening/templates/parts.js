@@ -3,7 +3,7 @@
 import { amend, decisionOf, impliedName, isDisputed, settle, versionsOf } from "decisions";
 import { element, say } from "dom";
 import { namesOf } from "entries";
-import { isDoubted, isFlagged } from "specimens";
+import { isDoubted, isFlagged, overviewOf } from "specimens";
 
 const CHOICES = { hybrid: "Hybrid", pure: "Pure", unsure: "Unsure" };
 
@@ -122,8 +122,10 @@ function labelOf({ main, score }) {
 }
 
 // Where a crop was cut, with a link to its drawer's numbered overview.
-function originOf({ source, box_number: number, left, top, right, bottom, overview }) {
+function originOf(photo) {
+  const { source, box_number: number, left, top, right, bottom } = photo;
   if (!source) return null;
+  const overview = overviewOf(photo);
   const place = `No. ${number} in ${source}`;
   return element(
     "small",

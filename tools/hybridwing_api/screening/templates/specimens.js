@@ -7,13 +7,24 @@ const DAMAGED_BELOW = 0.6;
 const read = (id) => JSON.parse(byId(id).textContent);
 
 export const model = read("model");
-export const table = read("record");
+// What the app holds on disk. A report that was opened as a file has none.
+export const disk = byId("disk") && read("disk");
 export const specimens = read("specimens").sort((a, b) => (b.score ?? -1) - (a.score ?? -1));
 export const photos = [];
-export const picturesOf = (photo) => read(`pictures-${photo.index}`);
 export const limits = { threshold: model.threshold };
 export const isFlagged = (specimen) => specimen.canFlag && specimen.score > limits.threshold;
 export const isDoubted = (photo) => ["disagrees", "other species"].includes(photo.label_check);
+
+// An address of the app, with its key.
+export const served = (path, more = {}) => `${path}${location.search}&${new URLSearchParams(more)}`;
+const picture = ({ filename }, kind) => served("picture", { photo: filename, kind });
+
+export const picturesOf = (photo) =>
+  disk
+    ? Object.fromEntries(photo.pictures.map((kind) => [kind, picture(photo, kind)]))
+    : read(`pictures-${photo.index}`);
+export const overviewOf = (photo) =>
+  photo.overview && (disk ? picture(photo, "overview") : photo.overview);
 
 function warningOf(photo) {
   if (photo.status !== "ok") return photo.status;
@@ -49,10 +60,23 @@ function standIn({ cells, number, decided }) {
   return main;
 }
 
-for (const row of table.rows) {
-  row.photos = row.photos.length ? row.photos.map((index) => photos[index]) : [standIn(row)];
+export let table;
+export let absentRows;
+export let decidable; // All that can hold a decision.
+export let decidablePhotos;
+
+// A saved report's rows give their photos' places. The app's give names, some not screened yet.
+const known = new Map([...photos.entries(), ...photos.map((photo) => [photo.filename, photo])]);
+
+export function setTable(record) {
+  table = record;
+  for (const row of table.rows) {
+    const own = row.photos.flatMap((key) => known.get(key) ?? []);
+    row.photos = own.length ? own : [standIn(row)];
+  }
+  absentRows = table.rows.filter((row) => row.photos[0].owner.isAbsent);
+  decidable = [...specimens, ...absentRows.map((row) => row.photos[0].owner)];
+  decidablePhotos = decidable.flatMap((each) => each.photos);
 }
-export const absentRows = table.rows.filter((row) => row.photos[0].owner.isAbsent);
-// All that can hold a decision.
-export const decidable = [...specimens, ...absentRows.map((row) => row.photos[0].owner)];
-export const decidablePhotos = decidable.flatMap((each) => each.photos);
+
+setTable(disk?.record ?? read("record"));

@@ -31,6 +31,12 @@ export function stampOf({ stamp, exported }) {
 
 export const lineageOf = (state) => distinct([...state.seen, stampOf(state)]);
 
+// Whether a row holds, unedited, an entry that the state has grown from.
+export function isEarlier({ entry, stamps }, state) {
+  const own = stamps.at(-1)?.startsWith(checksum(entry)) ? stamps.at(-1) : checksum(entry);
+  return state.seen.includes(own) && !stamps.includes(stampOf(state));
+}
+
 // Until a conflict is settled, the work does not continue what it clashed with.
 export function stampsToWrite(state) {
   const own = stampOf(state);

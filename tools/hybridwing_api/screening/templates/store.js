@@ -1,10 +1,10 @@
-// Each photo's state: the table's, merged with what this browser holds. The browser stores it under
-// the photo's identity, so that it follows the photo into another report.
+// Each photo's state: the table's, merged with the work that is stored, by the browser or by the app.
+// It is stored under the photo's identity, so that it follows the photo into another report.
 
 import { completed, distinct, entryFrom, isEmpty, isSame, NONE, sidesOf } from "entries";
 import { merge } from "merging";
-import { decidablePhotos, table } from "specimens";
-import { lineageOf, readStamps, stamper } from "stamps";
+import { decidablePhotos, disk, table } from "specimens";
+import { isEarlier, lineageOf, readStamps, stamper } from "stamps";
 
 const PREFIX = "hybridwing:";
 // `time` is when the base was exported or saved: an older table has nothing new to say, unless it
@@ -19,8 +19,8 @@ function withEditedSuggestion({ photo, decided }, rowsOf) {
   return entryFrom({ ...decided, name: decided.name || (isEdited ? decided.suggested : "") });
 }
 
-function readTable() {
-  const rows = table.rows
+function entriesIn(tableRows) {
+  const rows = tableRows
     .filter(({ decided }) => decided)
     .flatMap((row) => row.photos.map((photo) => ({ ...row, photo })));
   const rowsOf = Map.groupBy(rows, ({ photo }) => photo);
@@ -32,12 +32,26 @@ function readTable() {
   }));
 }
 
-const tableRows = readTable();
-const listed = new Set(tableRows.map(({ photo }) => photo));
-const inTable = merge(tableRows, () => BLANK);
+let tableRows;
+let listed;
+let inTable;
+
+export function readTable() {
+  tableRows = entriesIn(table.rows);
+  listed = new Set(tableRows.map(({ photo }) => photo));
+  inTable = merge(tableRows, () => BLANK);
+}
+readTable();
+
+// For some specimens' rows, once their `decided` and `photo_id` have been written.
+export function readRows(rows) {
+  for (const [photo, state] of merge(entriesIn(rows), () => BLANK)) inTable.set(photo, state);
+}
+
 const tableEntry = (photo) => entryFrom(inTable.get(photo));
 const inBrowser = new Map(); // By identity, which exact copies of a photo share.
 const loaded = new Map(); // By photo, where the table is later than the browser's base.
+export const unsaved = new Map(); // In the app: each changed photo's state on disk.
 
 // Any access can throw: in a private window, under a strict policy, or when the store is full.
 function attempt(work) {
@@ -61,15 +75,19 @@ function readBrowser(store) {
 }
 
 // Opening a report stores nothing of its table, so another report in another tab is not disturbed.
-export function load() {
-  attempt(readBrowser);
+// The app gives the `states` that it has stored.
+export function load(states) {
+  if (states) inBrowser.clear();
+  else attempt(readBrowser);
+  for (const [id, state] of Object.entries(states ?? {})) inBrowser.set(id, { ...BLANK, ...state });
   loaded.clear();
   const stored = (photo) => inBrowser.get(photo.id) ?? BLANK;
-  const news = tableRows.filter(
-    ({ photo, stamps }) =>
-      table.saved > stored(photo).time ||
-      stamps.some((stamp) => !lineageOf(stored(photo)).includes(stamp)),
-  );
+  // A spreadsheet that was open meanwhile saves old rows as if they were new.
+  const isNews = (row, state) =>
+    disk
+      ? !isEarlier(row, state)
+      : table.saved > state.time || row.stamps.some((stamp) => !lineageOf(state).includes(stamp));
+  const news = tableRows.filter((row) => isNews(row, stored(row.photo)));
   const later = new Map(news.map(({ photo, stamps }) => [photo, stamps.at(-1) ?? ""]));
   for (const [photo, state] of merge(news, stored)) {
     const base = later.has(photo) && {
@@ -90,12 +108,14 @@ export const isAsInTable = (photo) => isSame(entryFor(photo), completed(photo, t
 export const overridesTable = (photo) => !isEmpty(tableEntry(photo)) && !isAsInTable(photo);
 
 export function put(photo, change) {
+  if (disk && !unsaved.has(photo)) unsaved.set(photo, stateOf(photo));
   const state = { ...stateOf(photo), ...change };
+  loaded.delete(photo);
+  inBrowser.set(photo.id, state);
+  if (disk) return;
   // Even an empty state is kept where something older would otherwise show through.
   const isNeeded =
     !isEmpty(state) || !isEmpty(state.exported) || listed.has(photo) || photo.former_id;
-  loaded.delete(photo);
-  inBrowser.set(photo.id, state);
   attempt((store) =>
     isNeeded || state.rivals.length || state.seen.length
       ? store.setItem(PREFIX + photo.id, JSON.stringify(state))

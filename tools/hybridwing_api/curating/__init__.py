@@ -1,0 +1,1 @@
+"""`app`: the curator's whole job in one page. It runs the commands, and needs no torch itself."""

@@ -1,0 +1,59 @@
+"""Makes one call in a process of its own, which can be stopped at once and takes its memory with it.
+
+It reads the call as JSON, and writes a line of JSON for each move of a progress bar, and for the end.
+If the app has been killed, the first such line fails and ends this process too.
+"""
+
+import gc
+import json
+import sys
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import hybridwing_api as api
+from hybridwing_api.bad_input import describe_error
+from hybridwing_io import progress
+from hybridwing_io.locks import holding
+
+_lines = sys.stdout
+
+
+def _say(**message: object) -> None:
+    print(json.dumps(message, default=str), file=_lines, flush=True)
+
+
+def _show_progress(bar: dict[str, Any]) -> None:
+    left = (bar["total"] - bar["n"]) / bar["rate"] if bar["rate"] and bar["total"] else None
+    _say(progress={"done": bar["n"], "total": bar["total"], "seconds_left": left})
+
+
+def _outcome(command: str, result: Any) -> dict[str, Any]:
+    """What the page shows of a result."""
+    if command == "split":
+        return {"crops": len(result.crops), "notes": result.notes}
+    outcome = asdict(result)
+    if command == "adapt":
+        outcome["comparison"] |= {"is_better": result.comparison.is_better, "threshold": None}
+    return outcome
+
+
+def main() -> None:
+    """An error that has no cause to give a user ends in a traceback, which the app keeps."""
+    call, sys.stdout = json.load(sys.stdin), sys.stderr
+    gc.set_threshold(10_000)  # As the command line does, to start sooner.
+    progress.listeners.append(_show_progress)
+    try:
+        with holding(Path(call["lock"]), wait=True):  # For another app's job, or a killed one's.
+            result = getattr(api, call["command"])(*call["inputs"], **call["keywords"])
+    except Exception as error:
+        if not (cause := describe_error(error)):
+            raise
+        _say(problem=cause)
+    else:
+        _say(outcome=_outcome(call["command"], result))
+    gc.freeze()
+
+
+if __name__ == "__main__":
+    main()
