@@ -1,4 +1,4 @@
-"""The figures of docs/measuring.md: python -m benchmarks.patterns DATA OUT [PART...]
+"""The figures of docs/results.md: python -m benchmarks.patterns DATA OUT [PART...]
 
 DATA holds challenge/, museum/, marks/, originals/ and zone.csv. The maps and traits were tuned on
 photos whose names have an even checksum, so every figure here comes from the others.

@@ -1,4 +1,4 @@
-"""The figures on rulers in docs/measuring.md: python -m benchmarks.rulers ORIGINALS OUT [PART...]
+"""The figures on rulers in docs/results.md: python -m benchmarks.rulers ORIGINALS OUT [PART...]
 
 ORIGINALS holds detached/ and pinned/. The parts are `real`, `drawn` and `timing`.
 """

@@ -1,4 +1,4 @@
-"""The figures of docs/species.md: python -m benchmarks.species DATA/species --out DIR
+"""The figures of docs/results.md: python -m benchmarks.species DATA/species --out DIR
 
 Each run is what `species train` and `species evaluate` do, but all runs share one pass of the photos
 through each backbone. Run it again to carry on.

@@ -1,4 +1,4 @@
-"""The figures of docs/clines.md: python -m benchmarks.zones DATA OUT [PART...]
+"""The figures of docs/results.md: python -m benchmarks.zones DATA OUT [PART...]
 
 DATA holds challenge/ and zone.csv. The part `against_r` needs Rscript on the path.
 """

@@ -111,5 +111,27 @@ def test_a_pages_commands_work(page, tmp_path, monkeypatch):
 
 
 def test_the_pages_that_newcomers_follow_have_commands():
-    for page in ("README", "challenge", "clines", "hosting", "screening", "training"):
+    curators = ("adapting", "clines", "drawers", "measuring", "screening", "species", "tables")
+    for page in ("README", *curators, "challenge", "hosting", "training"):
         assert commands_of(PAGES[f"{page}.md"])
+
+
+def prose_of(page):
+    return re.sub(r"```.*?```", "", page.read_text("utf-8"), flags=re.DOTALL)
+
+
+def anchors_of(page):
+    """As GitHub makes them from the headings."""
+    headings = re.findall(r"^#+ (.*)", prose_of(page), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def test_every_link_leads_to_a_file_and_a_heading():
+    broken = []
+    for page in (*PAGES.values(), ROOT / "CHANGELOG.md", ROOT / "sample_data/README.md"):
+        for link in re.findall(r"\]\((?!https?:)([^)]+)\)", prose_of(page)):
+            name, _, anchor = link.partition("#")
+            target = page.parent / name if name else page
+            if not target.exists() or (anchor and anchor not in anchors_of(target)):
+                broken.append(f"{page.name}: {link}")
+    assert broken == []

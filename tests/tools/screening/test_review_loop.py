@@ -62,9 +62,9 @@ def make_collection(folder):
 def test_the_screening_pages_commands_go_round_twice_and_lose_nothing(
     browser, tmp_path, monkeypatch
 ):
-    block = re.search(
-        r"```sh\n(.*?)```", (ROOT / "docs/screening.md").read_text("utf-8"), re.DOTALL
-    )[1]
+    block = "".join(
+        re.findall(r"```sh\n(.*?)```", (ROOT / "docs/screening.md").read_text("utf-8"), re.DOTALL)
+    )
     first, adapt, again = (shlex.split(line)[1:] for line in block.splitlines() if line[0] != "#")
     own = make_collection(tmp_path)
     monkeypatch.chdir(tmp_path)

@@ -118,7 +118,7 @@ def measure(
     columns: Columns | None = None,
     force: bool = False,
 ) -> Measured:
-    """Write the wings' patterns to the folder `out`. docs/measuring.md describes each file."""
+    """Write the wings' patterns to the folder `out`. docs/formats.md describes each file."""
     learned = read_option(learn)
     _check_options(labels, {"--along": along, "--learn": learned, "--column": columns}, view)
     gallery, model = Gallery(Path(out), force), model or DEFAULT_MODEL

@@ -1,4 +1,4 @@
-"""Train the drawer finder again, from made-up drawers. docs/drawers.md has the command."""
+"""Train the drawer finder again, from made-up drawers. docs/method.md has the command."""
 
 from collections import deque
 from pathlib import Path
