@@ -15,6 +15,7 @@ from hybridwing_io.tables import NoHeaderError, Table, TableError, find_table, n
 
 PARENT_COLUMNS = ("parent_subspecies_1", "parent_subspecies_2")
 OUR_PREFIX = "hybridwing_"  # Before a column of ours whose name the user's table has taken.
+COLUMNS_READ = "Columns read in"  # How the note starts that says which was taken for what.
 # Every role, and its other headers. In each list, the first that the table has is taken.
 # New ones go last, where they change the reading of no table that has an older one.
 HEADERS: dict[str, tuple[str, ...]] = {
@@ -191,7 +192,7 @@ def describe_columns(table: Table, photos: list[int], unread: list[int]) -> list
         return []
     left = name_some([table.header[place] or f"column {place + 1}" for place in unread], 20)
     return [
-        f"Columns read in {table.path.name}: {', '.join(parts)}."
+        f"{COLUMNS_READ} {table.path.name}: {', '.join(parts)}."
         + f" Not read as labels: {left}." * bool(left)
         + " --column ROLE=HEADER changes that."
     ]

@@ -12,7 +12,13 @@ from typing import Any
 from hybridwing.errors import HybridwingError
 from hybridwing_api.curating.workspace import SUBFOLDERS, Settings, Workspace, short_hash
 from hybridwing_collection.folders import is_folder
-from hybridwing_collection.headers import ALIASES, PARENT_COLUMNS, find_columns, photo_places
+from hybridwing_collection.headers import (
+    ALIASES,
+    COLUMNS_READ,
+    PARENT_COLUMNS,
+    find_columns,
+    photo_places,
+)
 from hybridwing_collection.paths import split_cell
 from hybridwing_collection.record import Collection, gather
 from hybridwing_collection.rows import Row, Sheet
@@ -175,5 +181,5 @@ def describe_match(collection: Collection, names: Sequence[str]) -> dict[str, An
         # Else her specimen's number would be replaced.
         "can_match": sheet.places.get("specimen") != sheet.filename_column,
         "labels": labels.most_common(),
-        "notes": [note for note in sheet.notes if not note.startswith("Columns read in ")],
+        "notes": [note for note in sheet.notes if not note.startswith(COLUMNS_READ)],
     }

@@ -105,6 +105,7 @@ def make_routes(shelf: Shelf, quit_soon: Callable[[], None]) -> Starlette:
             "progress": runner.progress,
             "problem": runner.problem,
             "changes": changes,
+            "new": report.exists() and workspace.count_new(settings.model),
             "screening": report.exists() and short_hash(file_identity(report)),
         }
 

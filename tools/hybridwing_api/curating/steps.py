@@ -62,13 +62,12 @@ def choose(workspace: Workspace, settings: Settings) -> Values:
 
 
 def screen(workspace: Workspace, settings: Settings) -> Values:
-    """A photo is new unless the last screening has it."""
-    report = workspace.report(settings.model)
-    screened, results = report.photos if report else {}, files.results(workspace)
+    """The last screening's outcome, and what has come since."""
+    is_screened, results = workspace.report_file(settings.model).exists(), files.results(workspace)
     return {
-        "is_screened": bool(report),
-        "new": sum(name not in screened for name in workspace.paths),
-        "tally": report and settings.outcomes.get(f"predict {settings.model}"),
+        "is_screened": is_screened,
+        "new": workspace.count_new(settings.model),
+        "tally": is_screened and settings.outcomes.get(f"predict {settings.model}"),
         "cutting": settings.outcomes.get("split"),
         "drawers": noticed_drawers(workspace, settings.model),
         "results": results,

@@ -148,6 +148,11 @@ class Workspace:
         path = self.report_file(model)
         return _read_report(path, file_identity(path)) if path.exists() else None
 
+    def count_new(self, model: str) -> int:
+        """The photos that its last screening lacks."""
+        report = self.report(model)
+        return len(self.paths.keys() - (report.photos.keys() if report else ()))
+
     def models(self) -> list[str]:
         """Those that have screened the photos, oldest first."""
         taught = (path.parent.name for path in self.folder.glob("taught-*/report.html"))

@@ -11,6 +11,7 @@ from jinja2.utils import htmlsafe_json_dumps
 from markupsafe import Markup
 
 from hybridwing.errors import HybridwingError
+from hybridwing_collection.headers import COLUMNS_READ
 from hybridwing_io.pages import render_page
 
 TEMPLATES = Path(__file__).with_name("templates")
@@ -79,4 +80,6 @@ class SavedReport:
         blocks = {name: Markup(text) for name, text in self._blocks.items()}
         blocks["disk"] = htmlsafe_json_dumps(disk)
         about = json.loads(self._blocks["about"])
+        # The app shows the columns where they can be corrected.
+        about["notes"] = [note for note in about["notes"] if not note.startswith(COLUMNS_READ)]
         return "".join(render_page(PAGE, SCRIPTS, about=about, model=self.model, blocks=blocks))

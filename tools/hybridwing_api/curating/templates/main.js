@@ -20,16 +20,24 @@ async function readStatus() {
   status = await (await ask("status")).json();
   showJob(status.progress);
   byId("collection").textContent = status.name;
+  byId("new-photos").textContent = status.new ? `${status.new} new` : "";
   document.title = `${status.name} – hybridwing`;
   if (status.problem && status.problem !== former.problem) complain(status.problem);
 }
 
-// Drawing the same step again keeps the keyboard's place and what is unfolded.
+function keepInput(old, fresh) {
+  if (old.type !== "checkbox") fresh.value = old.value;
+  else if (old.value === fresh.value) fresh.checked = old.checked;
+}
+
+// Drawing the same step again keeps the keyboard's place, what is unfolded, and what she is typing.
 function draw(html, isSame) {
   const main = byId("step");
   const focused = main.contains(document.activeElement) && document.activeElement;
   const unfolded = [...main.querySelectorAll("details[open]")].map(({ id }) => id);
+  const fields = [...main.querySelectorAll("[data-keep] :is(input, select)[id]")];
   main.innerHTML = html;
+  for (const field of fields) if (byId(field.id)) keepInput(field, byId(field.id));
   for (const id of isSame ? unfolded : []) byId(id)?.setAttribute("open", "");
   if (!isSame) main.scrollTop = 0;
   if (isSame && focused) byId(focused.id)?.focus({ preventScroll: true });
@@ -52,6 +60,7 @@ async function show(name) {
   const loading = isReport && showScreening(status.screening, true);
   draw(await fetchPart(`steps/${name}`), isSame);
   await loading;
+  await readStatus(); // Each step looks for new photos.
   showFrame(isReport);
 }
 

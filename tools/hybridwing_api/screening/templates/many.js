@@ -5,9 +5,9 @@ import { byId, counted } from "dom";
 import { list } from "list";
 
 const KINDS = {
-  undecided: ["The undecided ones shown", (each) => !decisionOf(each).decision],
-  shown: ["All that are shown", () => true],
-  ticked: ["Those that I tick", (each) => each.isTicked],
+  undecided: ["Shown and undecided", (each) => !decisionOf(each).decision],
+  shown: ["All shown", () => true],
+  ticked: ["Ticked", (each) => each.isTicked],
 };
 
 // A conflict needs a choice of its own.
