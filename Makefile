@@ -30,6 +30,7 @@ benchmark: setup
 	$(BIN)/python -m benchmarks.speed
 	$(BIN)/python -m benchmarks.screening_speed
 	$(BIN)/python -m benchmarks.large_collection
+	$(BIN)/python -m benchmarks.app_speed --out runs/app-speed
 
 twin: setup
 	$(BIN)/python .ci/twin.py

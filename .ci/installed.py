@@ -4,6 +4,7 @@ The wheel is built from the last commit. It borrows this environment's dependenc
 editable install of the project. oldest.py installs from git.
 """
 
+import os
 import shutil
 import subprocess
 import sys
@@ -18,6 +19,12 @@ SOURCE = f"git+{ROOT.as_uri()}"
 
 def run(*command: object, folder: Path) -> None:
     subprocess.run([str(part) for part in command], cwd=folder, check=True)
+
+
+def try_app(python: Path, tests: str) -> None:
+    """The tests run here, and start the app with that Python."""
+    command = [sys.executable, "-m", "pytest", "-q", f"tests/tools/curating/{tests}"]
+    subprocess.run(command, cwd=ROOT, env=os.environ | {"APP_PYTHON": str(python)}, check=True)
 
 
 def use(requirement: object, folder: Path) -> None:
@@ -62,6 +69,7 @@ def use(requirement: object, folder: Path) -> None:
     shutil.unpack_archive(folder / "competition.zip", folder / "hosted")
     hosted = ["hosted/input_data", "hosted/reference_data/ref_val.csv"]
     run("venv/bin/hybridwing", "evaluate", "entry.zip", *hosted, "--out", "entered", folder=folder)
+    try_app(folder / "venv/bin/python", "test_whole_job.py")
 
 
 def main(scratch: Path) -> None:

@@ -6,6 +6,7 @@ from pathlib import Path
 import tomli
 
 import hybridwing_samples as samples
+from installed import try_app
 
 ROOT = Path(__file__).resolve().parent.parent
 
@@ -27,3 +28,4 @@ def use_oldest_dependencies(python: Path, folder: Path, environment: dict[str, s
         + ["--out", "photos.csv", "--report", "photos.html"],
     ):
         run("-m", "hybridwing_cli", *command)
+    try_app(python, "test_app_safety.py")

@@ -27,6 +27,7 @@ CANNOT_RUN = {
     "download ": "it needs Zenodo; test_download.py has a server of its own",
     "DATA": "it measures a figure on the real photos",
     "pack RUN": "it packs such a run",
+    "hybridwing app": "it runs until it is ended; tests/tools/curating works it in a browser",
     "hybridwing demo": "test_training.py runs it, and it has no option that shrinks it",
 }
 # Added to each command that trains, so that it takes a second and downloads nothing.

@@ -21,6 +21,7 @@ from hybridwing_api.measuring.zones.drawing import zone_for_page
 from hybridwing_api.measuring.zones.zone import Zone
 from hybridwing_api.screening import saved_report
 from hybridwing_api.screening.journal import Row
+from hybridwing_collection.headers import COLUMNS_READ
 from hybridwing_io.outputs import Output
 from hybridwing_io.pages import data_url, write_page
 
@@ -150,6 +151,7 @@ def write_figures(
         study=study,
         record=record,
         remarks=[remark for remark in remarks if remark not in on_calls],
+        notes=[remark for remark in remarks if remark.startswith(COLUMNS_READ)],  # At the foot.
         rulers=rulers,
         points=points,
         photos=(
