@@ -22,6 +22,7 @@ PHOTO = samples.VAL / "drawn_val_01.jpg"
 # A good call of each command. Its first argument is an input, if it has any.
 GOOD = {
     "adapt": TRAIN,
+    "app": {"folder": samples.VAL, "browser": False},
     "audit": {"submission": "entry"} | VAL,
     "bundle": VAL | {"out": "out.zip"},
     "check": {"submission": "entry"},
@@ -65,9 +66,10 @@ def refusal(command, **changes):
 def test_a_wrong_path_is_named(command):
     first = next(iter(GOOD[command]))
     assert f"{first} can't be 3" in refusal(command, **{first: 3})
-    if first not in ("out", "folder"):
+    outputs = {"out", "folder"} if command == "init" else {"out"}
+    if first not in outputs:
         assert "mistyped" in refusal(command, **{first: "mistyped"})
-    for out in GOOD[command].keys() & {"out", "folder"}:
+    for out in GOOD[command].keys() & outputs:
         assert "a.txt is a file" in refusal(command, **{out: f"a.txt/{GOOD[command][out]}"})
 
 

@@ -89,6 +89,7 @@ def test_from_a_folder_to_a_taught_model_a_second_screening_and_a_figure(browser
         expect(page.locator("#needs")).to_contain_text(f"{wanted} more pure notabilis")
         page.click("#start")
         expect(page.locator("#comparison")).to_contain_text("Your whole collection", **SLOWLY)
+        expect(page.locator("#problem")).to_be_hidden()
         page.click("#keep")
         expect(report.get_by_text("taught-1")).to_be_visible()
         app.process.kill()
@@ -132,6 +133,7 @@ def test_from_a_folder_to_a_taught_model_a_second_screening_and_a_figure(browser
             page.frame_locator("#figures").locator("[data-save=pattern-space]").click()
         assert len(ElementTree.parse(download.value.path()).findall(".//{*}path")) > 60
 
+        expect(page.locator("#problem")).to_be_hidden()
         page.click("#quit button")
         expect(page.locator("main")).to_contain_text("has quit")
         assert app.process.wait(30) == 0

@@ -50,7 +50,8 @@ def test_photos_are_ranked_with_their_pictures(page, report):
     assert page.locator("article img").count() == 2 * (len(rows) - 1)
     assert page.title() == "Hybrid screening report"
     assert all(
-        word in page.locator("details").text_content() for word in ("photos", "challenge", "cyrbia")
+        word in page.locator("details.soft").text_content()
+        for word in ("photos", "challenge", "cyrbia")
     )
 
 

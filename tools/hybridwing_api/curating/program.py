@@ -5,12 +5,13 @@ import socket
 import threading
 import webbrowser
 from contextlib import suppress
+from pathlib import Path
 
 import uvicorn
 
 from hybridwing.errors import HybridwingError
 from hybridwing_api.curating.guard import HOST, Guard
-from hybridwing_api.curating.places import recent, typed_path
+from hybridwing_api.curating.places import recent
 from hybridwing_api.curating.routes import make_routes
 from hybridwing_api.curating.shelf import Shelf
 from hybridwing_io.outputs import PathLike
@@ -30,7 +31,7 @@ def app(folder: PathLike | None = None, *, port: int = 0, browser: bool = True) 
     shelf = Shelf()
     with _listen(port) as listener, shelf:
         if folder:
-            shelf.open(typed_path(str(folder)))
+            shelf.open(Path(folder))
         for latest in [] if folder else recent()[:1]:
             with suppress(HybridwingError, OSError):  # The page offers it again, and says why not.
                 shelf.open(latest)

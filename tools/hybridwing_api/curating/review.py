@@ -6,36 +6,57 @@ that, the report mends a decisions.csv that a spreadsheet has saved from an olde
 
 import json
 import threading
+from contextlib import suppress
 from typing import Any
 
+from hybridwing import __version__
 from hybridwing.errors import HybridwingError
 from hybridwing_api.bad_input import describe_error
-from hybridwing_api.curating.whole_table import read_decided, rewrite, take_in_table
+from hybridwing_api.curating.whole_table import rewrite, take_in_table
 from hybridwing_api.curating.workspace import Workspace, short_hash
+from hybridwing_api.screening.saved_report import SavedReport
 from hybridwing_collection.decisions import Decision
 from hybridwing_collection.export import record_for_review, with_decisions
-from hybridwing_io.files import checksum, write_text
+from hybridwing_collection.record import gather
+from hybridwing_collection.sheets import read_sheet
+from hybridwing_io.files import checksum, file_identity, write_text
 
 
 class Review:
-    """Holds the table as it was last read, since reading a long one takes too long for each decision."""
+    """A long table takes seconds to read, so its record is kept, on disk too, until it changes."""
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace, self._file = workspace, workspace.hidden("review.json")
+        self._cache = workspace.hidden("record.json")
         self._record: dict[str, Any] = {}
-        self._read = "", ""  # The record's checksum and listing of photos.
+        self._read = ["", ""]  # The checksum of the record's table, and the report that it is for.
         self._lock = threading.Lock()
+
+    def _hold(self, read: list[str], record: dict[str, Any]) -> None:
+        self._read, self._record = read, record
+        with suppress(OSError):
+            self._cache.write_text(json.dumps([read, record]), "ascii")
+
+    def _read_record(self, report: SavedReport) -> dict[str, Any]:
+        """Its rows give their photos by name, which holds from one screening to the next."""
+        workspace, names = self._workspace, sorted(report.photos)
+        paths = [workspace.paths.get(name, workspace.photos / name) for name in names]
+        record = record_for_review(gather(read_sheet(workspace.decisions), paths), names)
+        for row in record["rows"]:
+            row["photos"] = [names[place] for place in row["photos"]]
+        return record
 
     def _catch_up(self) -> str:
         """Read the table if it has changed. Returns why it can't be; the last record then stands."""
         workspace = self._workspace
+        if not self._record:
+            with suppress(OSError, ValueError):
+                self._read, self._record = json.loads(self._cache.read_bytes())
+        report = workspace.current_report()
         try:
-            if (now := (checksum(workspace.decisions), workspace.listing)) != self._read:
-                names = list(workspace.named.values())
-                record = record_for_review(read_decided(workspace), names)
-                for row in record["rows"]:
-                    row["photos"] = [names[place] for place in row["photos"]]
-                self._record, self._read = record, now
+            now = [checksum(workspace.decisions), f"{__version__} {file_identity(report.path)}"]
+            if now != self._read:
+                self._hold(now, self._read_record(report))
         except (HybridwingError, OSError) as error:
             if not self._record:
                 raise
@@ -62,7 +83,7 @@ class Review:
             }
         header = [*record["header"], *record["columns"].values()]
         written = rewrite(self._workspace, self._read[0], header, map(with_decisions, rows))
-        self._record, self._read = record | {"rows": rows}, (written, self._read[1])
+        self._hold([written, self._read[1]], record | {"rows": rows})
 
     def exchange(self, version: str = "", states: Any = (), rows: Any = ()) -> dict[str, Any]:
         """Store some photos' `states` and `rows`' cells, if the page has seen the latest `version`.

@@ -128,9 +128,7 @@ def make_routes(shelf: Shelf, quit_soon: Callable[[], None]) -> Starlette:
         return {}
 
     def report(request: Request, _: Any) -> Response:
-        workspace = opened(request).workspace
-        if not (saved := workspace.report(workspace.settings.model)):
-            raise HybridwingError("screen the photos first")
+        saved = opened(request).workspace.current_report()
         return _text(saved.served(opened(request).review.exchange()))
 
     def decisions(request: Request, sent: Any) -> dict[str, Any]:

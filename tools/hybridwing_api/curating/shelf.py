@@ -1,6 +1,7 @@
 """The collections that are open. Each tab names its own, so that none works on another's."""
 
 import threading
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -19,6 +20,13 @@ class Opened:
     workspace: Workspace
     runner: Runner
     review: Review
+
+    def read_ahead(self) -> None:
+        """While the browser starts. Whatever fails here fails again for the page, which says why."""
+        with suppress(Exception):
+            report = self.workspace.current_report()
+            self.workspace.count_new(self.workspace.settings.model)
+            report.served(self.review.exchange())
 
 
 class Shelf:
@@ -40,6 +48,7 @@ class Shelf:
                 if job := workspace.settings.job:
                     runner.start(job)
                 self._opened[name] = Opened(name, workspace, runner, Review(workspace))
+                threading.Thread(target=self._opened[name].read_ahead, daemon=True).start()
             remember(photos)
             self.latest = name
         return self._opened[name]

@@ -2,7 +2,6 @@
 
 import functools
 from collections import Counter
-from contextlib import suppress
 from typing import Any
 
 from hybridwing.errors import HybridwingError
@@ -76,12 +75,9 @@ def screen(workspace: Workspace, settings: Settings) -> Values:
     }
 
 
-def review(workspace: Workspace, settings: Settings) -> Values:
-    """The report itself is in a frame, which stays while she looks at other steps."""
-    if workspace.decisions.exists():
-        with suppress(HybridwingError, OSError):  # Reviewing needs only decisions.csv as it is.
-            take_in_table(workspace)
-    return {"is_screened": workspace.report_file(settings.model).exists()}
+def review(_workspace: Workspace, _settings: Settings) -> Values:
+    """Only for before the first screening. The report itself is in a frame."""
+    return {}
 
 
 def _changes(workspace: Workspace, before: str, after: str) -> Values:

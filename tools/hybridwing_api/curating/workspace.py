@@ -148,6 +148,12 @@ class Workspace:
         path = self.report_file(model)
         return _read_report(path, file_identity(path)) if path.exists() else None
 
+    def current_report(self) -> SavedReport:
+        """That of the model in use."""
+        if not (report := self.report(self.settings.model)):
+            raise HybridwingError("screen the photos first")
+        return report
+
     def count_new(self, model: str) -> int:
         """The photos that its last screening lacks."""
         report = self.report(model)

@@ -7,7 +7,7 @@ import { saveDecisions, showFrame, showScreening } from "frame";
 import { showJob } from "job";
 
 const LOOK_EVERY = 700; // Milliseconds.
-let step = "welcome";
+let step = "";
 let status = {};
 let wanted = "folder";
 let hasQuit = false;
@@ -47,21 +47,22 @@ function draw(html, isSame) {
 async function show(name) {
   const isSame = name === step;
   step = name;
-  document.querySelector("nav").hidden = !place.collection;
+  document.querySelector("nav").hidden = !status.name;
   for (const button of document.querySelectorAll("nav button")) {
     button.ariaCurrent = button.dataset.step === name ? "step" : null;
   }
-  if (name !== "review") showFrame(false);
+  if (!isSame) showFrame(false);
   if (!isSame) byId("step").replaceChildren();
   if (name === "welcome") return draw(await fetchPart("welcome"), isSame);
   if (name === "teach" || name === "measure") await saveDecisions();
   await readStatus();
-  const isReport = name === "review" && Boolean(status.screening);
-  const loading = isReport && showScreening(status.screening, true);
+  if (name === "review" && status.screening) {
+    draw("<p>Opening the report…</p>", isSame);
+    await showScreening(status.screening, true);
+    showFrame(true);
+  }
   draw(await fetchPart(`steps/${name}`), isSame);
-  await loading;
   await readStatus(); // Each step looks for new photos.
-  showFrame(isReport);
 }
 
 async function enter(collection) {
@@ -157,7 +158,10 @@ async function keepLooking() {
 }
 
 inTurn(async () => {
-  await show("welcome");
-  if (place.collection) await enter(place.collection);
+  try {
+    if (place.collection) await enter(place.collection);
+  } finally {
+    if (!status.name) await show("welcome");
+  }
 });
 keepLooking();

@@ -26,6 +26,7 @@ export function decisionOf(specimen) {
 
 // A spreadsheet, or a report that showed them apart, can leave a specimen's photos at odds.
 export function isDisputed(specimen) {
+  if (specimen.photos.length < 2) return false;
   const entries = specimen.photos.map(entryFor);
   return !DETERMINATION.every((field) => agreeOn(entries, field));
 }

@@ -6,7 +6,12 @@ export const FIELDS = [...DETERMINATION, "note"];
 
 export const pick = (source, fields) =>
   Object.fromEntries(fields.map((field) => [field, source[field] ?? ""]));
-export const entryFrom = (source = {}) => pick(source, FIELDS);
+export const entryFrom = ({ decision = "", name = "", parent = "", note = "" } = {}) => ({
+  decision,
+  name,
+  parent,
+  note,
+});
 export const NONE = Object.freeze(entryFrom());
 export const isSame = (a, b) => FIELDS.every((field) => a[field] === b[field]);
 export const isEmpty = (entry) => isSame(entry, NONE);

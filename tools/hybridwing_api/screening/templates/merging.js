@@ -11,8 +11,8 @@ const PARTS = [DETERMINATION, ["note"]];
 // Only a row that grew from the base can change it or take it away. Any other can add, or clash.
 // One without stamps may be a copy of the base, so what it shares with that is no edit.
 function baseOf({ stamps, entry }, state) {
-  const isShared = (field) =>
-    stamps.length ? stamps.includes(stampOf(state)) : entry[field] === state.exported[field];
+  const isGrown = stamps.length && stamps.includes(stampOf(state));
+  const isShared = (field) => (stamps.length ? isGrown : entry[field] === state.exported[field]);
   return entryFrom(pick(state.exported, FIELDS.filter(isShared)));
 }
 

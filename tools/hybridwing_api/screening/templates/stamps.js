@@ -33,6 +33,7 @@ export const lineageOf = (state) => distinct([...state.seen, stampOf(state)]);
 
 // Whether a row holds, unedited, an entry that the state has grown from.
 export function isEarlier({ entry, stamps }, state) {
+  if (!state.seen.length) return false;
   const own = stamps.at(-1)?.startsWith(checksum(entry)) ? stamps.at(-1) : checksum(entry);
   return state.seen.includes(own) && !stamps.includes(stampOf(state));
 }
