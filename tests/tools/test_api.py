@@ -11,7 +11,9 @@ pytestmark = pytest.mark.slow
 
 
 def test_the_notebook_example_in_the_docs_runs(tmp_path, monkeypatch):
-    example = re.search(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.DOTALL)[1]
+    example = re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.DOTALL)[
+        1
+    ]
     shutil.copytree(samples.FOLDER, tmp_path, dirs_exist_ok=True)
     monkeypatch.chdir(tmp_path)
     names = {}

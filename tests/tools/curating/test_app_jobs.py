@@ -5,6 +5,7 @@ import pytest
 from apps import App, drawn_collection
 from drawers import draw_drawer
 from helpers import needs_posix, read_rows
+from pages import save
 
 pytestmark = [pytest.mark.slow, needs_posix]
 
@@ -33,6 +34,13 @@ def test_a_drawer_is_offered_for_cutting_and_its_crops_take_its_place(tmp_path):
         assert [row["source"] for row in rows] == ["", *["A12.jpg"] * 4]
         assert len(read_rows(results / "decisions.csv")) == 5
         assert app.ask("picture", photo=rows[1]["filename"], kind="overview").ok
-        assert f"decisions.csv {photos} cut/crops" in app.ask("steps/teach").text
+        # Teaching counts the crops too, though they lie apart from the photos.
+        decided = read_rows(results / "decisions.csv")
+        save(
+            results / "decisions.csv",
+            [row | {"decision": "pure", "decision_name": "venus"} for row in decided[:2]],
+        )
+        app.do("start", job="teach")
+        assert "needs 5 pure specimens, and has venus (2)" in app.finish()
     assert sorted(path.name for path in photos.iterdir()) == ["A12.jpg", "a.jpg", "table.csv"]
     photos.chmod(0o755)

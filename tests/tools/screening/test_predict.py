@@ -152,13 +152,34 @@ def test_a_full_disk_keeps_the_old_report(tmp_path):
     assert (tmp_path / "r.html").read_text() == "old"
 
 
-def test_the_readmes_example_runs(tmp_path, monkeypatch, capsys):
-    [example] = re.findall(r"```python\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)
+def test_the_docs_screening_example_runs(tmp_path, monkeypatch, capsys):
+    example = re.search(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.DOTALL)[1]
     shutil.copytree(samples.VAL, tmp_path / "photos")
     monkeypatch.chdir(tmp_path)
     exec(example)
     lines = capsys.readouterr().out.splitlines()
     assert len(lines) == len(SOME) and lines[0].startswith(SOME[0].name) and lines[0].endswith("ok")
+
+
+def test_an_incremental_run_reads_only_what_has_changed_and_gives_the_same_table(tmp_path, capsys):
+    photos, journal = tmp_path / "photos", tmp_path / ".kept.csv.progress"
+    photos.mkdir()
+    for number in range(4):
+        shutil.copy(SOME[number], photos / f"{number}.jpg")
+    predict(photos, tmp_path / "kept.csv", incremental=True)
+    (photos / "0.jpg").unlink()
+    for name, source in (("1.jpg", SOME[20]), ("new.jpg", SOME[21])):
+        shutil.copy(source, photos / name)
+    for done in (2, 4):
+        predict(photos, tmp_path / "kept.csv", incremental=True)
+        assert f"{done} of 4 photos are done" in capsys.readouterr().err
+        assert journal.read_bytes().count(b"\n") == 4  # Nothing of the old photos stays.
+    predict(photos, tmp_path / "fresh.csv")
+    for kept, fresh in zip(
+        *(read_rows(tmp_path / f"{each}.csv") for each in ("kept", "fresh")), strict=True
+    ):
+        assert float(kept.pop("score")) == pytest.approx(float(fresh.pop("score")), abs=1e-4)
+        assert kept == fresh
 
 
 DRAWN_MODEL = ROOT / "tests/format_2/wings"

@@ -5,6 +5,7 @@ import logging
 import subprocess
 import sys
 import threading
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -25,10 +26,6 @@ def sentence(error: Exception) -> str:
         logging.getLogger("hybridwing").error("A fault in hybridwing:", exc_info=error)
         cause = f"hybridwing has a fault, and could not do that ({type(error).__name__}: {error})"
     return cause
-
-
-class _Stopped(Exception):
-    """The job was stopped, or the app is closing."""
 
 
 class Runner:
@@ -74,17 +71,13 @@ class Runner:
 
     def _run(self, job: Job) -> None:
         try:
-            try:
-                self._work_through(job)
-            except _Stopped:
-                raise
-            except Exception as error:
-                self.problem = sentence(error)
-            self._forget()
-        except _Stopped:
-            pass
-        finally:
-            self.progress, self.changes = None, self.changes + 1
+            self._work_through(job)
+        except Exception as error:
+            self.problem = "" if self._is_stopping else sentence(error)
+        if not self._is_stopping:
+            with suppress(HybridwingError, OSError):  # As when its disk is unplugged.
+                self._forget()
+        self.progress, self.changes = None, self.changes + 1
 
     def _work_through(self, job: Job) -> None:
         workspace = self._workspace
@@ -115,7 +108,7 @@ class Runner:
         }
         with self._lock, log.open("wb") as errors:
             if self._is_stopping:
-                raise _Stopped
+                raise InterruptedError
             self._process = process = subprocess.Popen(
                 [sys.executable, "-m", "hybridwing_api.curating.worker"],
                 stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=errors, text=True, cwd=_START_IN,
@@ -131,8 +124,6 @@ class Runner:
                 self.progress = heading | ending.get("progress", {})
         if "outcome" in ending:
             return ending["outcome"]
-        if self._is_stopping:
-            raise _Stopped
         raise HybridwingError(ending.get("problem") or _why_ended(call, process.returncode, log))
 
 

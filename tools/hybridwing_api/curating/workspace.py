@@ -78,7 +78,7 @@ def _results_folder(photos: Path) -> Path:
     return elsewhere
 
 
-@functools.lru_cache(maxsize=2)
+@functools.lru_cache(maxsize=3)
 def _read_report(path: Path, _identity: str) -> SavedReport:
     return SavedReport(path)
 

@@ -9,6 +9,7 @@ import { showJob } from "job";
 const LOOK_EVERY = 700; // Milliseconds.
 let step = "";
 let status = {};
+let drawnAt = {}; // The status that the step was drawn for.
 let wanted = "folder";
 let hasQuit = false;
 
@@ -47,7 +48,7 @@ function draw(html, isSame) {
 async function show(name) {
   const isSame = name === step;
   step = name;
-  document.querySelector("nav").hidden = !status.name;
+  document.querySelector("nav").hidden = byId("collection").hidden = !status.name;
   for (const button of document.querySelectorAll("nav button")) {
     button.ariaCurrent = button.dataset.step === name ? "step" : null;
   }
@@ -56,6 +57,7 @@ async function show(name) {
   if (name === "welcome") return draw(await fetchPart("welcome"), isSame);
   if (name === "teach" || name === "measure") await saveDecisions();
   await readStatus();
+  drawnAt = status;
   if (name === "review" && status.screening) {
     draw("<p>Opening the report…</p>", isSame);
     await showScreening(status.screening, true);
@@ -135,7 +137,7 @@ byId("dismiss").addEventListener("click", () => {
 byId("show-newer").addEventListener("click", () => inTurn(() => show("review")));
 
 async function look() {
-  const { changes, progress } = status;
+  const { changes, progress } = drawnAt;
   await readStatus();
   if (changes !== status.changes && !["welcome", "choose"].includes(step) && !byId("step").hidden) {
     inTurn(async () => {
