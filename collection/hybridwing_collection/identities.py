@@ -24,11 +24,21 @@ def _hashed(text: str | Path) -> str:
     return hashlib.sha256(os.fsencode(text)).hexdigest()[:DIGITS]
 
 
-def _by_content(path: Path) -> str:
-    """From its name and its bytes; empty if it has none, or none that can be read."""
+def identities_in(photo_id: str) -> list[str]:
+    """Those that a cell of decisions.csv holds."""
+    return re.findall(r"p([0-9a-f]{24})", photo_id)
+
+
+def is_camera_name(filename: str) -> bool:
+    """Whether another photo may well come to have it."""
+    return bool(CAMERA_NAME.fullmatch(loosest_name(path_parts(filename)[-1])))
+
+
+def identity_under(path: Path, name: str) -> str:
+    """From a name and the file's bytes; empty if it has none, or none that can be read."""
     with contextlib.suppress(OSError):
         if path.is_file() and path.stat().st_size:
-            return checksum(path, os.fsencode(path.name))[:DIGITS]
+            return checksum(path, os.fsencode(name))[:DIGITS]
     return ""
 
 
@@ -37,7 +47,7 @@ def _first_photo(folder: Path, _changed: int) -> str:
     """Its identity. The time of the folder's last change keeps the cache fresh."""
     files = (path for path in sorted(folder.iterdir()) if not is_litter(path.name))
     photos = (path for path in files if path.suffix.lower() in SUFFIXES)
-    return next(filter(None, map(_by_content, photos)), "")
+    return next(filter(None, (identity_under(path, path.name) for path in photos)), "")
 
 
 def photo_identity(path: Path) -> str:
@@ -46,7 +56,7 @@ def photo_identity(path: Path) -> str:
     An empty file is like any other, so its folder stands in for its content. A folder is known by
     its first photo, as it may be renamed; and by its name only if it has none.
     """
-    if identity := _by_content(path):
+    if identity := identity_under(path, path.name):
         return identity
     folder, neighbour = Path(os.path.abspath(path)).parent, ""
     with contextlib.suppress(OSError):
@@ -95,12 +105,12 @@ class Identities:
 
     def settle(self, row: Row, filename: str) -> str:
         """The name to match for one of a row's photos; empty if only others of that name are here."""
-        identities, parts = re.findall(r"p([0-9a-f]{24})", row.photo_id), path_parts(filename)
+        identities, parts = identities_in(row.photo_id), path_parts(filename)
         if not (identities and parts):
             return filename
         name = loosest_name(parts[-1])
         namesakes = self._namesakes.get(name, [])
-        is_at_risk = any(row.decision) and bool(CAMERA_NAME.fullmatch(name))
+        is_at_risk = any(row.decision) and is_camera_name(filename)
         if not namesakes or not (is_at_risk or namesakes[0].parent != namesakes[-1].parent):
             return filename
         folders = {

@@ -8,7 +8,7 @@ from pathlib import Path
 from hybridwing.errors import HybridwingError
 from hybridwing.photos.files import RAW_SUFFIXES
 from hybridwing_collection.matching import list_folder
-from hybridwing_collection.names import Name, as_cross, read_name
+from hybridwing_collection.names import Name, as_cross
 from hybridwing_collection.record import (
     AT_ODDS,
     Collection,
@@ -17,7 +17,7 @@ from hybridwing_collection.record import (
     gather,
     suggest_names,
 )
-from hybridwing_collection.rows import NO_NAME, ONLY_A_FORM, Row
+from hybridwing_collection.rows import ONLY_A_FORM, Row
 from hybridwing_collection.sheets import read_each_sheet
 from hybridwing_collection.specimens import group_photos, specimen_key
 from hybridwing_collection.views import Spelling
@@ -64,8 +64,7 @@ class Listing:
 
 def _training_name(row: Row, known: Container[str]) -> tuple[Name, str]:
     """What a row teaches, and why not if it teaches nothing."""
-    if row.doubt == NO_NAME and row.decision.decision == "pure" and row.decision.suggested:
-        return read_name(row.decision.suggested), ""
+    row = row.as_confirmed
     is_subspecies = row.doubt == ONLY_A_FORM and str(row.name) in known
     return row.name, "" if is_subspecies else row.doubt
 

@@ -53,6 +53,17 @@ class Row:
             return f"{decision.name or '?'} x {decision.parent}"
         return decision.name or self.label
 
+    @property
+    def as_confirmed(self) -> "Row":
+        """With the model's name, if it was decided to be pure and has no other."""
+        decision = self.decision
+        if self.doubt == NO_NAME and decision.decision == "pure" and decision.suggested:
+            name = read_name(decision.suggested)
+            return replace(
+                self, name=replace(name, species=name.species or self.name.species), doubt=""
+            )
+        return self
+
     def decided(self, decision: Decision) -> "Row":
         """The row with a decision laid over its label."""
         is_hybrid = decision.decision == "hybrid"

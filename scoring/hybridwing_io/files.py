@@ -19,6 +19,14 @@ def checksum(path: Path, prefix: bytes = b"") -> str:
     return digest.hexdigest()
 
 
+def size_and_time(path: Path) -> list[int]:
+    """What a file keeps when it is renamed; zeros if it is not there."""
+    with contextlib.suppress(OSError):
+        status = path.stat()
+        return [status.st_size, status.st_mtime_ns]
+    return [0, 0]
+
+
 def file_identity(path: Path) -> str:
     """Changes whenever the file does, and is quick to get."""
     with contextlib.suppress(OSError):

@@ -202,7 +202,7 @@ def test_a_released_model_learns_from_rare_subspecies_and_confirmed_hybrids(tmp_
     assert result.references == {"nova": 5, "radiata": 2}
     assert any(note.endswith("to be sure of: radiata (2).") for note in result.notes)
     assert (
-        "Photos taught as confirmed hybrids: nova x radiata (1), nova x ? (1), ? x ? (1)."
+        "Photos taught as confirmed hybrids: nova x radiata (1), nova x ? (1), parents unknown (1)."
         in result.notes
     )
     assert result.comparison.found.photos == new  # The second has learned from these photos.

@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 from apps import App, drawn_collection, wait_for
 from helpers import read_rows
 from hybridwing_collection.labels import list_photos
-from pages import save
+from pages import exported, imported, save
 
 pytestmark = pytest.mark.slow
 copies = itertools.count()
@@ -192,6 +192,39 @@ def test_decisions_wait_on_disk_while_the_table_cannot_take_them(desk, fault):
     desk.edit(rows, b={"decision": "pure"})
     settle(desk.tab())
     assert desk.on_disk() == {"a.jpg": "hybrid", "b.jpg": "pure"}
+
+
+def test_the_cards_of_renamed_photos_cannot_put_a_decision_on_another(desk):
+    tab = desk.tab()
+    press(tab, "a", "Hybrid")
+    for old, new in ("ax", "ba", "xb"):
+        (desk.photos / f"{old}.jpg").rename(desk.photos / f"{new}.jpg")
+    assert desk.app.ask("steps/teach").ok
+    settle(tab)
+    expect(tab.locator("#outdated")).to_be_visible()
+    assert sorted(tab.locator("h3").all_text_contents()) == ["c.jpg", "d.jpg"]
+    press(tab, "c", "Pure")
+    assert desk.on_disk() == {"b.jpg": "hybrid", "c.jpg": "pure"}
+
+
+def test_the_report_for_a_colleague_has_the_latest_decisions_and_teach_names_a_conflict(
+    desk, tmp_path
+):
+    tab, colleague = desk.tab(), desk.context.new_page()
+    (tmp_path / "before.html").write_bytes(desk.app.ask("report.html").content)
+    press(tab, "a", "Pure")
+    (tmp_path / "after.html").write_bytes(desk.app.ask("report.html").content)
+    colleague.goto((tmp_path / "after.html").as_uri())
+    expect(chosen(colleague, "a")).to_have_text("Pure")
+    card(colleague, "a").locator("img").first.evaluate("picture => picture.decode()")
+
+    colleague.goto((tmp_path / "before.html").as_uri())
+    for name in "ab":
+        card(colleague, name).get_by_text("Hybrid", exact=True).click()
+    imported(tab, exported(colleague, "#export-decisions", tmp_path / "hers.csv"))
+    tab.page.click("[data-step=teach]")
+    expect(tab.page.locator("#unsettled")).to_contain_text("1 in conflict")
+    assert desk.on_disk() == {"a.jpg": "pure", "b.jpg": "hybrid"}
 
 
 def test_a_page_that_cannot_reach_the_app_says_so_and_offers_an_export(desk):

@@ -144,7 +144,12 @@ def test_an_error_is_a_sentence_that_names_the_cause(app):
         assert cause in said and folder in said
     assert "choose a folder" in app.ask("status", collection="other").text
     app.do("start", job="measure", along="height", pixels_per_mm="")
-    assert "needs one column named height" in app.finish()
+    assert app.finish().startswith("“Clines” needs one column named height")
+    table = app.photos / "hybridwing-results/built-in/specimens.csv"
+    table.write_text("her own notes")
+    app.do("start", job="screen", among="")
+    assert app.finish().endswith("has been changed since. Move it, and try again")
+    table.unlink()
     taken = cli("app", "--no-browser", "--port", app.port)
     assert taken.stderr.startswith(f"Error: port {app.port} is in use")
 

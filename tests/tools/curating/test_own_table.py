@@ -2,6 +2,7 @@
 
 import os
 import tempfile
+import zlib
 from pathlib import Path
 
 import pytest
@@ -11,8 +12,9 @@ from hypothesis import strategies as st
 from helpers import read_rows
 from hybridwing.errors import HybridwingError
 from hybridwing_api.curating import choosing, steps
-from hybridwing_api.curating.whole_table import rewrite, take_in_table
+from hybridwing_api.curating.whole_table import read_decided, rewrite, take_in_table
 from hybridwing_api.curating.workspace import Workspace
+from hybridwing_collection.identities import photo_identity
 from hybridwing_collection.labels import list_photos
 from hybridwing_io.files import checksum
 from pages import save
@@ -23,6 +25,7 @@ def open_with(folder, photos, rows=(), **chosen):
     for name in photos:
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_text(name)
+        os.utime(folder / name, (0, zlib.crc32(name.encode()) % 10**9))
     workspace = Workspace(folder)
     with workspace.changing() as own:
         for name, value in chosen.items():
@@ -128,6 +131,105 @@ def test_no_change_of_table_or_photos_loses_a_decision_or_keeps_an_old_label(wee
             assert {(name[0], label) for name, label, _ in found} >= set(table)
             decided |= {name[0]: decisions[name[0]] for name, _, _ in found if name[0] in decisions}
             edit(workspace, **{name: {"decision": word} for name, word in decided.items()})
+
+
+def decide(workspace, name, word):
+    """As the report does."""
+    take_in_table(workspace)
+    cells = {"decision": word, "photo_id": f"p{photo_identity(workspace.photos / name)}"}
+    rows = read_rows(workspace.decisions)
+    save(workspace.decisions, [each | cells if name in each.values() else each for each in rows])
+
+
+def as_commands_see_it(workspace):
+    """Each photo's content, with its specimen's number, label and decision."""
+    taken_in(workspace)
+    return {
+        entry.path.read_text(): (entry.row.specimen, entry.row.label, entry.row.decision.decision)
+        for entry in read_decided(workspace).entries
+    }
+
+
+NAMES = ["IMG_1.jpg", "IMG_2.jpg", "box/IMG_1.jpg", "box/IMG_3.jpg"]
+MOVES = st.tuples(
+    st.sampled_from(["swap", "move", "new", "pure", "hybrid"]), st.permutations(NAMES)
+)
+
+
+@pytest.mark.slow
+@settings(max_examples=40)
+@given(st.lists(MOVES, min_size=4, max_size=10), st.booleans())
+def test_a_decision_is_always_on_the_butterfly_that_it_was_made_on(moves, has_table):
+    """All files are as long, as uncompressed TIFFs are."""
+    numbers = {name: f"S{place}" * has_table for place, name in enumerate(NAMES, 1)}
+    rows = [{"filename": name, "specimen": number} for name, number in numbers.items()]
+    with tempfile.TemporaryDirectory() as scratch:
+        folder, decided = Path(scratch), {}
+        workspace = open_with(folder, NAMES[2:3], rows * has_table)
+        start = [("new", [name, name]) for name in NAMES]
+        for number, (move, (name, other, *_)) in enumerate(start + moves):
+            first, second = folder / name, folder / other
+            if move == "new":
+                first.write_text(f"butterfly {number:02}")
+                os.utime(first, (number, number))
+            elif move == "swap" and first.exists() and second.exists():
+                first.rename(folder / "spare")
+                second.rename(first)
+                (folder / "spare").rename(second)
+            elif move == "move" and first.exists():
+                first.replace(second)
+            elif move in ("pure", "hybrid") and first.exists():
+                decide(workspace, name, decided.setdefault(first.read_text(), move))
+            present = {
+                (folder / each).read_text(): each for each in NAMES if (folder / each).exists()
+            }
+            assert as_commands_see_it(workspace) == {
+                content: (numbers[each], "", decided.get(content, ""))
+                for content, each in present.items()
+            }
+            with workspace.changing() as own:  # So that it is taken in again.
+                own.matches = {str(number): ""}
+        assert sum(bool(each["decision"]) for each in read_rows(workspace.decisions)) == len(
+            decided
+        )
+
+
+def test_retouching_a_photo_keeps_its_row_and_its_decision(tmp_path):
+    rows = [
+        {"image 1": "10.jpg", "image 2": "11.jpg", "specimen": "0043", "subspecies": "venus"},
+        {"image 1": "CAM7.jpg", "image 2": "", "specimen": "0044", "subspecies": "venus"},
+    ]
+    workspace = open_with(tmp_path, ["10.jpg", "11.jpg", "CAM7.jpg"], rows)
+    decide(workspace, "CAM7.jpg", "hybrid")
+    both = " | ".join(f"p{photo_identity(tmp_path / name)}" for name in ("10.jpg", "11.jpg"))
+    edit(workspace, **{"1": {"decision": "pure", "photo_id": both, "specimen": "43"}})
+    for name in ("10.jpg", "CAM7.jpg"):
+        (tmp_path / name).write_text(f"brighter {name}")
+    pure = "0043", "venus", "pure"
+    for _ in range(2):
+        found = as_commands_see_it(workspace)
+        assert found == {
+            "brighter 10.jpg": pure,
+            "11.jpg": pure,
+            "brighter CAM7.jpg": ("0044", "venus", "hybrid"),
+        }
+        change_table(workspace, rows)
+    assert len(read_rows(workspace.decisions)) == 2 and workspace.settings.orphans == []
+
+
+def test_a_refiled_specimen_gets_its_new_label_and_a_replaced_one_is_set_aside(tmp_path):
+    workspace = open_with(
+        tmp_path, ["hydara/CAM1.jpg", "venus/CAM2.jpg", "venus/CAM3.jpg"], table="."
+    )
+    decide(workspace, "hydara/CAM1.jpg", "pure")
+    decide(workspace, "venus/CAM2.jpg", "hybrid")
+    (tmp_path / "hydara/CAM1.jpg").rename(tmp_path / "venus/CAM1.jpg")
+    (tmp_path / "venus/CAM3.jpg").replace(tmp_path / "venus/CAM2.jpg")
+    assert as_commands_see_it(workspace) == {
+        "hydara/CAM1.jpg": ("", "venus", "pure"),
+        "venus/CAM3.jpg": ("", "venus", ""),
+    }
+    assert workspace.settings.orphans == ["venus/CAM2.jpg"]
 
 
 def test_a_save_that_comes_between_reading_and_writing_is_kept(tmp_path):

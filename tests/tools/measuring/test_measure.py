@@ -1,3 +1,4 @@
+import json
 import shutil
 from xml.etree import ElementTree
 
@@ -193,6 +194,17 @@ def test_a_table_needs_no_names_and_its_pc1_moves_all_of_ours(tmp_path, page):
     assert "unlabelled (1)" in page.locator("#index-along").text_content()
     with pytest.raises(TableError, match="needs a column named subspecies"):
         api.predict(photos, tmp_path / "a.csv", labels=table)
+
+
+def test_a_name_that_a_review_confirmed_is_a_group_and_no_ruler_means_no_millimetres(tmp_path):
+    table = tmp_path / "decisions.csv"
+    table.write_text("filename,decision,suggested_name\na.png,pure,lativitta")
+    photo = Image.open(LATIVITTA)
+    photo.crop((0, 0, photo.width, int(0.88 * photo.height))).save(tmp_path / "a.png")
+    api.measure(tmp_path / "a.png", tmp_path / "out", labels=table, ruler=True, pictures=False)
+    assert read_rows(tmp_path / "out/specimens.csv")[0]["group"] == "lativitta"
+    assert not any(row["pixels_per_mm"] for row in read_rows(tmp_path / "out/wings.csv"))
+    assert "millimetres" not in json.loads((tmp_path / "out/measure.json").read_text())["methods"]
 
 
 def test_unfamiliar_patterns_are_marked_and_shape_no_component(tmp_path, monkeypatch):

@@ -16,7 +16,7 @@ Form = ImmutableMultiDict[str, str]
 
 
 def use_table(opened: Opened, form: Form) -> None:
-    """Another table starts with no corrections."""
+    """Each table keeps its own corrections of columns."""
     workspace, table = opened.workspace, form["path"]
     if table not in ("", SUBFOLDERS):
         path: Path = typed_path(table).resolve()
@@ -29,7 +29,8 @@ def use_table(opened: Opened, form: Form) -> None:
         )
     with workspace.changing() as settings:
         if settings.table != table:
-            settings.table, settings.columns, settings.matches = table, {}, {}
+            settings.other_columns[settings.table] = settings.columns
+            settings.table, settings.columns = table, settings.other_columns.pop(table, {})
 
 
 def correct(opened: Opened, form: Form) -> None:

@@ -130,6 +130,8 @@ def read_columns(table: Path | None, choices: dict[str, list[str]]) -> list[Colu
         ]
         rests = (top[at:] for top in tops for at in range(len(top)))
         header, *cells = max(rests, key=lambda rest: sum(map(bool, rest[0])), default=[[]])
+        if not any(header):
+            raise TableError(f"{table} is empty") from None
         chosen = {name: role for role, names in choices.items() for name in names}
         return _columns(
             header, cells, {at: chosen.get(name.strip(), "") for at, name in enumerate(header)}

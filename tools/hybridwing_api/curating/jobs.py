@@ -1,7 +1,6 @@
 """Running a collection's job in the background. One that was cut short by a kill carries on."""
 
 import json
-import logging
 import subprocess
 import sys
 import threading
@@ -10,22 +9,14 @@ from pathlib import Path
 from typing import Any
 
 from hybridwing.errors import HybridwingError
-from hybridwing_api.bad_input import describe_error
 from hybridwing_api.curating.plans import Call, plan
 from hybridwing_api.curating.whole_table import take_in_table
+from hybridwing_api.curating.wording import sentence
 from hybridwing_api.curating.workspace import Job, Workspace
 from hybridwing_io.bookkeeping import open_bookkeeping
 
 # Python would import from the folder that it starts in, so that is none of the user's.
 _START_IN = Path(__file__).parents[2]
-
-
-def sentence(error: Exception) -> str:
-    """Any error, for the page."""
-    if not (cause := describe_error(error)):
-        logging.getLogger("hybridwing").error("A fault in hybridwing:", exc_info=error)
-        cause = f"hybridwing has a fault, and could not do that ({type(error).__name__}: {error})"
-    return cause
 
 
 class Runner:

@@ -11,12 +11,13 @@ from typing import Any
 
 from hybridwing import __version__
 from hybridwing.errors import HybridwingError
-from hybridwing_api.bad_input import describe_error
 from hybridwing_api.curating.whole_table import rewrite, take_in_table
+from hybridwing_api.curating.wording import sentence
 from hybridwing_api.curating.workspace import Workspace, short_hash
 from hybridwing_api.screening.saved_report import SavedReport
 from hybridwing_collection.decisions import Decision
 from hybridwing_collection.export import record_for_review, with_decisions
+from hybridwing_collection.identities import identities_in
 from hybridwing_collection.record import gather
 from hybridwing_collection.sheets import read_sheet
 from hybridwing_io.files import checksum, file_identity, write_text
@@ -37,14 +38,36 @@ class Review:
         with suppress(OSError):
             self._cache.write_text(json.dumps([read, record]), "ascii")
 
+    def _changed(self, report: SavedReport) -> list[str]:
+        """The screened photos that have gone, or are other files now."""
+        stats = self._workspace.stats
+        return [
+            name
+            for name, photo in report.photos.items()
+            if name not in stats or stats[name][0] != photo["file"][0]
+        ]
+
     def _read_record(self, report: SavedReport) -> dict[str, Any]:
-        """Its rows give their photos by name, which holds from one screening to the next."""
-        workspace, names = self._workspace, sorted(report.photos)
-        paths = [workspace.paths.get(name, workspace.photos / name) for name in names]
+        """Its rows give their photos by name, which holds from one screening to the next.
+
+        A photo that is `outdated` has no row, since its card shows what it was.
+        """
+        workspace, outdated = self._workspace, set(self._changed(report))
+        names = sorted(report.photos.keys() - outdated)
+        paths = [workspace.paths[name] for name in names]
         record = record_for_review(gather(read_sheet(workspace.decisions), paths), names)
         for row in record["rows"]:
-            row["photos"] = [names[place] for place in row["photos"]]
-        return record
+            row["photos"], identities = (
+                [names[at] for at in row["photos"]],
+                identities_in(row["photo_id"]),
+            )
+            for photo in map(report.photos.__getitem__, row["photos"] if identities else ()):
+                if (
+                    photo["id"] not in identities
+                    and photo["file"] != workspace.stats[photo["filename"]]
+                ):
+                    outdated.add(photo["filename"])
+        return record | {"outdated": sorted(outdated)}
 
     def _catch_up(self) -> str:
         """Read the table if it has changed. Returns why it can't be; the last record then stands."""
@@ -54,7 +77,8 @@ class Review:
                 self._read, self._record = json.loads(self._cache.read_bytes())
         report = workspace.current_report()
         try:
-            now = [checksum(workspace.decisions), f"{__version__} {file_identity(report.path)}"]
+            screening = short_hash(__version__, file_identity(report.path), self._changed(report))
+            now = [checksum(workspace.decisions), screening]
             if now != self._read:
                 self._hold(now, self._read_record(report))
         except (HybridwingError, OSError) as error:
@@ -90,7 +114,7 @@ class Review:
 
         Otherwise nothing is stored, and the answer has the whole `record` and all `states`.
         """
-        if not self._workspace.decisions.exists():
+        if not self._workspace.has_decisions:
             take_in_table(self._workspace)
         with self._lock, self._workspace.locked("decisions"):
             problem = self._catch_up()
@@ -108,4 +132,6 @@ class Review:
 
 
 def _kept_meanwhile(error: Exception) -> str:
-    return f"{describe_error(error)}. Your decisions are kept meanwhile, and go into it once that is mended."
+    return (
+        f"{sentence(error)}. Your decisions are kept meanwhile, and go into it once that is mended."
+    )

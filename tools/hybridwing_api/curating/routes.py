@@ -1,6 +1,7 @@
 """The addresses that the page asks for. An error is answered with a sentence."""
 
 import json
+import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -9,16 +10,16 @@ from urllib.parse import urlencode
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
-from starlette.responses import FileResponse, Response
+from starlette.responses import FileResponse, Response, StreamingResponse
 from starlette.routing import Route
 
 from hybridwing import __version__
 from hybridwing.errors import HybridwingError
 from hybridwing_api.curating import files, places
 from hybridwing_api.curating.actions import ACTIONS, Form, use_table
-from hybridwing_api.curating.jobs import sentence
 from hybridwing_api.curating.shelf import Opened, Shelf
 from hybridwing_api.curating.steps import STEPS
+from hybridwing_api.curating.wording import sentence
 from hybridwing_api.curating.workspace import short_hash
 from hybridwing_api.screening import saved_report
 from hybridwing_io.files import file_identity
@@ -148,6 +149,12 @@ def make_routes(shelf: Shelf, quit_soon: Callable[[], None]) -> Starlette:
             path, filename=saved_as, headers={"Content-Security-Policy": _UNTRUSTED}
         )
 
+    def report_file(request: Request, _: Any) -> Response:
+        saved = opened(request).workspace.current_report()
+        record = opened(request).review.exchange()["record"] | {"saved": 1000 * time.time()}
+        headers = {"Content-Disposition": 'attachment; filename="report.html"'}
+        return StreamingResponse(saved.with_record(record), headers=headers)
+
     def quit_app(*_: Any) -> dict[str, Any]:
         quit_soon()
         return {}
@@ -160,6 +167,7 @@ def make_routes(shelf: Shelf, quit_soon: Callable[[], None]) -> Starlette:
             _route("/status", status),
             _route("/steps/{name}", step),
             _route("/report", report),
+            _route("/report.html", report_file),
             _route("/picture", picture),
             _route("/result", result),
             _route("/decisions", decisions, "POST"),

@@ -1,15 +1,14 @@
 """What each step of the page shows. Each function gives the values for the template of its name."""
 
 import functools
-from collections import Counter
 from typing import Any
 
 from hybridwing.errors import HybridwingError
 from hybridwing_api.curating import choosing, files
-from hybridwing_api.curating.jobs import sentence
 from hybridwing_api.curating.places import browse
 from hybridwing_api.curating.plans import commands, noticed_drawers, plan
 from hybridwing_api.curating.whole_table import read_decided, take_in_table
+from hybridwing_api.curating.wording import sentence
 from hybridwing_api.curating.workspace import BUILT_IN, Job, Settings, Workspace
 from hybridwing_api.measuring.suggestions import columns_of_numbers, columns_of_states
 from hybridwing_collection.labels import list_labelled
@@ -33,7 +32,7 @@ def _read_decided(workspace: Workspace, _version: object) -> Collection:
 
 def _labelled(workspace: Workspace, settings: Settings) -> Collection:
     """What a command would be given now. Only looking writes nothing to a new collection."""
-    if not workspace.decisions.exists():
+    if not workspace.has_decisions:
         return choosing.read_labels(workspace, settings)
     take_in_table(workspace)
     return _read_decided(workspace, (checksum(workspace.decisions), workspace.listing))
@@ -102,8 +101,8 @@ def _changes(workspace: Workspace, before: str, after: str) -> Values:
     }
 
 
-def _needs(workspace: Workspace, settings: Settings) -> tuple[Needs, Counter[str], list[str]]:
-    """Also each name's flagged photos that are still taken as pure, and notes on rows that teach nothing."""
+def _needs(workspace: Workspace, settings: Settings) -> tuple[Needs, list[str], list[str]]:
+    """Also the flagged specimens that are still taken as pure, and notes on rows that teach nothing."""
     collection, report = _labelled(workspace, settings), workspace.report(settings.model)
     base = workspace.report(BUILT_IN)
     try:
@@ -111,7 +110,7 @@ def _needs(workspace: Workspace, settings: Settings) -> tuple[Needs, Counter[str
             [workspace.decisions], [collection], base.model["species"] if base else {}
         )
     except HybridwingError:  # No photo has a name.
-        return find_needs([]), Counter(), []
+        return find_needs([]), [], []
     rows = [
         report.photos.get(workspace.named[path], {}) if report else {} for path in listing.paths
     ]
@@ -120,13 +119,13 @@ def _needs(workspace: Workspace, settings: Settings) -> tuple[Needs, Counter[str
         for label, row in zip(listing.labels, rows, strict=True)
         if row.get("score", 0) is not None
     ]
-    doubted = Counter(
-        label.name
+    doubted = [
+        row["specimen"] or row["filename"]
         for label, row in usable
         if row.get("flagged") and not (label.hybrid or label.is_reviewed)
-    )
+    ]
     notes = [note for note in listing.notes if note not in collection.sheet.notes]
-    return find_needs([label for label, _ in usable]), doubted, notes
+    return find_needs([label for label, _ in usable]), list(dict.fromkeys(doubted)), notes
 
 
 def teach(workspace: Workspace, settings: Settings) -> Values:

@@ -1,7 +1,7 @@
 """decisions.csv as the app keeps it: the curator's own table, with her decisions beside it.
 
 Her table may change from week to week, and she may edit decisions.csv too. So the table is kept as
-it was last taken in, and each cell of decisions.csv that differs from that is carried over.
+it was last taken in, and whatever in decisions.csv differs from that is carried over.
 """
 
 import datetime
@@ -15,6 +15,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from hybridwing_api.curating.carrying import SET_ASIDE, Carrier, Line, Photos
 from hybridwing_api.curating.choosing import read_labels, signature, table_of
 from hybridwing_api.curating.workspace import Workspace
 from hybridwing_collection.decisions import DECISION_COLUMNS
@@ -25,15 +26,6 @@ from hybridwing_collection.sheets import read_sheet
 from hybridwing_io.files import checksum, replacing, write_text
 from hybridwing_io.outputs import Output, OutputError, require_writable
 from hybridwing_io.spreadsheets import write_csv
-
-Cells = dict[str, str]  # By column: see `_numbered`. A decision's are under DECISION_COLUMNS.
-
-
-@dataclass(frozen=True)
-class _Row:
-    keys: list[str]  # Any of them tells it in another version of the table.
-    filenames: str
-    cells: Cells
 
 
 @dataclass(frozen=True)
@@ -78,94 +70,84 @@ def _numbered(names: Iterable[str]) -> list[str]:
     return numbered
 
 
-def _rows(record: dict[str, Any], names: Sequence[str]) -> list[_Row]:
-    """A row is known by its photos; and by what it names, as those may come or go."""
-    columns = [*_numbered(record["header"]), *DECISION_COLUMNS]
-    places = record["filename_column"], record["specimen_column"]
-    keys = [
-        [
-            *(f"photo {names[photo]}" for photo in row["photos"]),
-            f"row {[row['cells'][place].strip() for place in places if place is not None]}",
-        ]
-        for row in record["rows"]
-    ]
-    numbered = iter(_numbered(key for own in keys for key in own))
+def _lines(record: dict[str, Any], names: Sequence[str]) -> list[Line]:
+    """Their columns are `_numbered`."""
+    columns, rows = [*_numbered(record["header"]), *DECISION_COLUMNS], record["rows"]
+    filenames, specimens = (
+        ["" if place is None else row["cells"][place].strip() for row in rows]
+        for place in (record["filename_column"], record["specimen_column"])
+    )
+    # A spreadsheet drops a number's leading zeros.
+    keys = _numbered(
+        (name or number).lstrip("0") for name, number in zip(filenames, specimens, strict=True)
+    )
     return [
-        _Row(
-            [next(numbered) for _ in own],
-            row["cells"][places[0]],
+        Line(
+            key,
+            filename,
+            specimen,
             dict(zip(columns, with_decisions(row), strict=True)),
+            [names[at] for at in row["photos"]],
         )
-        for row, own in zip(record["rows"], keys, strict=True)
+        for key, filename, specimen, row in zip(keys, filenames, specimens, rows, strict=True)
     ]
-
-
-def _carry_over(
-    rows: list[_Row], old: list[_Row], taken: list[_Row], photo_columns: Sequence[str]
-) -> None:
-    """Lay what was changed in the `old` rows, since they were `taken` in, over her table's `rows`.
-
-    Where both have changed a cell, a decision is kept and any other cell is her table's.
-    `photo_columns` are her table's and the old one's.
-    """
-    now, then = ({key: row for row in each for key in row.keys} for each in (rows, taken))
-    for row in old:
-        was = next((then[key].cells for key in row.keys if key in then), {})
-        edits = {
-            column: cell
-            for column, cell in row.cells.items()
-            if cell != was.get(column, "") and column not in photo_columns
-        }
-        targets = [now[key].cells for key in row.keys if key in now]
-        for cells in targets:
-            for column, cell in edits.items():
-                if column in DECISION_COLUMNS or cells.get(column, "") == was.get(column, ""):
-                    cells[column] = cell
-        if not targets and edits.keys() - {"photo_id"}:
-            kept = {column: row.cells.get(column, "") for column in rows[0].cells}
-            rows.append(_Row([], "", kept | edits | {photo_columns[0]: row.filenames}))
 
 
 def _photo_column(record: dict[str, Any]) -> str:
     return _numbered(record["header"])[record["filename_column"]]
 
 
+def _write(workspace: Workspace, read: str, lines: list[Line]) -> None:
+    every = dict.fromkeys(column for line in lines for column in line.cells)
+    own = [column for column in every if column not in DECISION_COLUMNS]
+    header = [column.partition(" ")[2] for column in own]
+    header += [beside(header, name) for name in DECISION_COLUMNS]
+    columns = [*own, *DECISION_COLUMNS]
+    rewrite(
+        workspace, read, header, ([line.cells.get(each, "") for each in columns] for line in lines)
+    )
+
+
+def _keep_a_copy(path: Path) -> None:
+    copy = path.parent / f"earlier/decisions {datetime.datetime.now():%Y-%m-%d %H%M%S}.csv"
+    copy.parent.mkdir(exist_ok=True)
+    shutil.copy(path, copy)
+
+
 def take_in_table(workspace: Workspace) -> None:
     """Make decisions.csv, or bring it up to date with her table and photos. Her table is only read."""
-    settings, path, snapshot = (
-        workspace.settings,
-        workspace.decisions,
-        workspace.hidden("table.json"),
-    )
+    settings, snapshot = workspace.settings, workspace.hidden("table.json")
     with workspace.locked("decisions"):
-        table = table_of(workspace, settings)
-        taken: dict[str, Any] = {"signature": "", "rows": []}
-        with suppress(OSError, ValueError):  # Without it, every cell of decisions.csv is kept.
+        taken: dict[str, Any] = {"signature": "", "lines": [], "stats": {}}
+        with suppress(
+            OSError, ValueError
+        ):  # Without it, her edits can only fill gaps in her table.
             taken = json.loads(snapshot.read_bytes())
-        current = signature(workspace, settings)
-        if path.exists() and (taken["signature"] == current or (table and not table.exists())):
+        table, current = table_of(workspace, settings), signature(workspace, settings)
+        is_current = taken["signature"] == current or (table and not table.exists())
+        if workspace.has_decisions and is_current:
             return
-        names = list(workspace.named.values())
+        names, stats = list(workspace.named.values()), workspace.stats
         record = record_for_review(read_labels(workspace, settings), names)
-        rows = _rows(record, names)
-        as_taken = json.dumps({"signature": current, "rows": list(map(vars, rows))})
+        lines = _lines(record, names)
+        as_taken = {
+            "signature": current,
+            "lines": list(map(vars, lines)),
+            "stats": taken["stats"] | stats,
+        }
+        text, path = json.dumps(as_taken), workspace.decisions
         read = checksum(path) if path.exists() else ""
-        if read:
-            old = record_for_review(read_decided(workspace), names)
-            columns = _photo_column(record), _photo_column(old)
-            _carry_over(rows, _rows(old, names), [_Row(**row) for row in taken["rows"]], columns)
-            copy = (
-                workspace.folder
-                / f"earlier/decisions {datetime.datetime.now():%Y-%m-%d %H%M%S}.csv"
+        if workspace.has_decisions:
+            old = record_for_review(Collection(read_sheet(path), [], [], [], []), [])
+            photos = Photos(workspace.paths, stats, taken["stats"])
+            earlier = (Line(**line) for line in taken["lines"])
+            Carrier(lines, earlier, photos, _photo_column(record)).carry_over(
+                _lines(old, []), _photo_column(old)
             )
-            copy.parent.mkdir(exist_ok=True)
-            shutil.copy(path, copy)
-        every = dict.fromkeys(column for row in rows for column in row.cells)
-        own = [column for column in every if column not in DECISION_COLUMNS]
-        header = [column.partition(" ")[2] for column in own]
-        header += [beside(header, name) for name in DECISION_COLUMNS]
-        cells = (
-            [row.cells.get(column, "") for column in (*own, *DECISION_COLUMNS)] for row in rows
-        )
-        rewrite(workspace, read, header, cells)
-        write_text(snapshot, as_taken)
+            _keep_a_copy(path)
+        _write(workspace, read, lines)
+        write_text(snapshot, text)
+        with workspace.changing() as settings:
+            settings.orphans = [
+                line.filenames.removesuffix(SET_ASIDE) for line in lines if line.is_orphan
+            ]

@@ -13,6 +13,7 @@ from typing import Any
 
 import hybridwing_api as api
 from hybridwing_api.bad_input import describe_error
+from hybridwing_api.curating.wording import in_the_app
 from hybridwing_collection.headers import COLUMNS_READ
 from hybridwing_io import progress
 from hybridwing_io.locks import holding
@@ -31,9 +32,10 @@ def _show_progress(bar: dict[str, Any]) -> None:
 
 def _outcome(command: str, result: Any) -> dict[str, Any]:
     """What the page shows of a result."""
-    notes = [note for note in result.notes if not note.startswith(COLUMNS_READ)]
-    outcome = ({} if command == "split" else asdict(result)) | {"notes": notes}
+    notes = [in_the_app(note) for note in result.notes if not note.startswith(COLUMNS_READ)]
+    outcome: dict[str, Any] = ({} if command == "split" else asdict(result)) | {"notes": notes}
     if command == "adapt":
+        outcome["contradicting"] = list(map(in_the_app, result.contradicting))
         outcome["comparison"] |= {"is_better": result.comparison.is_better, "threshold": None}
     return outcome
 

@@ -18,7 +18,7 @@ from hybridwing_api.screening.saved_report import SavedReport
 from hybridwing_api.splitting.drawers import without_cut_drawers
 from hybridwing_collection.origins import CROPS
 from hybridwing_io.bookkeeping import open_bookkeeping
-from hybridwing_io.files import file_identity, write_text
+from hybridwing_io.files import file_identity, size_and_time, write_text
 from hybridwing_io.locks import holding
 from hybridwing_io.outputs import OutputError, require_writable
 from hybridwing_io.pages import to_json
@@ -43,6 +43,7 @@ class Settings(BaseModel, validate_assignment=True):
     format: Literal[1] = 1
     table: str = ""  # Relative to the photos if it lies among them.
     columns: dict[str, list[str]] = {}
+    other_columns: dict[str, dict[str, list[str]]] = {}  # Those of tables that she has tried.
     matches: dict[str, str] = {}  # The photo that was chosen for a name that found none.
     all_drawers: bool = False
     among: list[str] = []
@@ -56,6 +57,7 @@ class Settings(BaseModel, validate_assignment=True):
     candidate: ModelName | None = None  # Just taught, and neither kept nor turned down.
     step: Step = "choose"
     job: Job | None = None
+    orphans: list[str] = []  # The photos of decisions that have none now.
     outcomes: dict[str, dict[str, Any]] = {}  # What a command last returned, by `Call.key`.
 
 
@@ -103,8 +105,14 @@ class Workspace:
     def look_for_photos(self) -> None:
         """Bring `named` up to date, with the photos that a command would read now."""
         named = without_cut_drawers(name_photos(self.sources))[0]
-        self.paths = {name: path for path, name in named.items()}
-        self.named, self.listing = named, short_hash(*named.values())
+        stats = {name: size_and_time(path) for path, name in named.items()}
+        self.named, self.paths = named, {name: path for path, name in named.items()}
+        self.stats, self.listing = stats, short_hash(stats)
+
+    @property
+    def has_decisions(self) -> bool:
+        """Whether there is a decisions.csv. One that was emptied is made again."""
+        return size_and_time(self.decisions)[0] > 0
 
     def hidden(self, name: str) -> Path:
         """A file of the app's own."""

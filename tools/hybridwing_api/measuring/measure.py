@@ -215,7 +215,8 @@ def measure(
             "pixels_per_mm": pixels_per_mm and str(pixels_per_mm),
             "finder": model_identity(DEFAULT_MODEL), "model": model_identity(model),
         }  # fmt: skip
-        record = make_record(options, subjects, zone, parents, notes + zone.results)
+        has_sizes = any(scales.values or ())
+        record = make_record(options, subjects, zone, parents, notes + zone.results, has_sizes)
         outputs[RECORD].write_text(to_json(record))
         write_figures(
             outputs[PAGE], subjects, patterns, components, stored(),

@@ -165,13 +165,14 @@ def make_record(
     zone: Zone,
     parents: Sequence[Parent],
     notes: Sequence[str],
+    has_sizes: bool,
 ) -> Row:
     """The content of measure.json."""
     excluded = _exclusions(subjects, zone)
     left_out = "; ".join(f"{len(names)} {cause}" for cause, names in excluded.items())
     sentences = [
         *_on_patterns(subjects, settings["photos"], settings["view"], parents),
-        *_on_sizes(settings),
+        *(_on_sizes(settings) if has_sizes else ()),
         *_on_species(subjects, zone),
         *_on_calls(zone),
         *_on_places(zone),

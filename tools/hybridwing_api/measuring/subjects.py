@@ -67,6 +67,7 @@ def list_subjects(collection: Collection, names: Sequence[str]) -> list[Subject]
         group, pure, species = UNLABELLED, "", ""
         ancestry: tuple[str, ...] = ()
         if row := specimen.in_force(next(iter(specimen.rows), None)):
+            row = row.as_confirmed
             ancestry, species = row.name.ancestry, row.name.species
             if ancestry or row.name.hybrid:
                 group = str(row.name) + DOUBTFUL * bool(row.doubt)

@@ -14,6 +14,7 @@ from hybridwing_api.screening.reasons import explain
 from hybridwing_api.screening.saved_report import PAGE, SCRIPTS
 from hybridwing_collection.identities import former_identity, photo_identity, twin_identity
 from hybridwing_collection.origins import Crop
+from hybridwing_io.files import size_and_time
 from hybridwing_io.outputs import Output
 from hybridwing_io.pages import write_page
 
@@ -33,6 +34,7 @@ def describe(detector: Detector, trace: Trace, report: Path) -> Row:
     assert path is not None
     pictures = illustrate(detector, trace)
     row = explain(detector, trace) | {"id": photo_identity(path), "pictures": pictures}
+    row["file"] = size_and_time(path)  # For the app, to tell that it has changed since.
     if trace.picture:
         pictures["original"] = _address(path, report)
     else:
@@ -46,7 +48,11 @@ def describe_crop(crop: Crop, report: Path) -> Row:
 
 
 def _title(outcome: Outcome) -> str:
-    title, collection = outcome.name or outcome.photos[0]["filename"], outcome.specimen.collection
+    photo, collection = outcome.photos[0], outcome.specimen.collection
+    # A crop's name says where it is from, and its folder adds nothing.
+    title = outcome.name or (
+        Path(photo["filename"]).name if "source" in photo else photo["filename"]
+    )
     return f"{title} ({collection})" if collection else title
 
 

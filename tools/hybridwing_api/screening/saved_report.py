@@ -75,6 +75,14 @@ class SavedReport:
         """A photo's, as addresses."""
         return json.loads(self._read(self._places[f"pictures-{self.photos[name]['index']}"]))
 
+    def with_record(self, record: dict[str, Any]) -> Iterator[bytes]:
+        """The whole file, in pieces, with a newer table and decisions."""
+        place = self._places["record"]
+        with self.path.open("rb") as file:
+            yield file.read(place.start) + htmlsafe_json_dumps(record).encode()
+            file.seek(place.stop)
+            yield from iter(lambda: file.read(2**20), b"")
+
     def served(self, disk: dict[str, Any]) -> str:
         """The page without its pictures, and with the decisions that are on `disk` now."""
         blocks = {name: Markup(text) for name, text in self._blocks.items()}

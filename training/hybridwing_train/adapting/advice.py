@@ -19,10 +19,12 @@ def advise(training: Training, counts: dict[str, int], mimics: dict[str, list[st
     if few:
         notes.append(f"Taught from too few specimens to be sure of: {name_some(few)}.")
     if not (training.examples.hybrid & training.examples.in_scope).any():
-        notes.append("No cross could be bred: give references of a second, different subspecies.")
+        notes.append(
+            "No hybrid could be worked out: give references of a second, different subspecies."
+        )
     elif len(counts) == 1 and not counts.keys() & known:
         notes.append(
-            "Its crosses were bred with the base's typical wings alone, so most of its hybrids "
+            "Only one subspecies was given, so most of its hybrids "
             "may be missed: give references of the other parent too."
         )
     return notes

@@ -210,7 +210,10 @@ def adapt(
         if (left_out := len(references) - len(fitted.kept)) > 1:
             notes.append(f"Photos left out for their looks: {left_out}.")
         if crosses := Counter(each.label.name for each in fitted.kept if each.label.hybrid):
-            each_cross = [f"{name} ({count})" for name, count in crosses.most_common()]
+            each_cross = [
+                f"{name} ({count})".replace("? x ?", "parents unknown")
+                for name, count in crosses.most_common()
+            ]
             notes.append(f"Photos taught as confirmed hybrids: {name_some(each_cross)}.")
         notes += filter(None, [*fitted.advice, explain_no_threshold(held_out, FALSE_ALARM_RATE)])
         card = model_folder(model) / CARD

@@ -27,9 +27,20 @@ export async function showScreening(screening, isAsked) {
   await loading;
 }
 
+// Such as "2 in conflict"; empty if there are none.
+export function conflicts() {
+  const count = frame.contentDocument?.getElementById("conflicts");
+  return count && !count.hidden ? count.textContent : "";
+}
+
 export function showFrame(isShown) {
   frame.hidden = !isShown;
   byId("step").hidden = isShown;
-  if (isShown) frame.contentWindow.focus();
-  else byId("newer").hidden = true;
+  if (!isShown) byId("newer").hidden = true;
+  else if (document.activeElement !== frame) {
+    const { contentDocument: report } = frame;
+    (report.querySelector("dialog[open] button") ?? report.getElementById("summary"))?.focus({
+      preventScroll: true,
+    });
+  }
 }

@@ -3,7 +3,7 @@
 
 import { ask, complain, inTurn, place, STOPPED } from "asking";
 import { byId } from "dom";
-import { saveDecisions, showFrame, showScreening } from "frame";
+import { conflicts, saveDecisions, showFrame, showScreening } from "frame";
 import { showJob } from "job";
 
 const LOOK_EVERY = 700; // Milliseconds.
@@ -45,6 +45,12 @@ function draw(html, isSame) {
   if (!isSame || document.activeElement === document.body) main.focus({ preventScroll: true });
 }
 
+function showConflicts() {
+  if (!byId("unsettled")) return;
+  byId("unsettled").hidden = !conflicts();
+  byId("unsettled").firstElementChild.textContent = conflicts();
+}
+
 async function show(name) {
   const isSame = name === step;
   step = name;
@@ -64,6 +70,7 @@ async function show(name) {
     showFrame(true);
   }
   draw(await fetchPart(`steps/${name}`), isSame);
+  showConflicts();
   await readStatus(); // Each step looks for new photos.
 }
 
@@ -146,6 +153,7 @@ async function look() {
     });
   }
   await showScreening(status.screening, false);
+  showConflicts();
 }
 
 async function keepLooking() {

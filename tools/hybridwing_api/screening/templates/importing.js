@@ -6,7 +6,7 @@ import { counted } from "dom";
 import { entryFrom, FIELDS, isEmpty, isSame } from "entries";
 import { DECISION_COLUMNS } from "exporting";
 import { merge } from "merging";
-import { absentRows, photos, table } from "specimens";
+import { absentRows, disk, photos, table } from "specimens";
 import { readIdentities, readStamps } from "stamps";
 import { entryFor, stateOf } from "store";
 
@@ -143,8 +143,7 @@ const REMARKS = {
   broken: "not imported, as there are more cells than headers",
   others: "for other photos",
   kept: "empty or out of date, so the work in this report is kept",
-  edited:
-    "your own columns differ from this report's, and are not imported. To use them, give the file to predict --labels",
+  edited: `your own columns differ from this report's, and are not imported. To use them, ${disk ? "make those changes in your table" : "give the file to predict --labels"}`,
 };
 
 // The rows as `merge` takes them, one for each photo, with any remark put in `remarks`.

@@ -8,7 +8,7 @@ import { focusCard, list, scrollToMatches, showMatches, showMore } from "list";
 import { countMany, decideMany } from "many";
 import { markChoice } from "parts";
 import { save, saving } from "saving";
-import { decidable, decidablePhotos, disk, limits, model, specimens } from "specimens";
+import { decidable, decidablePhotos, disk, limits, model, specimens, table } from "specimens";
 import { isExported, load, overridesTable, storage, unsaved } from "store";
 import { fillFields, show, viewer } from "viewer";
 
@@ -67,7 +67,16 @@ function showExported() {
   byId("unsaved").hidden = storage.works;
 }
 
+let outdated = "";
+function showOutdated() {
+  const former = outdated;
+  outdated = table.outdated.join("/");
+  byId("outdated").hidden = !outdated;
+  if (outdated !== former) showMatches();
+}
+
 function showSaved() {
+  showOutdated();
   const word = saving.problem ? "Not saved" : unsaved.size ? "Saving…" : "Saved";
   for (const node of all(".unexported")) {
     node.textContent = word;

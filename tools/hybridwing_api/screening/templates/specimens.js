@@ -70,12 +70,17 @@ const known = new Map([...photos.entries(), ...photos.map((photo) => [photo.file
 
 export function setTable(record) {
   table = record;
+  const outdated = new Set(record.outdated?.map((name) => known.get(name)?.owner));
+  const current = (photo) => (photo && !outdated.has(photo.owner) ? photo : []);
   for (const row of table.rows) {
-    const own = row.photos.flatMap((key) => known.get(key) ?? []);
+    const own = row.photos.flatMap((key) => current(known.get(key)));
     row.photos = own.length ? own : [standIn(row)];
   }
   absentRows = table.rows.filter((row) => row.photos[0].owner.isAbsent);
-  decidable = [...specimens, ...absentRows.map((row) => row.photos[0].owner)];
+  decidable = [
+    ...specimens.filter((each) => !outdated.has(each)),
+    ...absentRows.map((row) => row.photos[0].owner),
+  ];
   decidablePhotos = decidable.flatMap((each) => each.photos);
 }
 
