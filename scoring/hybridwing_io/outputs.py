@@ -28,6 +28,12 @@ class OutputError(HybridwingError):
     """Writing there would lose something, or another command is writing there."""
 
 
+class InTheWayError(OutputError):
+    """The `path` to write holds something that may be the user's."""
+
+    path: Path
+
+
 def require_writable(path: Path) -> None:
     """Refuse a write-protected file or folder, even for root. `--force` does not lift this."""
     if path.exists() and not (path.stat().st_mode & 0o222 and os.access(path, os.W_OK)):
@@ -70,10 +76,12 @@ class Output:
             raise OutputError(f"{self.path} is a folder or a device; name the file to write")
         require_writable(self.path)
         if not self.is_free():
-            raise OutputError(
+            error = InTheWayError(
                 f"{self.path} is not this command's earlier output, or has been changed since. "
                 "Move it, choose another name, or pass --force to replace it"
             )
+            error.path = self.path
+            raise error
 
     @contextmanager
     def replacing(self) -> Iterator[Path]:

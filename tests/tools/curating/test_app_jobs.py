@@ -34,6 +34,14 @@ def test_a_drawer_is_offered_for_cutting_and_its_crops_take_its_place(tmp_path):
         assert [row["source"] for row in rows] == ["", *["A12.jpg"] * 4]
         assert len(read_rows(results / "decisions.csv")) == 5
         assert app.ask("picture", photo=rows[1]["filename"], kind="overview").ok
+        photos.chmod(0o755)
+        (photos / "A12.jpg").rename(photos / "Cabinet 1.jpg")
+        app.screen()
+        app.screen("split")
+        assert [row["source"] for row in read_rows(results / "built-in/results.csv")] == [
+            "",
+            *["Cabinet 1.jpg"] * 4,
+        ]
         # Teaching counts the crops too, though they lie apart from the photos.
         decided = read_rows(results / "decisions.csv")
         save(
@@ -42,5 +50,4 @@ def test_a_drawer_is_offered_for_cutting_and_its_crops_take_its_place(tmp_path):
         )
         app.do("start", job="teach")
         assert "needs 5 pure specimens, and has venus (2)" in app.finish()
-    assert sorted(path.name for path in photos.iterdir()) == ["A12.jpg", "a.jpg", "table.csv"]
-    photos.chmod(0o755)
+    assert sorted(path.name for path in photos.iterdir()) == ["Cabinet 1.jpg", "a.jpg", "table.csv"]

@@ -204,6 +204,13 @@ def test_the_cards_of_renamed_photos_cannot_put_a_decision_on_another(desk):
     expect(tab.locator("#outdated")).to_be_visible()
     assert sorted(tab.locator("h3").all_text_contents()) == ["c.jpg", "d.jpg"]
     press(tab, "c", "Pure")
+    desk.app.screen()
+    settle(tab)  # It still shows the earlier screening.
+    tab.page.click("#show-newer")
+    tab = tab.page.frame_locator("#report")
+    expect(tab.locator("article", has_text="b.jpg").locator("[aria-pressed=true]")).to_have_text(
+        "Hybrid"
+    )
     assert desk.on_disk() == {"b.jpg": "hybrid", "c.jpg": "pure"}
 
 

@@ -145,13 +145,16 @@ def test_an_error_is_a_sentence_that_names_the_cause(app):
     assert "choose a folder" in app.ask("status", collection="other").text
     app.do("start", job="measure", along="height", pixels_per_mm="")
     assert app.finish().startswith("“Clines” needs one column named height")
-    table = app.photos / "hybridwing-results/built-in/specimens.csv"
-    table.write_text("her own notes")
-    app.do("start", job="screen", among="")
-    assert app.finish().endswith("has been changed since. Move it, and try again")
-    table.unlink()
     taken = cli("app", "--no-browser", "--port", app.port)
     assert taken.stderr.startswith(f"Error: port {app.port} is in use")
+
+
+def test_results_that_she_has_edited_are_kept_and_stop_nothing(app):
+    results = app.photos / "hybridwing-results"
+    (results / "built-in/specimens.csv").write_text("her own notes")
+    app.screen()
+    (kept,) = results.glob("earlier/built-in specimens *.csv")
+    assert kept.read_text() == "her own notes" and kept.name in app.ask("steps/screen").text
 
 
 def test_a_job_that_the_system_kills_says_so_and_one_that_is_stopped_does_not(app):

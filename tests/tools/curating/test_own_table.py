@@ -206,13 +206,14 @@ def test_retouching_a_photo_keeps_its_row_and_its_decision(tmp_path):
     for name in ("10.jpg", "CAM7.jpg"):
         (tmp_path / name).write_text(f"brighter {name}")
     pure = "0043", "venus", "pure"
-    for _ in range(2):
+    for retouched in (["CAM7.jpg"], []):
         found = as_commands_see_it(workspace)
         assert found == {
             "brighter 10.jpg": pure,
             "11.jpg": pure,
             "brighter CAM7.jpg": ("0044", "venus", "hybrid"),
         }
+        assert workspace.settings.retouched == retouched
         change_table(workspace, rows)
     assert len(read_rows(workspace.decisions)) == 2 and workspace.settings.orphans == []
 
@@ -230,6 +231,21 @@ def test_a_refiled_specimen_gets_its_new_label_and_a_replaced_one_is_set_aside(t
         "venus/CAM3.jpg": ("", "venus", ""),
     }
     assert workspace.settings.orphans == ["venus/CAM2.jpg"]
+
+
+def test_what_she_typed_in_a_spreadsheet_outlasts_a_rename_and_a_spell_without_her_table(tmp_path):
+    workspace = open_with(tmp_path, ["a.jpg", "b.jpg"], [row("a"), row("b")])
+    take_in_table(workspace)
+    edit(workspace, a={"decision": "hybrid"}, b={"site": "Tena"})
+    with workspace.changing() as own:
+        own.table = ""
+    take_in_table(workspace)
+    (tmp_path / "a.jpg").rename(tmp_path / "z.jpg")
+    change_table(workspace, [row("z"), row("b")])
+    assert taken_in(workspace, "filename", "site", "decision") == [
+        ("z.jpg", "Napo", "hybrid"),
+        ("b.jpg", "Tena", ""),
+    ]
 
 
 def test_a_save_that_comes_between_reading_and_writing_is_kept(tmp_path):

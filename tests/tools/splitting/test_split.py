@@ -215,7 +215,7 @@ def test_a_second_run_adds_drawers_and_cuts_none_twice(drawer, tmp_path):
     assert not again.crops and "cut before: 2" in again.notes[0]
     assert len(api.split(drawer.parent, out, force=True).crops) == 2  # Not the renamed one's.
     assert len(find_photos([out])) == len(boxes_in(out)) == 6
-    assert (out / "boxes.csv").read_bytes() == table
+    assert (out / "boxes.csv").read_bytes() == table.replace(b",a.jpg,", b",renamed.jpg,")
 
     draw_drawer(1, 3)[0].save(drawer)
     with pytest.raises(OutputError, match="checked.a_002.jpg is an earlier crop"):

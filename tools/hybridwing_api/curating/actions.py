@@ -74,6 +74,7 @@ def set_measuring(opened: Opened, form: Form) -> None:
     states = dict(zip(form.getlist("column"), form.getlist("states"), strict=True))
     with opened.workspace.changing() as settings:
         settings.along, settings.ruler = form.get("along", ""), "ruler" in form
+        settings.view = form.get("view", "")
         settings.learn = {column: states[column] for column in form.getlist("learn")}
         settings.between = list(filter(None, form.getlist("between")))
         settings.pixels_per_mm = form["pixels_per_mm"].strip()

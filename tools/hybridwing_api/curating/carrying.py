@@ -32,11 +32,11 @@ Stats = Mapping[str, Sequence[int]]  # Each photo's size and time of change, by 
 class Line:
     """A row of some version of the table."""
 
-    key: str  # What tells it in another version: what it names, and which such row it is.
     filenames: str
     specimen: str
     cells: Cells
     photos: list[str]  # By their names, where it has been matched to any.
+    key: str = ""  # What tells it in another version: what it names, and which such row it is.
 
     @property
     def is_orphan(self) -> bool:
@@ -64,6 +64,11 @@ class Photos:
     def may_be_retouched(self, name: str) -> bool:
         """Not one that had another name; and a camera's name comes again in every box."""
         return not is_camera_name(name) and self._former.get(tuple(self._stats[name]), name) == name
+
+    def renamed(self, names: Iterable[str]) -> list[str]:
+        """The new names of some that have gone, by their stats alone."""
+        alike = (self._alike[tuple(self._earlier.get(name, ()))] for name in names)
+        return [each[0] for each in alike if len(each) == 1]
 
     def named_by(self, cells: Collection[str]) -> dict[str, list[str]]:
         """Those that each cell names."""
@@ -119,6 +124,8 @@ class Carrier:
         self._now, self._then = ({line.key: line for line in each} for each in (lines, taken))
         self._by_photo = _index(lines, lambda line: line.photos)
         self._by_specimen = _index(lines, lambda line: [clean_label(line.specimen)])
+        self.retouched: list[str] = []  # Photos that have changed, and keep their decisions.
+        self.unedited: list[Line] = []  # The rows that are added, as her table last had them.
         self._decided: set[str] = set()  # The keys of the rows that have been given a decision.
 
     def _rows_of(self, photos: Iterable[str]) -> list[Line]:
@@ -141,6 +148,8 @@ class Carrier:
         retouched = [
             each for each in successors if all(map(self._photos.may_be_retouched, each.photos))
         ]
+        if not found and any(_decision(old.cells)):
+            self.retouched += [name for each in retouched for name in each.photos]
         return staying or self._rows_of(found) or retouched
 
     def _place_decision(self, old: Line, homes: list[Line], is_moved: bool) -> bool:
@@ -179,18 +188,28 @@ class Carrier:
             is_settled = is_as_it_was and all(each.photos == old.photos for each in successors)
             is_moved = bool(identities) and not is_settled
             homes = self._follow(old, successors) if is_moved else successors
+            if not (identities or any(each.photos for each in homes)):  # Typed in a spreadsheet.
+                homes = self._rows_of(self._photos.renamed(old.photos)) or homes
             is_lost = not self._place_decision(old, homes, is_moved) and any(_decision(old.cells))
         own = {column: cell for column, cell in edits.items() if column not in DECISION_COLUMNS}
         for line in successors or homes:
             for column, cell in own.items():
-                # Where her table has changed too, it has the say.
-                if line.cells.get(column, "") == was.get(column, ""):
+                # Where her table has changed too, or the row is another's, the table has the say.
+                is_in_both = column in was and column in line.cells
+                if (successors and not is_in_both) or line.cells.get(column, "") == was.get(
+                    column, ""
+                ):
                     line.cells[column] = cell
         if is_lost or (own and not (successors or homes)):
             is_marked = is_lost and bool(successors or identities) and not is_aside
             cells = {column: old.cells.get(column, "") for column in self._lines[0].cells} | own
             cells[self._photo_column] = old.filenames + SET_ASIDE * is_marked
-            self._lines.append(replace(old, cells=cells, photos=[]))
+            kept = replace(old, filenames=cells[self._photo_column], cells=cells, photos=[])
+            self._lines.append(kept)
+            unedited = {
+                column: cell for column, cell in was.items() if column not in DECISION_COLUMNS
+            }
+            self.unedited.append(replace(kept, cells=unedited))
 
     def carry_over(self, old: Sequence[Line], old_photo_column: str) -> None:
         """From the rows of decisions.csv. One that holds any work, and has no successor, is kept."""

@@ -96,6 +96,7 @@ class Runner:
             "inputs": call.inputs,
             "keywords": call.keywords,
             "lock": lock,
+            "results": self._workspace.folder,
         }
         with self._lock, log.open("wb") as errors:
             if self._is_stopping:

@@ -72,9 +72,14 @@ def browse(folder: Path) -> dict[str, Any]:
     }
 
 
+def sample_folder() -> Path:
+    """Where `copy_sample` puts it."""
+    return own_folder() / "sample"
+
+
 def copy_sample() -> Path:
     """A drawn hybrid zone, with named specimens of its two parents, in a folder of the user's."""
-    folder = own_folder() / "sample"
+    folder = sample_folder()
     if not folder.exists():
         zone = read_table(samples.ZONE_TABLE, ["filename"], whole=True)
         named = read_table(samples.TRAIN_TABLE, ["filename", "subspecies"]).columns

@@ -96,6 +96,7 @@ def plan(workspace: Workspace, settings: Settings, job: Job) -> list[Call]:
             "model": bool(settings.between)
             and job.model != BUILT_IN
             and workspace.folder / job.model / "model",
+            "view": settings.view,
             "ruler": settings.ruler,
             "pixels_per_mm": settings.pixels_per_mm,
             "out": workspace.patterns,

@@ -48,26 +48,23 @@ class Review:
         ]
 
     def _read_record(self, report: SavedReport) -> dict[str, Any]:
-        """Its rows give their photos by name, which holds from one screening to the next.
+        """Its rows give their photos by identity and name, so an older screening's page can use it too.
 
-        A photo that is `outdated` has no row, since its card shows what it was.
+        A photo that has changed since it was screened is in no row, since its card shows what it was.
         """
-        workspace, outdated = self._workspace, set(self._changed(report))
-        names = sorted(report.photos.keys() - outdated)
+        workspace = self._workspace
+        names = sorted(report.photos.keys() - {*self._changed(report)})
         paths = [workspace.paths[name] for name in names]
         record = record_for_review(gather(read_sheet(workspace.decisions), paths), names)
         for row in record["rows"]:
-            row["photos"], identities = (
-                [names[at] for at in row["photos"]],
-                identities_in(row["photo_id"]),
-            )
-            for photo in map(report.photos.__getitem__, row["photos"] if identities else ()):
-                if (
-                    photo["id"] not in identities
-                    and photo["file"] != workspace.stats[photo["filename"]]
-                ):
-                    outdated.add(photo["filename"])
-        return record | {"outdated": sorted(outdated)}
+            identities = identities_in(row["photo_id"])
+            row["photos"] = [
+                f"{photo['id']} {photo['filename']}"
+                for photo in (report.photos[names[at]] for at in row["photos"])
+                if photo["id"] in (identities or [photo["id"]])
+                or photo["file"] == workspace.stats[photo["filename"]]
+            ]
+        return record
 
     def _catch_up(self) -> str:
         """Read the table if it has changed. Returns why it can't be; the last record then stands."""

@@ -5,7 +5,7 @@ from typing import Any
 
 from hybridwing.errors import HybridwingError
 from hybridwing_api.curating import choosing, files
-from hybridwing_api.curating.places import browse
+from hybridwing_api.curating.places import browse, sample_folder
 from hybridwing_api.curating.plans import commands, noticed_drawers, plan
 from hybridwing_api.curating.whole_table import read_decided, take_in_table
 from hybridwing_api.curating.wording import sentence
@@ -66,6 +66,7 @@ def screen(workspace: Workspace, settings: Settings) -> Values:
         "is_screened": is_screened,
         "new": workspace.count_new(settings.model),
         "tally": is_screened and settings.outcomes.get(f"predict {settings.model}"),
+        "is_sample": workspace.photos == sample_folder().resolve(),
         "cutting": settings.outcomes.get("split"),
         "drawers": noticed_drawers(workspace, settings.model),
         "results": results,

@@ -4,20 +4,19 @@ Her table may change from week to week, and she may edit decisions.csv too. So t
 it was last taken in, and whatever in decisions.csv differs from that is carried over.
 """
 
-import datetime
 import json
 import os
 import shutil
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from hybridwing_api.curating.carrying import SET_ASIDE, Carrier, Line, Photos
 from hybridwing_api.curating.choosing import read_labels, signature, table_of
-from hybridwing_api.curating.workspace import Workspace
+from hybridwing_api.curating.workspace import Workspace, place_among_earlier
 from hybridwing_collection.decisions import DECISION_COLUMNS
 from hybridwing_collection.export import record_for_review, with_decisions
 from hybridwing_collection.headers import beside
@@ -70,27 +69,27 @@ def _numbered(names: Iterable[str]) -> list[str]:
     return numbered
 
 
+def _keyed(lines: Sequence[Line]) -> list[Line]:
+    """A spreadsheet drops a number's leading zeros, so those don't count."""
+    keys = _numbered((line.filenames or line.specimen).lstrip("0") for line in lines)
+    return [replace(line, key=key) for line, key in zip(lines, keys, strict=True)]
+
+
 def _lines(record: dict[str, Any], names: Sequence[str]) -> list[Line]:
     """Their columns are `_numbered`."""
-    columns, rows = [*_numbered(record["header"]), *DECISION_COLUMNS], record["rows"]
-    filenames, specimens = (
-        ["" if place is None else row["cells"][place].strip() for row in rows]
-        for place in (record["filename_column"], record["specimen_column"])
+    columns = [*_numbered(record["header"]), *DECISION_COLUMNS]
+    filename, specimen = record["filename_column"], record["specimen_column"]
+    return _keyed(
+        [
+            Line(
+                row["cells"][filename].strip(),
+                "" if specimen is None else row["cells"][specimen].strip(),
+                dict(zip(columns, with_decisions(row), strict=True)),
+                [names[at] for at in row["photos"]],
+            )
+            for row in record["rows"]
+        ]
     )
-    # A spreadsheet drops a number's leading zeros.
-    keys = _numbered(
-        (name or number).lstrip("0") for name, number in zip(filenames, specimens, strict=True)
-    )
-    return [
-        Line(
-            key,
-            filename,
-            specimen,
-            dict(zip(columns, with_decisions(row), strict=True)),
-            [names[at] for at in row["photos"]],
-        )
-        for key, filename, specimen, row in zip(keys, filenames, specimens, rows, strict=True)
-    ]
 
 
 def _photo_column(record: dict[str, Any]) -> str:
@@ -108,20 +107,12 @@ def _write(workspace: Workspace, read: str, lines: list[Line]) -> None:
     )
 
 
-def _keep_a_copy(path: Path) -> None:
-    copy = path.parent / f"earlier/decisions {datetime.datetime.now():%Y-%m-%d %H%M%S}.csv"
-    copy.parent.mkdir(exist_ok=True)
-    shutil.copy(path, copy)
-
-
 def take_in_table(workspace: Workspace) -> None:
     """Make decisions.csv, or bring it up to date with her table and photos. Her table is only read."""
     settings, snapshot = workspace.settings, workspace.hidden("table.json")
     with workspace.locked("decisions"):
         taken: dict[str, Any] = {"signature": "", "lines": [], "stats": {}}
-        with suppress(
-            OSError, ValueError
-        ):  # Without it, her edits can only fill gaps in her table.
+        with suppress(OSError, ValueError):  # Without it, all of decisions.csv counts as her edits.
             taken = json.loads(snapshot.read_bytes())
         table, current = table_of(workspace, settings), signature(workspace, settings)
         is_current = taken["signature"] == current or (table and not table.exists())
@@ -130,24 +121,28 @@ def take_in_table(workspace: Workspace) -> None:
         names, stats = list(workspace.named.values()), workspace.stats
         record = record_for_review(read_labels(workspace, settings), names)
         lines = _lines(record, names)
-        as_taken = {
-            "signature": current,
-            "lines": list(map(vars, lines)),
-            "stats": taken["stats"] | stats,
-        }
-        text, path = json.dumps(as_taken), workspace.decisions
+        as_taken, path = (
+            [replace(line, cells=dict(line.cells)) for line in lines],
+            workspace.decisions,
+        )
         read = checksum(path) if path.exists() else ""
+        earlier = (Line(**line) for line in taken["lines"])
+        photos = Photos(workspace.paths, stats, taken["stats"])
+        carrier = Carrier(lines, earlier, photos, _photo_column(record))
         if workspace.has_decisions:
             old = record_for_review(Collection(read_sheet(path), [], [], [], []), [])
-            photos = Photos(workspace.paths, stats, taken["stats"])
-            earlier = (Line(**line) for line in taken["lines"])
-            Carrier(lines, earlier, photos, _photo_column(record)).carry_over(
-                _lines(old, []), _photo_column(old)
-            )
-            _keep_a_copy(path)
+            carrier.carry_over(_lines(old, []), _photo_column(old))
+            shutil.copy(path, place_among_earlier(workspace.folder, path))
         _write(workspace, read, lines)
-        write_text(snapshot, text)
+        as_taken = _keyed(as_taken + carrier.unedited)
+        taken = {
+            "signature": current,
+            "lines": list(map(vars, as_taken)),
+            "stats": taken["stats"] | stats,
+        }
+        write_text(snapshot, json.dumps(taken))
         with workspace.changing() as settings:
+            settings.retouched = carrier.retouched
             settings.orphans = [
                 line.filenames.removesuffix(SET_ASIDE) for line in lines if line.is_orphan
             ]

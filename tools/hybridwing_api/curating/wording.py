@@ -7,7 +7,7 @@ from hybridwing_api.bad_input import describe_error
 
 # In this order. The first few drop advice that only a terminal can follow.
 _IN_THE_APP = {
-    r"[,;]? (or )?choose another (--out|name,)": "",
+    r"[,;]? (or )?choose another (--out|name,?)": "",
     r";? or pass --force[^.]*": ", and try again",
     r"say which is which, with( --column \w+=HEADER)+": "say what each column holds",
     r"give --column filename=HEADER": "choose “Photo”",

@@ -14,9 +14,11 @@ from typing import Any
 import hybridwing_api as api
 from hybridwing_api.bad_input import describe_error
 from hybridwing_api.curating.wording import in_the_app
+from hybridwing_api.curating.workspace import place_among_earlier
 from hybridwing_collection.headers import COLUMNS_READ
 from hybridwing_io import progress
 from hybridwing_io.locks import holding
+from hybridwing_io.outputs import InTheWayError
 
 _lines = sys.stdout
 
@@ -40,6 +42,20 @@ def _outcome(command: str, result: Any) -> dict[str, Any]:
     return outcome
 
 
+def _make(call: dict[str, Any]) -> dict[str, Any]:
+    """With no --force to give, results that she has edited are moved out of the way, and kept."""
+    command, keywords, moved = call["command"], call["keywords"], list[str]()
+    while True:
+        try:
+            outcome = _outcome(command, getattr(api, command)(*call["inputs"], **keywords))
+            return outcome | {"moved": moved}
+        except InTheWayError as error:
+            if command not in ("predict", "measure"):
+                raise
+            path = error.path if command == "predict" else Path(keywords["out"])
+            moved.append(path.rename(place_among_earlier(Path(call["results"]), path)).name)
+
+
 def main() -> None:
     """An error that has no cause to give a user ends in a traceback, which the app keeps."""
     call, sys.stdout = json.load(sys.stdin), sys.stderr
@@ -47,13 +63,13 @@ def main() -> None:
     progress.listeners.append(_show_progress)
     try:
         with holding(Path(call["lock"]), wait=True):  # For another app's job, or a killed one's.
-            result = getattr(api, call["command"])(*call["inputs"], **call["keywords"])
+            outcome = _make(call)
     except Exception as error:
         if not (cause := describe_error(error)):
             raise
         _say(problem=cause)
     else:
-        _say(outcome=_outcome(call["command"], result))
+        _say(outcome=outcome)
     gc.freeze()
 
 

@@ -1,5 +1,6 @@
 """A folder of photos, the folder of results that goes with it, and what the curator has chosen."""
 
+import datetime
 import functools
 import hashlib
 import json
@@ -51,6 +52,7 @@ class Settings(BaseModel, validate_assignment=True):
     along: str = ""
     learn: dict[str, str] = {}
     between: list[str] = []
+    view: str = ""
     ruler: bool = False
     pixels_per_mm: str = ""
     model: ModelName = BUILT_IN
@@ -58,6 +60,7 @@ class Settings(BaseModel, validate_assignment=True):
     step: Step = "choose"
     job: Job | None = None
     orphans: list[str] = []  # The photos of decisions that have none now.
+    retouched: list[str] = []  # Those that had changed at the last look, and kept their decisions.
     outcomes: dict[str, dict[str, Any]] = {}  # What a command last returned, by `Call.key`.
 
 
@@ -74,10 +77,18 @@ def own_folder() -> Path:
 def _results_folder(photos: Path) -> Path:
     elsewhere = own_folder() / f"{photos.name}-{short_hash(str(photos))}"
     with suppress(OutputError):
-        require_writable(photos / RESULTS if (photos / RESULTS).exists() else photos)
+        if not (photos / RESULTS).exists():
+            require_writable(photos)
         if not elsewhere.exists():
             return photos / RESULTS
     return elsewhere
+
+
+def place_among_earlier(results: Path, path: Path) -> Path:
+    """Where a file or folder of the results is kept once it is superseded."""
+    (results / "earlier").mkdir(exist_ok=True)
+    name = " ".join(path.relative_to(results).with_suffix("").parts)
+    return results / f"earlier/{name} {datetime.datetime.now():%Y-%m-%d %H%M%S}{path.suffix}"
 
 
 @functools.lru_cache(maxsize=3)
@@ -120,6 +131,7 @@ class Workspace:
 
     def locked(self, name: str) -> AbstractContextManager[None]:
         """Waits for any other thread or app that holds this lock."""
+        require_writable(self.folder)
         return holding(open_bookkeeping(self.folder) / f"app-{name}.lock", wait=True)
 
     @property

@@ -33,6 +33,14 @@ class Boxes:
         """Whether an earlier run cut the photo that has this checksum."""
         return mark in self._sources
 
+    def rename_sources(self, names: dict[str, list[str]]) -> None:
+        """Given the names that some checksums' photos have now, so that a crop leads to its drawer."""
+        for own in self._drawers.values():
+            for name, crop in own.items():
+                now = names.get(crop.source_checksum, [crop.origin.source])
+                if Path(crop.origin.source).name not in [Path(each).name for each in now]:
+                    own[name] = crop._replace(origin=crop.origin._replace(source=now[0]))
+
     def has_drawer(self, stem: str) -> bool:
         """Whether some crops' names begin so."""
         return _key(stem) in self._drawers

@@ -1,6 +1,7 @@
 """`split`: from photos of drawers to a crop of each specimen."""
 
 import contextlib
+from collections import defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -147,6 +148,10 @@ def split(photos: Sources, out: PathLike, *, force: bool = False) -> Split:
         causes = [f"{name}: {status}" for name, status in skipped.items()]
         if not (crops or done):
             raise HybridwingError("\n".join(["no specimen was found", *causes[:10]]))
+        names = defaultdict(list)
+        for path in sorted(done):
+            names[marks[path]].append(named[path])
+        boxes.rename_sources(names)
         boxes.save()
         notes = count_each({"Drawers that were cut before": [named[path] for path in sorted(done)]})
         notes += _clear_away([path for path in _pictures_in(folder) if not boxes.lists(path)])

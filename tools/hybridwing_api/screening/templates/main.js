@@ -8,7 +8,7 @@ import { focusCard, list, scrollToMatches, showMatches, showMore } from "list";
 import { countMany, decideMany } from "many";
 import { markChoice } from "parts";
 import { save, saving } from "saving";
-import { decidable, decidablePhotos, disk, limits, model, specimens, table } from "specimens";
+import { decidable, decidablePhotos, disk, limits, model, outdated, specimens } from "specimens";
 import { isExported, load, overridesTable, storage, unsaved } from "store";
 import { fillFields, show, viewer } from "viewer";
 
@@ -67,12 +67,12 @@ function showExported() {
   byId("unsaved").hidden = storage.works;
 }
 
-let outdated = "";
+let hidden = new Set();
 function showOutdated() {
-  const former = outdated;
-  outdated = table.outdated.join("/");
-  byId("outdated").hidden = !outdated;
-  if (outdated !== former) showMatches();
+  const isSame = outdated.size === hidden.size && [...outdated].every((each) => hidden.has(each));
+  hidden = outdated;
+  byId("outdated").hidden = !outdated.size;
+  if (!isSame) showMatches();
 }
 
 function showSaved() {

@@ -65,12 +65,19 @@ export let absentRows;
 export let decidable; // All that can hold a decision.
 export let decidablePhotos;
 
-// A saved report's rows give their photos' places. The app's give names, some not screened yet.
-const known = new Map([...photos.entries(), ...photos.map((photo) => [photo.filename, photo])]);
+// A saved report's rows give their photos' places, and the app's their identities and names.
+const known = new Map([
+  ...photos.entries(),
+  ...photos.map((photo) => [`${photo.id} ${photo.filename}`, photo]),
+]);
+
+// The specimens with a photo that has changed or gone since it was screened. They get no card.
+export let outdated;
 
 export function setTable(record) {
   table = record;
-  const outdated = new Set(record.outdated?.map((name) => known.get(name)?.owner));
+  const listed = new Set(table.rows.flatMap((row) => row.photos.map((key) => known.get(key))));
+  outdated = new Set(photos.filter((photo) => !listed.has(photo)).map(({ owner }) => owner));
   const current = (photo) => (photo && !outdated.has(photo.owner) ? photo : []);
   for (const row of table.rows) {
     const own = row.photos.flatMap((key) => current(known.get(key)));
