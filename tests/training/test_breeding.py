@@ -16,6 +16,7 @@ from hybridwing_samples.wings import draw_specimen
 from hybridwing_train.breeding.breeder import Breeder, Stock, coarse_maps
 from hybridwing_train.breeding.genes import BAND, BASE, FATHER, MOTHER, RAYS, Genes, describe
 from hybridwing_train.breeding.painting import paint
+from hybridwing_train.data.wing_augment import lose_rear_margin
 from hybridwing_train.recipes.files import load_recipe
 from hybridwing_train.trainers.specimens.batches import SpecimenBatches
 from hybridwing_train.trainers.specimens.outliers import find_outliers
@@ -102,10 +103,13 @@ def test_a_stranger_has_new_marks_and_any_other_plate_is_left_alone(plates):
     assert (made[strange].sum(dim=(1, 2, 3)) > own[strange].sum(dim=(1, 2, 3))).all()
 
 
-def batches_of(photos, names):
+def batches_of(photos, names, *settings):
     labels = [Label("", " x " in name, tuple(name.split(" x "))) for name in np.repeat(names, EACH)]
     store = SimpleNamespace(read=lambda rows: Batch(*(part[rows] for part in photos)))
-    rows, recipe = np.arange(len(labels)), load_recipe("hybrid", "collections", ["members=3"])
+    rows, recipe = (
+        np.arange(len(labels)),
+        load_recipe("hybrid", "collections", ["members=3", *settings]),
+    )
     return SpecimenBatches(store, rows, labels, photos.pinned, rows % 3, sorted(NAMES[:4]), recipe)
 
 
@@ -120,6 +124,31 @@ def test_a_member_sees_neither_a_mother_nor_a_father_of_its_fold(photos, count):
     images, targets = batches.augment(drawn, random, torch.device("cpu"))
     assert images.shape == (count, 1, 3, 48, 48)
     assert Logits.split(targets, 4).hybrid[batches.hybrid[drawn.places[drawn.shown]]].all()
+
+
+def test_a_hindwing_that_loses_its_rear_margin_keeps_its_outline_and_its_front(photos):
+    plates = to_images(photos.pixels[:, 0]).contiguous()
+    inside = plates[:, 3, 24:] > 0.5
+    front, rear = inside & (inside.cumsum(1) <= 2), inside & (inside.flip(1).cumsum(1).flip(1) <= 2)
+    plates[:, 0, 24:], plates[:, 1, 24:] = front, rear
+    after = lose_rear_margin(plates, 1, np.random.default_rng(0))
+    kept = after[:, :, 24:].sum(dim=(0, 2, 3)) / plates[:, :, 24:].sum(dim=(0, 2, 3))
+    assert kept[0] > 0.8 and kept[1] < 0.3 and 0.95 < kept[3] <= 1
+    assert torch.equal(after[:, :, :24], plates[:, :, :24])
+
+
+@pytest.mark.parametrize("pinned", [0, 7, EACH * len(NAMES)])
+def test_plates_pass_for_poor_photos_only_in_the_second_pass_on_one_mount(photos, pinned):
+    photos = photos._replace(pinned=np.arange(len(photos.pinned)) < pinned)
+
+    def both_passes(*settings):
+        batches, random = batches_of(photos, NAMES, *settings), np.random.default_rng(0)
+        for _ in range(2):
+            yield batches.augment(batches.read(12, random), random, torch.device("cpu"))[0]
+            batches.start_polishing()
+
+    same = list(map(torch.equal, both_passes(), both_passes("poor_photos=0")))
+    assert same == [True, 0 < pinned < len(photos.pinned)]
 
 
 def test_a_cross_that_looks_like_its_parent_is_not_taught(photos):

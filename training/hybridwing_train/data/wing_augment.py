@@ -108,6 +108,19 @@ def cast_colour(colours: Tensor, chance: float, random: np.random.Generator) -> 
     return torch.cat([red, green, blue], dim=1)
 
 
+def _stretched(wings: Tensor, amounts: np.ndarray, about: float) -> Tensor:
+    """[N, C, H, W] wings made taller, or shorter if negative. The row `about`, from -1 to 1, stays put."""
+    frames = np.tile(np.eye(2, 3), (len(wings), 1, 1))
+    frames[:, 1, 1:] += np.c_[-amounts, about * amounts]
+    grid = functional.affine_grid(torch.from_numpy(frames).to(wings), [*wings.shape], False)
+    return functional.grid_sample(wings, grid, align_corners=False)
+
+
+def _cut_to(wings: Tensor, alpha: Tensor) -> Tensor:
+    """[N, RGBA, H, W] wings, less what lies outside this outline."""
+    return wings * (alpha / wings[:, 3:].clamp(min=0.05)).clamp(max=1)
+
+
 def remount(plates: Tensor, pinned: np.ndarray, random: np.random.Generator) -> Tensor:
     """Show the upper sides [N, RGBA, H, W] as if in the other mount.
 
@@ -116,10 +129,7 @@ def remount(plates: Tensor, pinned: np.ndarray, random: np.random.Generator) -> 
     """
     forewings, hindwings = plates.chunk(2, dim=2)
     lift = random.uniform(0.15, 0.4, len(plates)) * np.where(pinned, -1, 1) / 2
-    frames = np.tile(np.eye(2, 3), (len(plates), 1, 1))
-    frames[:, 1, 1:] += np.c_[-lift, lift]
-    grid = functional.affine_grid(torch.from_numpy(frames).to(plates), [*hindwings.shape], False)
-    moved, alpha = functional.grid_sample(hindwings, grid, align_corners=False), hindwings[:, 3:]
+    moved, alpha = _stretched(hindwings, lift, about=1), hindwings[:, 3:]
 
     brightest = forewings[:, :3].amax(dim=(1, 2, 3), keepdim=True)
     tint = torch.tensor([1, 0.88, 0.75]).to(plates)[:, None, None]
@@ -128,8 +138,22 @@ def remount(plates: Tensor, pinned: np.ndarray, random: np.random.Generator) -> 
     bared = (alpha - moved[:, 3:]).clamp(min=0) * front
     bared *= torch.from_numpy(pinned).to(plates).view(-1, 1, 1, 1)
     moved += torch.cat([margin * bared, bared], dim=1)
-    moved *= (alpha / moved[:, 3:].clamp(min=0.05)).clamp(max=1)
-    return torch.cat([forewings, moved], dim=2)
+    return torch.cat([forewings, _cut_to(moved, alpha)], dim=2)
+
+
+def lose_rear_margin(plates: Tensor, chance: float, random: np.random.Generator) -> Tensor:
+    """Show some [N, RGBA, H, W] plates as they are when the finder takes a pale margin for the card.
+
+    What is left of the hindwing then fills its place on the plate.
+    """
+    chosen = np.flatnonzero(random.random(len(plates)) < chance)
+    if not len(chosen):
+        return plates
+    forewings, hindwings = plates[chosen].chunk(2, dim=2)
+    rest = _stretched(hindwings, random.uniform(0.1, 0.26, len(chosen)), about=-0.7)
+    plates = plates.clone()
+    plates[chosen] = torch.cat([forewings, _cut_to(rest, hindwings[:, 3:])], dim=2)
+    return plates
 
 
 @dataclass(frozen=True)
@@ -140,11 +164,14 @@ class PlateVariation:
     repainted: float = 0.0
     remounted: float = 0.0
     torn: float = 0.0
+    marginless: float = 0.0
 
     def apply(
         self, plates: Tensor, pinned: np.ndarray, ventral: np.ndarray, random: np.random.Generator
     ) -> Tensor:
         """[N, RGBA, H, W] -> the same. Each wing moves and tears by itself, but both share their light."""
+        if self.marginless:  # Otherwise nothing is drawn, so a stored run ends as it would have.
+            plates = lose_rear_margin(plates, self.marginless, random)
         chosen = np.flatnonzero(~ventral & (random.random(len(plates)) < self.remounted))
         if len(chosen):
             plates = plates.clone()

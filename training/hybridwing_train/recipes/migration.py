@@ -23,6 +23,7 @@ LACKED: Values = {
     "outliers": 0.0,
     "strangers": 0.0,
     "remount": 0.0,
+    "poor_photos": 0.0,
     "nearness_weight": 0.0,
     "mixed_views": False,
 }

@@ -59,6 +59,7 @@ class SpecimenBatches:
     ) -> None:
         self.store, self.rows, self.pinned, self.folds = store, rows, pinned, folds
         self.recipe, self.parents = recipe, soft_targets(labels, classes)
+        self._poor_photos = 0.0
         self.hybrid = np.array([label.hybrid for label in labels])
         self.ventral = np.array([label.view == "ventral" for label in labels])
         self.names = number_strata([label.name for label in labels])
@@ -89,9 +90,13 @@ class SpecimenBatches:
         self.weights[self.ventral] *= UNDERSIDE_WEIGHT
 
     def start_polishing(self) -> None:
-        """From now on vary the plates less, and draw from each mount by its number of kinds."""
+        """From now on vary the plates less, and draw from each mount by its number of kinds.
+
+        One mount alone may have come from one bench, so some of its plates now pass for poorer photos.
+        """
         has_both_mounts = bool(mounts_held(self.pinned).all())
         self.recipe = self.recipe.for_polishing(has_both_mounts)
+        self._poor_photos = 0.0 if has_both_mounts else self.recipe.poor_photos
         for own in (self.pinned, ~self.pinned) if has_both_mounts else ():
             if self.weights[own].any():
                 self.weights[own] *= len(np.unique(self._strata[own])) / self.weights[own].sum()
@@ -159,8 +164,8 @@ class SpecimenBatches:
             plates[strange], stranger[strange] = made
             names[stranger] = 0
 
-        ventral = self.ventral[places]
-        plates = self.recipe.variation().apply(plates, self.pinned[places], ventral, random)
+        ventral, variation = self.ventral[places], self.recipe.variation(self._poor_photos)
+        plates = variation.apply(plates, self.pinned[places], ventral, random)
         targets = np.c_[names.reshape(len(places), -1), hybrid, ventral, stranger]
         return plates[shown, None, :3], torch.from_numpy(targets[shown]).to(plates)
 

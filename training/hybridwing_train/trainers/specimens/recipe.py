@@ -25,6 +25,7 @@ class SpecimensRecipe(LoopRecipe, DetectorRecipe):
     strangers: float = Field(0.06, ge=0, lt=1)
     repaint: float = Field(0.45, ge=0, le=1)
     remount: float = Field(0.5, ge=0, le=1)
+    poor_photos: float = Field(0.5, ge=0, le=1)
     damage: float = Field(0.1, ge=0, le=1)
     quality_weight: float = Field(2.0, ge=0)
     nearness_weight: float = Field(4.0, ge=0)
@@ -56,6 +57,7 @@ class SpecimensRecipe(LoopRecipe, DetectorRecipe):
         gentler = {key: share * getattr(self, key) for key, share in shares.items()}
         return self.model_copy(update=gentler | {"epochs": 1})
 
-    def variation(self) -> PlateVariation:
-        """How plates are varied in training."""
-        return PlateVariation(self.augment, self.repaint, self.remount, self.damage)
+    def variation(self, poor_photos: float) -> PlateVariation:
+        """How plates are varied. Poor photos are small, or lose a pale margin against their card."""
+        how = self.augment.model_copy(update={"blur": max(self.augment.blur, poor_photos)})
+        return PlateVariation(how, self.repaint, self.remount, self.damage, poor_photos)
