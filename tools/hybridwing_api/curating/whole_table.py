@@ -14,8 +14,9 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from hybridwing_api.curating.carrying import SET_ASIDE, Carrier, Line, Photos
+from hybridwing_api.curating.carrying import SET_ASIDE, Carrier, Line
 from hybridwing_api.curating.choosing import read_labels, signature, table_of
+from hybridwing_api.curating.photo_changes import Photos
 from hybridwing_api.curating.workspace import Workspace, place_among_earlier
 from hybridwing_collection.decisions import DECISION_COLUMNS
 from hybridwing_collection.export import record_for_review, with_decisions
