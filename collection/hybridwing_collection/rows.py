@@ -58,10 +58,7 @@ class Row:
         """With the model's name, if it was decided to be pure and has no other."""
         decision = self.decision
         if self.doubt == NO_NAME and decision.decision == "pure" and decision.suggested:
-            name = read_name(decision.suggested)
-            return replace(
-                self, name=replace(name, species=name.species or self.name.species), doubt=""
-            )
+            return replace(self, name=read_name(decision.suggested), doubt="")
         return self
 
     def decided(self, decision: Decision) -> "Row":

@@ -47,3 +47,11 @@ def test_a_run_that_0_3_began_keeps_its_labels(tmp_path):
     for first, second, _, released in CASES:
         labels = format_3_tables.list_photos([source(tmp_path, first, second)]).labels
         assert [label.name for label in labels[:-1]] == released
+
+
+def test_a_confirmed_name_teaches_without_its_rows_species_as_stored_runs_have_it(tmp_path):
+    (tmp_path / "a.jpg").touch()
+    table = tmp_path / "decisions.csv"
+    table.write_text("filename,species,decision,suggested_name\na.jpg,erato,pure,venus")
+    (label,) = list_photos([(table, tmp_path)]).labels
+    assert (label.name, label.species) == ("venus", "")

@@ -67,8 +67,8 @@ def list_subjects(collection: Collection, names: Sequence[str]) -> list[Subject]
         group, pure, species = UNLABELLED, "", ""
         ancestry: tuple[str, ...] = ()
         if row := specimen.in_force(next(iter(specimen.rows), None)):
-            row = row.as_confirmed
-            ancestry, species = row.name.ancestry, row.name.species
+            species, row = row.name.species, row.as_confirmed
+            ancestry = row.name.ancestry
             if ancestry or row.name.hybrid:
                 group = str(row.name) + DOUBTFUL * bool(row.doubt)
                 group = group.replace("? x ?", "hybrid")
